@@ -1,0 +1,3 @@
+module github.com/aldrinleal/garrascript
+
+go 1.25

@@ -1,0 +1,43 @@
+// Package corpus gives tests the public test data that is kept outside the
+// repository, in ../shared/data or the folder that GRSC_TEST_DATA names.
+package corpus
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Path returns where the named data file is. It skips the test if it is absent.
+func Path(t testing.TB, name string) string {
+	t.Helper()
+	_, self, _, _ := runtime.Caller(0)
+	beside := filepath.Join(filepath.Dir(self), "..", "..", "..", "shared", "data")
+	path := filepath.Join(cmp.Or(os.Getenv("GRSC_TEST_DATA"), beside), name)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("no test data: %v", err)
+	}
+	return path
+}
+
+// Lines decodes each line of the named JSON Lines file into a T.
+func Lines[T any](t testing.TB, name string) []T {
+	t.Helper()
+	data, err := os.ReadFile(Path(t, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var values []T
+	for line := range bytes.Lines(data) {
+		var v T
+		if err := json.Unmarshal(line, &v); err != nil {
+			t.Fatalf("%s:%d: %v", name, len(values)+1, err)
+		}
+		values = append(values, v)
+	}
+	return values
+}

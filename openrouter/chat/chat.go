@@ -1,0 +1,118 @@
+// Package chat describes a conversation with a model in terms that belong
+// to no provider. It knows no wire format and opens no connection.
+package chat
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// A Model produces the next assistant turn. It never runs tools.
+type Model interface {
+	// Complete tells on what arrives, then returns the whole turn. It
+	// does not retry once it has called on.Text. A provider's failure is
+	// an [*Error]; a cancelled ctx gives its cause.
+	Complete(ctx context.Context, req *Request, on Listener) (*Turn, error)
+}
+
+// A Listener follows a turn while it is produced. Any field may be nil.
+type Listener struct {
+	// Text receives the turn's text in order, in whole runes, as soon as
+	// it arrives. An error ends the turn, and Complete returns it.
+	Text func(string) error
+	// Reasoning receives what the model thought, once: before the first
+	// call to Text, or else when the turn is complete.
+	Reasoning func(string)
+	// Retry reports a failed attempt and the wait before the next.
+	Retry func(err error, wait time.Duration)
+}
+
+// A Request asks for the turn that follows Messages.
+// Zero settings are not sent.
+type Request struct {
+	Model       string
+	Messages    []Message
+	Tools       []Tool
+	Temperature *float64
+	MaxTokens   int
+	Reasoning   Reasoning
+}
+
+// Reasoning says how hard a model should think. At most one field is set.
+type Reasoning struct {
+	Effort    string // none, minimal, low, medium, high, xhigh or max
+	MaxTokens int
+}
+
+// A Role says who wrote a message.
+type Role string
+
+// The roles of a conversation.
+const (
+	System     Role = "system"
+	User       Role = "user"
+	Assistant  Role = "assistant"
+	ToolResult Role = "tool"
+)
+
+// A Message is one entry of a conversation.
+type Message struct {
+	Role Role
+	Text Text
+
+	Calls []Call // Assistant: the tools it asks for
+	// Opaque is what the provider needs back with an Assistant message,
+	// such as signed reasoning. Only the Model that wrote it reads it.
+	Opaque json.RawMessage
+
+	CallID string // ToolResult: the call that it answers
+}
+
+// Text is one text held in pieces, so that a large input need not be copied
+// to be placed in a prompt. Each piece holds whole runes.
+type Text []string
+
+func (t Text) String() string { return strings.Join(t, "") }
+
+// A Tool is a function that the model may call.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage // a JSON Schema of the arguments
+}
+
+// A Call is the model's request to run a tool.
+type Call struct {
+	ID        string // never empty, and unique in its conversation
+	Name      string
+	Arguments string          // as the model wrote them, so perhaps not JSON; never blank
+	Opaque    json.RawMessage // like Message.Opaque
+}
+
+// A Turn is a model's whole reply to a request.
+type Turn struct {
+	Message Message // ready to be appended to the conversation
+	Finish  Finish
+	Refusal string // why, when Finish is Filtered and the provider says
+	Model   string // the model that answered, if the provider says
+	Usage   *Usage // nil if unreported
+}
+
+// A Finish says why a turn ended.
+type Finish int
+
+// Only a Complete turn is an answer, and only its calls may run.
+const (
+	Complete Finish = iota
+	CutOff          // by the token limit or the context window
+	Filtered        // by a content filter or the model's refusal
+)
+
+// Usage is what a turn consumed.
+type Usage struct {
+	PromptTokens     int
+	CompletionTokens int
+	Cost             *float64 // dollars; nil if unreported
+}
