@@ -1,0 +1,131 @@
+// Package web is the HTTP client for providers and MCP servers.
+//
+// It differs from net/http's default client in two ways. It follows no
+// redirect that would carry a key elsewhere or drop a request's body, and it
+// parses only the root certificates that a server's chain names, because
+// parsing them all takes longer than the rest of a short run.
+package web
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	dialTimeout      = 30 * time.Second
+	handshakeTimeout = 15 * time.Second
+	idleTimeout      = 90 * time.Second
+	maxIdlePerOrigin = 256 // every job of a large batch keeps its connection
+	maxRedirects     = 10
+)
+
+// NewClient returns a client that is safe for concurrent use and does no work
+// until its first request. Only connecting has a time limit; a request's
+// context bounds the rest.
+//
+// SSL_CERT_FILE and SSL_CERT_DIR come from getenv, and the proxy variables
+// from the process's environment. A certificate that cannot be verified, for
+// whatever reason, is a [*tls.CertificateVerificationError].
+//
+// A redirect to another origin, or one that changes the method, is not
+// followed: the caller receives the 3xx response.
+func NewClient(getenv func(string) string) *http.Client {
+	return newClient(newTrust(getenv), http.ProxyFromEnvironment)
+}
+
+func newClient(t *trust, proxy func(*http.Request) (*url.URL, error)) *http.Client {
+	return &http.Client{
+		Transport:     &router{trust: t, proxy: proxy, routes: map[origin]*http.Transport{}},
+		CheckRedirect: checkRedirect,
+	}
+}
+
+// SameOrigin reports whether a and b have the same scheme, host and port.
+func SameOrigin(a, b *url.URL) bool { return originOf(a) == originOf(b) }
+
+type origin struct{ scheme, host, port string }
+
+func originOf(u *url.URL) origin {
+	port := "80"
+	if u.Scheme == "https" {
+		port = "443"
+	}
+	return origin{u.Scheme, strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port)}
+}
+
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	if first := via[0]; next.Method != first.Method || !SameOrigin(next.URL, first.URL) {
+		return http.ErrUseLastResponse
+	}
+	if len(via) > maxRedirects {
+		return fmt.Errorf("more than %d redirects", maxRedirects)
+	}
+	return nil
+}
+
+// A router keeps one transport for each origin. A shared one could not check
+// IP addresses: crypto/tls tells a verifier the server's name only when it is
+// a DNS name.
+type router struct {
+	trust *trust
+	proxy func(*http.Request) (*url.URL, error)
+
+	mu     sync.Mutex
+	routes map[origin]*http.Transport
+}
+
+func (r *router) RoundTrip(req *http.Request) (*http.Response, error) {
+	return r.route(req).RoundTrip(req)
+}
+
+// CloseIdleConnections serves the http.Client method of the same name.
+func (r *router) CloseIdleConnections() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.routes {
+		t.CloseIdleConnections()
+	}
+}
+
+func (r *router) route(req *http.Request) *http.Transport {
+	o := originOf(req.URL)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t := r.routes[o]; t != nil {
+		return t
+	}
+	t := &http.Transport{
+		Proxy:               r.proxy,
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSHandshakeTimeout: handshakeTimeout,
+		IdleConnTimeout:     idleTimeout,
+		MaxIdleConnsPerHost: maxIdlePerOrigin,
+	}
+	if o.scheme == "https" {
+		t.TLSClientConfig = r.trust.config(o.host)
+		t.ForceAttemptHTTP2 = true
+	}
+	// A proxy that speaks TLS has a name of its own to check. The transport
+	// reports a bad proxy setting itself.
+	if p, err := r.proxy(req); err == nil && p != nil && p.Scheme == "https" {
+		t.DialTLSContext = r.proxyDialer(p.Hostname())
+	}
+	r.routes[o] = t
+	return t
+}
+
+func (r *router) proxyDialer(host string) func(context.Context, string, string) (net.Conn, error) {
+	d := &tls.Dialer{
+		NetDialer: &net.Dialer{Timeout: dialTimeout + handshakeTimeout},
+		Config:    r.trust.config(host),
+	}
+	return d.DialContext
+}

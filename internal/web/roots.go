@@ -1,0 +1,130 @@
+package web
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+// A root is a trusted certificate in DER, not yet parsed.
+type root []byte
+
+// candidates parses the roots at which chain could end: those that mention one
+// of its issuers. Names are matched byte for byte, as crypto/x509 matches
+// them, and a leaf that is itself trusted mentions its own issuer.
+func candidates(roots []root, chain []*x509.Certificate) *x509.CertPool {
+	pool := x509.NewCertPool()
+	for _, der := range roots {
+		mentioned := func(c *x509.Certificate) bool { return bytes.Contains(der, c.RawIssuer) }
+		if !slices.ContainsFunc(chain, mentioned) {
+			continue
+		}
+		if c, err := x509.ParseCertificate(der); err == nil {
+			pool.AddCert(c)
+		}
+	}
+	return pool
+}
+
+// readBundle reads file or, if that is empty, the system's bundle, if any.
+func readBundle(file string) ([]root, error) {
+	if file != "" {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read SSL_CERT_FILE: %w", err)
+		}
+		return decodeRoots(text), nil
+	}
+	for _, file := range systemBundles() {
+		if text, err := os.ReadFile(file); err == nil {
+			return decodeRoots(text), nil
+		}
+	}
+	return nil, nil
+}
+
+// readFolders reads every file that it can in dirs.
+func readFolders(dirs []string) []root {
+	var roots []root
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir)
+		for _, e := range entries {
+			if text, err := os.ReadFile(filepath.Join(dir, e.Name())); err == nil {
+				roots = append(roots, decodeRoots(text)...)
+			}
+		}
+	}
+	return roots
+}
+
+// decodeRoots returns the CERTIFICATE blocks of PEM text, passing over all
+// else. Unlike encoding/pem it tolerates a byte order mark, and it takes a
+// fraction of the time.
+func decodeRoots(text []byte) []root {
+	const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
+	var roots []root
+	for {
+		before, rest, ok := bytes.Cut(text, []byte(begin))
+		if !ok {
+			return roots
+		}
+		size := bytes.IndexByte(rest, '-')
+		if size < 0 {
+			return roots
+		}
+		body := rest[:size]
+		text = rest[size:]
+		// A marker inside a line has been commented out.
+		indent := before[bytes.LastIndexByte(before, '\n')+1:]
+		if len(bytes.TrimPrefix(indent, []byte("\ufeff"))) > 0 || !bytes.HasPrefix(text, []byte(end)) {
+			continue
+		}
+		if bytes.IndexByte(body, ' ') >= 0 || bytes.IndexByte(body, '\t') >= 0 {
+			body = bytes.Join(bytes.Fields(body), nil)
+		}
+		if der, err := base64.StdEncoding.AppendDecode(nil, body); err == nil {
+			roots = append(roots, der)
+		}
+	}
+}
+
+// systemBundles lists where systems keep their roots in one file.
+func systemBundles() []string {
+	switch runtime.GOOS {
+	case "windows": // anyone may create \etc there
+		return nil
+	case "linux":
+		return []string{
+			"/etc/ssl/certs/ca-certificates.crt",
+			"/etc/pki/tls/certs/ca-bundle.crt",
+			"/etc/ssl/ca-bundle.pem",
+			"/etc/pki/tls/cacert.pem",
+			"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+			"/etc/ssl/cert.pem",
+		}
+	}
+	return []string{
+		"/usr/local/etc/ssl/cert.pem",
+		"/etc/ssl/cert.pem",
+		"/usr/local/share/certs/ca-root-nss.crt",
+		"/etc/openssl/certs/ca-certificates.crt",
+	}
+}
+
+// systemFolders lists where systems keep their roots one to a file.
+func systemFolders() []string {
+	switch runtime.GOOS {
+	case "windows":
+		return nil
+	case "linux":
+		return []string{"/etc/ssl/certs", "/etc/pki/tls/certs"}
+	case "android":
+		return []string{"/system/etc/security/cacerts", "/data/misc/keychain/certs-added"}
+	}
+	return []string{"/etc/ssl/certs", "/usr/local/share/certs", "/etc/openssl/certs"}
+}

@@ -1,0 +1,93 @@
+package web
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// A trust decides which servers are who they claim to be. It only chooses the
+// roots to offer; crypto/x509 does all of the verifying.
+type trust struct {
+	platform bool                   // the operating system verifies
+	bundle   func() ([]root, error) // SSL_CERT_FILE or the system's bundle
+	folders  func() []root          // read only when the bundle does not suffice
+}
+
+func newTrust(getenv func(string) string) *trust {
+	file, dirs := getenv("SSL_CERT_FILE"), filepath.SplitList(getenv("SSL_CERT_DIR"))
+	if file == "" && len(dirs) == 0 && (runtime.GOOS == "darwin" || runtime.GOOS == "windows") {
+		return &trust{platform: true}
+	}
+	if len(dirs) == 0 {
+		dirs = systemFolders()
+	}
+	return &trust{
+		bundle:  sync.OnceValues(func() ([]root, error) { return readBundle(file) }),
+		folders: sync.OnceValue(func() []root { return readFolders(dirs) }),
+	}
+}
+
+// config returns the TLS settings for connections to host, and starts to read
+// the bundle so that it is ready when the server's chain arrives.
+func (t *trust) config(host string) *tls.Config {
+	if !t.platform {
+		go t.bundle()
+	}
+	return &tls.Config{
+		// The built-in check wants every root parsed beforehand.
+		// VerifyConnection replaces it, and runs on every handshake.
+		InsecureSkipVerify: true,
+		VerifyConnection: func(cs tls.ConnectionState) error {
+			// ServerName is host in its ASCII form, or empty for an IP address.
+			if err := t.verify(cs.PeerCertificates, cmp.Or(cs.ServerName, host)); err != nil {
+				return &tls.CertificateVerificationError{UnverifiedCertificates: cs.PeerCertificates, Err: err}
+			}
+			return nil
+		},
+	}
+}
+
+// verify checks chain, which is leaf first and never empty, for host.
+func (t *trust) verify(chain []*x509.Certificate, host string) error {
+	if host == "" { // crypto/x509 would accept any name
+		return errors.New("the URL has no host name")
+	}
+	opts := x509.VerifyOptions{DNSName: host, Intermediates: x509.NewCertPool()}
+	for _, c := range chain[1:] {
+		opts.Intermediates.AddCert(c)
+	}
+	if t.platform {
+		_, err := chain[0].Verify(opts)
+		return withHint(err)
+	}
+
+	roots, err := t.bundle()
+	if err != nil {
+		return err
+	}
+	opts.Roots = candidates(roots, chain)
+	if _, err := chain[0].Verify(opts); err == nil {
+		return nil
+	}
+	roots = slices.Concat(roots, t.folders())
+	if len(roots) == 0 {
+		return errors.New("no root certificates found; install ca-certificates or set SSL_CERT_FILE to a PEM bundle")
+	}
+	opts.Roots = candidates(roots, chain)
+	_, err = chain[0].Verify(opts)
+	return withHint(err)
+}
+
+func withHint(err error) error {
+	if errors.As(err, new(x509.UnknownAuthorityError)) {
+		return fmt.Errorf("%w; to trust it, set SSL_CERT_FILE to a PEM bundle that holds its root", err)
+	}
+	return err
+}
