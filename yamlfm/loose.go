@@ -100,10 +100,18 @@ func (h head) read(end int) Entry {
 	if entry.Err = catch(func() { entry.Value = p.looseValue() }); entry.Err != nil {
 		h.skipBlanks()
 		entry.Value = &Node{Kind: String, Offset: h.pos}
-		entry.Value.Text = strings.TrimRight(h.restOfLine(), blanks)
+		entry.Value.Text = unwrap(strings.TrimRight(h.restOfLine(), blanks))
 		entry.Source = h.src[h.first:]
 	}
 	return entry
+}
+
+// unwrap removes a pair of quotes from around s, whatever lies between them.
+func unwrap(s string) string {
+	if last := len(s) - 1; last > 0 && isQuote(s[0]) && s[last] == s[0] {
+		return s[1:last]
+	}
+	return s
 }
 
 // looseValue reads the value of a top-level entry. It passes over the lines

@@ -50,7 +50,8 @@ type Entry struct {
 	Value  *Node
 
 	// Err and Source are set only by [ParseLoose], on an entry that it could
-	// not read. Value is then a String holding the rest of the first line.
+	// not read. Value is then a String holding the rest of the first line,
+	// less any pair of quotes around it.
 	Err    *Error
 	Source string // the entry's whole text, key included
 }

@@ -19,7 +19,8 @@ func fold(breaks int) string {
 }
 
 func (p *parser) plain(parent int, nested bool) *Node {
-	n := &Node{Offset: p.pos, Text: p.plainLine(nested)}
+	n := &Node{Offset: p.pos}
+	n.Text = p.plainLine(nested)
 	var later strings.Builder
 	for {
 		next := p.cursor
