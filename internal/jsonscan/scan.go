@@ -1,0 +1,290 @@
+// Package jsonscan reads JSON and writes JSON strings without reflection or
+// allocation, for the few paths where encoding/json is too slow.
+//
+// It accepts what encoding/json accepts, up to [MaxDepth], and reads strings
+// as that package does. Keys are case-sensitive.
+package jsonscan
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+)
+
+// MaxDepth is how deep arrays and objects may nest.
+const MaxDepth = 200
+
+// A Scanner walks through one JSON value. Its methods each consume the next
+// value, and read null as an empty one. After a mistake, which includes a
+// value of the wrong type, they return empty values and End reports it.
+type Scanner struct {
+	data  []byte
+	pos   int
+	depth int
+	err   error
+}
+
+// New returns a Scanner at the start of data.
+func New(data []byte) Scanner { return Scanner{data: data} }
+
+// Valid reports whether data is one JSON value.
+func Valid(data []byte) bool {
+	s := New(data)
+	s.Raw()
+	return s.End() == nil
+}
+
+// End returns the first mistake; anything but white space left over is one.
+// Input that stops short gives [io.ErrUnexpectedEOF].
+func (s *Scanner) End() error {
+	if s.Peek(); s.pos < len(s.data) {
+		s.unexpected()
+	}
+	return s.err
+}
+
+// Peek returns the first byte of the next value, or 0 if there is none.
+func (s *Scanner) Peek() byte {
+	for ; s.pos < len(s.data); s.pos++ {
+		if c := s.data[s.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+// Object yields each key of an object, with s at that key's value. A value
+// that the loop leaves unread is skipped. The loop must run to its end.
+func (s *Scanner) Object() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for more := s.open('{', '}'); more; {
+			key, start := s.key()
+			more = s.err == nil && yield(key) && s.next(start, '}')
+		}
+	}
+}
+
+// Array yields each index of an array, as Object does keys.
+func (s *Scanner) Array() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, more := 0, s.open('[', ']'); more; i++ {
+			s.Peek()
+			start := s.pos
+			more = yield(i) && s.next(start, ']')
+		}
+	}
+}
+
+// Quoted returns a string as it is written.
+func (s *Scanner) Quoted() Quoted {
+	if s.Null() {
+		return nil
+	}
+	q, _ := s.quoted()
+	return q
+}
+
+// Float returns a number.
+func (s *Scanner) Float() float64 {
+	if s.Null() {
+		return 0
+	}
+	start := s.pos
+	if s.number(); s.err != nil {
+		return 0
+	}
+	f, err := strconv.ParseFloat(string(s.data[start:s.pos]), 64)
+	if err != nil {
+		s.fail(errors.New("number is out of range"))
+		return 0
+	}
+	return f
+}
+
+// Null consumes the next value if it is null, and reports whether it was.
+func (s *Scanner) Null() bool {
+	if s.Peek() != 'n' {
+		return false
+	}
+	s.word("null")
+	return true
+}
+
+// Raw returns the text of any value, or nil after a mistake.
+func (s *Scanner) Raw() []byte {
+	s.Peek()
+	start := s.pos
+	if s.skip(); s.err != nil {
+		return nil
+	}
+	return s.data[start:s.pos]
+}
+
+func (s *Scanner) skip() {
+	switch s.Peek() {
+	case '"':
+		s.quoted()
+	case '{':
+		for range s.Object() {
+		}
+	case '[':
+		for range s.Array() {
+		}
+	case 't':
+		s.word("true")
+	case 'f':
+		s.word("false")
+	case 'n':
+		s.word("null")
+	default:
+		s.number()
+	}
+}
+
+// open enters an array or object and reports whether it has a first element.
+func (s *Scanner) open(opener, closer byte) bool {
+	if s.Null() || !s.expect(opener) {
+		return false
+	}
+	if s.depth == MaxDepth {
+		s.fail(fmt.Errorf("JSON is nested more than %d levels deep", MaxDepth))
+		return false
+	}
+	if s.Peek() == closer {
+		s.pos++
+		return false
+	}
+	s.depth++
+	return true
+}
+
+// key returns an object's next key and where its value starts.
+func (s *Scanner) key() (key []byte, value int) {
+	q, plain := s.quoted()
+	if key = q; !plain {
+		key = []byte(q.String())
+	}
+	s.expect(':')
+	s.Peek()
+	return key, s.pos
+}
+
+// next passes the element at start and reports whether another follows.
+func (s *Scanner) next(start int, closer byte) bool {
+	if s.pos == start {
+		s.skip()
+	}
+	if s.Peek() == ',' {
+		s.pos++
+		return true
+	}
+	s.expect(closer)
+	s.depth--
+	return false
+}
+
+// quoted consumes a string and reports whether it is ASCII with no escapes.
+func (s *Scanner) quoted() (q Quoted, plain bool) {
+	if !s.expect('"') {
+		return nil, true
+	}
+	start := s.pos
+	for plain = true; ; plain = false {
+		s.pos += plainPrefix(s.data[s.pos:])
+		switch {
+		case s.accept('"'):
+			return s.data[start : s.pos-1], plain
+		case s.accept('\\'):
+			s.escape()
+		case s.pos < len(s.data) && s.data[s.pos] >= ' ':
+			s.pos++
+		default:
+			s.unexpected()
+			return nil, true
+		}
+	}
+}
+
+func (s *Scanner) escape() {
+	if s.accept('u') {
+		for range 4 {
+			s.require(s.pos < len(s.data) && hexDigit(s.data[s.pos]) >= 0)
+		}
+		return
+	}
+	s.require(s.pos < len(s.data) && unescape(s.data[s.pos]) != 0)
+}
+
+func (s *Scanner) number() {
+	s.accept('-')
+	if !s.accept('0') {
+		s.digits()
+	}
+	if s.accept('.') {
+		s.digits()
+	}
+	if s.accept('e') || s.accept('E') {
+		if !s.accept('+') {
+			s.accept('-')
+		}
+		s.digits()
+	}
+}
+
+func (s *Scanner) digits() {
+	i := s.pos
+	for i < len(s.data) && s.data[i]-'0' <= 9 {
+		i++
+	}
+	if i == s.pos {
+		s.unexpected()
+		return
+	}
+	s.pos = i
+}
+
+func (s *Scanner) word(w string) {
+	for i := range len(w) {
+		s.require(s.pos < len(s.data) && s.data[s.pos] == w[i])
+	}
+}
+
+// accept consumes the very next byte if it is c.
+func (s *Scanner) accept(c byte) bool {
+	if s.pos < len(s.data) && s.data[s.pos] == c {
+		s.pos++
+		return true
+	}
+	return false
+}
+
+// expect consumes white space and then c.
+func (s *Scanner) expect(c byte) bool { return s.accept(c) || s.require(s.Peek() == c) }
+
+// require consumes a byte if ok, and otherwise fails at it.
+func (s *Scanner) require(ok bool) bool {
+	if ok {
+		s.pos++
+	} else {
+		s.unexpected()
+	}
+	return ok
+}
+
+func (s *Scanner) unexpected() {
+	if s.pos == len(s.data) {
+		s.fail(io.ErrUnexpectedEOF)
+		return
+	}
+	s.fail(fmt.Errorf("unexpected %q at byte %d", s.data[s.pos:s.pos+1], s.pos+1))
+}
+
+// fail keeps the first mistake and moves to the end, where every loop stops.
+func (s *Scanner) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+	s.pos = len(s.data)
+}

@@ -1,0 +1,182 @@
+package openrouter
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
+)
+
+// A source is a field that reasoning arrives in.
+type source int
+
+const (
+	fromNowhere   source = iota
+	fromReasoning        // "reasoning"
+	fromContent          // "reasoning_content"
+	fromDetails          // "reasoning_details"
+)
+
+// reasoning gathers what a model thought, to be sent back under the name it
+// came in. Servers repeat the text under several names, so only the first
+// name with text is shown, and only one is sent back.
+type reasoning struct {
+	reply   *exchange.Reply
+	shown   source
+	from    source // of plain
+	plain   jsonscan.Builder
+	details []*detail
+}
+
+// A detail is an entry of "reasoning_details".
+type detail struct {
+	raw []byte // the whole entry, if its type is not one that merges
+
+	kind, format, id, index, signature []byte // JSON values; nil if unset
+	text                               jsonscan.Builder
+}
+
+// add takes in plain reasoning. It is counted towards the size limit once,
+// where it is shown.
+func (r *reasoning) add(from source, text jsonscan.Quoted) {
+	if text != nil && len(r.plain.Bytes()) == 0 && (len(text) > 0 || from == fromContent) {
+		r.from = from
+	}
+	if r.from == from && len(r.details) == 0 {
+		r.plain.Add(text)
+	}
+	r.show(from, text)
+}
+
+func (r *reasoning) show(from source, text jsonscan.Quoted) {
+	if r.shown == fromNowhere && len(text) > 0 {
+		r.shown = from
+	}
+	if r.shown == from {
+		r.reply.AddReasoning(text)
+	}
+}
+
+func (r *reasoning) addDetail(raw []byte) {
+	if !isSet(raw) || r.reply.Full() {
+		return
+	}
+	next, text := parseDetail(raw)
+	if next.textKey() == "" {
+		r.details = append(r.details, &detail{raw: bytes.Clone(raw)})
+		r.reply.Keep(entrySize + len(raw))
+		return
+	}
+	if len(r.details) == 0 || !r.details[len(r.details)-1].continuesIn(&next, len(text) > 0) {
+		r.details = append(r.details, new(detail))
+		r.reply.Keep(entrySize)
+	}
+	last := r.details[len(r.details)-1]
+	r.keepFirst(&last.kind, next.kind)
+	r.keepFirst(&last.format, next.format)
+	r.keepFirst(&last.id, next.id)
+	r.keepFirst(&last.index, next.index)
+	r.keepFirst(&last.signature, next.signature)
+	r.reply.Append(&last.text, text)
+	r.show(fromDetails, text)
+}
+
+func (r *reasoning) keepFirst(field *[]byte, value []byte) {
+	if *field == nil {
+		*field = bytes.Clone(value)
+		r.reply.Keep(len(value))
+	}
+}
+
+// parseDetail returns an entry's fields and its text, which share raw.
+// An entry that has an odd shape comes back with no type.
+func parseDetail(raw []byte) (d detail, text jsonscan.Quoted) {
+	s := jsonscan.New(raw)
+	for key := range s.Object() {
+		if s.Null() {
+			continue
+		}
+		switch string(key) {
+		case "type":
+			d.kind = s.Raw()
+		case "format":
+			d.format = s.Raw()
+		case "id":
+			d.id = s.Raw()
+		case "index":
+			d.index = s.Raw()
+		case "signature":
+			if signature := s.Raw(); isSet(signature) {
+				d.signature = signature
+			}
+		case "text", "summary":
+			text = s.Quoted()
+		}
+	}
+	if s.End() != nil {
+		return detail{}, nil
+	}
+	return d, text
+}
+
+// textKey names the member whose fragments join, or is "" if none do.
+func (d *detail) textKey() string {
+	switch string(d.kind) {
+	case `"reasoning.text"`:
+		return "text"
+	case `"reasoning.summary"`:
+		return "summary"
+	}
+	return ""
+}
+
+// continuesIn reports whether next is a further fragment of d.
+func (d *detail) continuesIn(next *detail, hasText bool) bool {
+	differ := func(a, b []byte) bool { return a != nil && b != nil && !bytes.Equal(a, b) }
+	return bytes.Equal(d.kind, next.kind) && !differ(d.index, next.index) &&
+		!differ(d.signature, next.signature) && (d.signature == nil || !hasText)
+}
+
+// lacksSignature reports whether d's provider would refuse to take it back.
+func (d *detail) lacksSignature() bool {
+	signs := string(d.format) == `"anthropic-claude-v1"` || string(d.format) == `"google-gemini-v1"`
+	return signs && d.textKey() == "text" && d.signature == nil
+}
+
+// opaque returns the object whose members go back on the assistant message.
+func (r *reasoning) opaque() []byte {
+	var e encoder
+	switch {
+	case len(r.details) > 0:
+		details := slices.DeleteFunc(r.details, (*detail).lacksSignature)
+		e.raw(`{"reasoning_details":`)
+		e.list(len(details), func(i int) { details[i].encode(&e) })
+	case r.from == fromContent:
+		e.text(`{"reasoning_content":`, r.plain.String())
+	case r.from == fromReasoning:
+		e.text(`{"reasoning":`, r.plain.String())
+	default:
+		return nil
+	}
+	return append(e.buf, '}')
+}
+
+func (d *detail) encode(e *encoder) {
+	if d.raw != nil {
+		e.buf = append(e.buf, d.raw...)
+		return
+	}
+	member := func(prefix string, value []byte) {
+		if value != nil {
+			e.raw(prefix, string(value))
+		}
+	}
+	member(`{"type":`, d.kind)
+	e.text(`,"`+d.textKey()+`":`, d.text.String())
+	member(`,"signature":`, d.signature)
+	member(`,"format":`, d.format)
+	member(`,"id":`, d.id)
+	member(`,"index":`, d.index)
+	e.raw("}")
+}
