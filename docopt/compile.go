@@ -1,0 +1,95 @@
+package docopt
+
+import (
+	"math/big"
+	"slices"
+)
+
+type opcode int
+
+const (
+	accept  opcode = iota // the end of the pattern
+	consume               // take the next word as param
+	fork                  // try next, then other
+	need                  // account for one use of the option, which must be there
+	want                  // make room for a use of the option that has none yet
+	allow                 // make room for a use of the option, if one has none yet
+	free                  // make room for every use of the option
+)
+
+// A step is a state of the automaton that a pattern compiles to.
+type step struct {
+	op          opcode
+	param       *param // for consume
+	slot        int    // the option's place among those given, or the fork's number
+	next, other *step
+	ahead       *big.Int // the slots of the options that this or a later step names
+}
+
+// A compiler builds the automaton for one pattern and one set of given options.
+type compiler struct {
+	slots map[*param]int
+	forks int
+}
+
+// compile returns the steps that match n and go on to next. Where n is soft,
+// the caller also offers a way round it.
+func (c *compiler) compile(n *node, next *step, soft bool) *step {
+	switch n.kind {
+	case leaf:
+		if n.param.Role != Option {
+			return &step{op: consume, param: n.param, next: next, ahead: next.ahead}
+		}
+		if soft {
+			return c.option(want, n.param, next)
+		}
+		return c.option(need, n.param, next)
+	case sequence:
+		for _, child := range slices.Backward(n.children) {
+			next = c.compile(child, next, false)
+		}
+		return next
+	case choice:
+		var first *step
+		for _, child := range slices.Backward(n.children) {
+			if s := c.compile(child, next, soft); first == nil {
+				first = s
+			} else {
+				first = c.fork(s, first)
+			}
+		}
+		return first
+	case optional:
+		child := n.children[0]
+		if child.kind == leaf && child.param.Role == Option {
+			return c.option(allow, child.param, next)
+		}
+		return c.fork(c.compile(child, next, true), next)
+	}
+	return c.loop(n.children[0], next)
+}
+
+// loop compiles "body...". An option that can be a round by itself fits any
+// number of times, so no round is spent on it.
+func (c *compiler) loop(body *node, next *step) *step {
+	again := c.fork(next, next)
+	for p := range body.params {
+		if p.Role == Option {
+			again.ahead.SetBit(again.ahead, c.slots[p], 1)
+		}
+	}
+	again.next = c.compile(body, again, false)
+	first := again.next
+	body.loners(func(p *param) { first = c.option(free, p, first) })
+	return first
+}
+
+func (c *compiler) option(op opcode, p *param, next *step) *step {
+	slot := c.slots[p]
+	return &step{op: op, slot: slot, next: next, ahead: new(big.Int).SetBit(next.ahead, slot, 1)}
+}
+
+func (c *compiler) fork(next, other *step) *step {
+	c.forks++
+	return &step{op: fork, slot: c.forks - 1, next: next, other: other, ahead: new(big.Int).Or(next.ahead, other.ahead)}
+}

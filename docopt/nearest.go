@@ -1,0 +1,47 @@
+package docopt
+
+import "strings"
+
+// Nearest returns the candidate that word is most likely a slip for, or "" if
+// none is close. It ignores letter case and allows one edit for every three
+// characters, three at most; swapping two neighbours is one edit. Leading dashes
+// do not count towards the length. Of equally close candidates the first wins.
+func Nearest(word string, candidates []string) string {
+	typed := []rune(strings.ToLower(word))
+	dashes := len(word) - len(strings.TrimLeft(word, "-"))
+	nearest, least := "", 4
+	for _, c := range candidates {
+		meant := []rune(strings.ToLower(c))
+		limit := min((max(len(typed), len(meant))-dashes)/3, least-1)
+		if max(len(typed)-len(meant), len(meant)-len(typed)) > limit {
+			continue
+		}
+		if d := distance(typed, meant); d <= limit {
+			nearest, least = c, d
+		}
+	}
+	return nearest
+}
+
+// distance counts the insertions, deletions, replacements and swaps that turn a into b.
+func distance(a, b []rune) int {
+	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		older, above, row = above, row, older
+		row[0] = i + 1
+		for j := range b {
+			replace := above[j]
+			if a[i] != b[j] {
+				replace++
+			}
+			row[j+1] = min(replace, above[j+1]+1, row[j]+1)
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}

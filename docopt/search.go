@@ -1,0 +1,215 @@
+package docopt
+
+import (
+	"hash/maphash"
+	"math/big"
+	"slices"
+)
+
+// A result is the outcome of a search.
+type result struct {
+	matched  bool
+	gaveUp   bool
+	bound    []*param // the owner of each word, as far as any path came
+	expected []*param // what could have come after those words
+}
+
+// match matches the options of c, and the words w.
+func (p *pattern) match(c *commandLine, w words) result {
+	if slices.ContainsFunc(c.options, func(o given) bool { return len(o.values) > p.counts[o.param].most }) {
+		return result{}
+	}
+	root := p.root.rewrite(func(n *node) *node {
+		if _, ok := c.slots[n.param]; !ok {
+			return nil
+		}
+		return n
+	})
+	if root == nil {
+		return result{}
+	}
+	// Words alone take linear time, and settle most failures.
+	if r := matchWords(root, w); !r.matched || len(c.options) == 0 {
+		return r
+	}
+	return runSearch(root, c, w)
+}
+
+// matchWords matches w against root as if root named no option.
+func matchWords(root *node, w words) result {
+	return runSearch(root.rewrite(func(*node) *node { return group(sequence) }), &commandLine{}, w)
+}
+
+// A search walks an automaton depth first, on a stack of its own, and never
+// enters a state twice.
+//
+// Options have no order, so a path does not consume them. It counts, for each,
+// the uses that it needs and those that it has room for, and is a match if the
+// number given lies between the two.
+type search struct {
+	result
+	words   words
+	options []given
+	path    []*param // the owner of each word consumed
+	agreed  int      // how many of these bound shares
+
+	needed, room []int // by option
+	progress     int   // the sum of room
+	visited      []int // by fork: one more than words plus progress when the path last met it
+	trail        []change
+	stack        []branch
+	seen         map[state]struct{}
+	seed         maphash.Seed
+}
+
+// A change records an overwritten counter, to be restored on backtracking.
+type change struct {
+	counter *int
+	old     int
+}
+
+// A branch is a way not yet taken, with the lengths of path and trail at its fork.
+type branch struct {
+	step        *step
+	path, trail int
+}
+
+type state struct {
+	fork, words int32
+	counters    uint64 // a hash
+}
+
+func runSearch(root *node, c *commandLine, w words) result {
+	comp := &compiler{slots: c.slots}
+	at := comp.compile(root, &step{op: accept, ahead: new(big.Int)}, false)
+	s := &search{
+		words: w, options: c.options,
+		needed: make([]int, len(c.options)), room: make([]int, len(c.options)),
+		visited: make([]int, comp.forks), seen: map[state]struct{}{}, seed: maphash.MakeSeed(),
+	}
+	// Matching unordered options is NP-complete in general, so the search stops
+	// at a multiple of the states that words alone could have.
+	size := len(w.list) + 1
+	for _, o := range c.options {
+		size += len(o.values)
+	}
+	limit := 1<<16 + 2*comp.forks*size
+	for !s.matched && !s.gaveUp {
+		if at = s.advance(at); at == nil {
+			if at = s.backtrack(); at == nil {
+				break
+			}
+		}
+		s.gaveUp = len(s.seen) > limit
+	}
+	return s.result
+}
+
+// advance carries out one step and returns the next, or nil at a dead end.
+func (s *search) advance(at *step) *step {
+	switch at.op {
+	case accept:
+		if _, ok := s.hashCounters(at); ok && len(s.path) == len(s.words.list) {
+			s.matched, s.bound = true, s.path
+			return at
+		}
+		return nil
+	case consume:
+		if !s.consume(at.param) {
+			return nil
+		}
+	case fork:
+		if !s.enter(at) {
+			return nil
+		}
+		s.stack = append(s.stack, branch{at.other, len(s.path), len(s.trail)})
+	default:
+		if !s.count(at.op, at.slot) {
+			return nil
+		}
+	}
+	return at.next
+}
+
+func (s *search) consume(p *param) bool {
+	if !s.words.fits(len(s.path), p) {
+		if len(s.path) == len(s.bound) {
+			s.expected = append(s.expected, p)
+		}
+		return false
+	}
+	if s.path = append(s.path, p); len(s.path) > len(s.bound) {
+		s.bound = append(s.bound[:s.agreed], s.path[s.agreed:]...)
+		s.agreed, s.expected = len(s.path), s.expected[:0]
+	}
+	return true
+}
+
+// count carries out a step for the option in slot, and reports whether it can.
+func (s *search) count(op opcode, slot int) bool {
+	uses := len(s.options[slot].values)
+	spare := uses - s.room[slot]
+	switch {
+	case op == need && s.needed[slot] == uses, op == want && spare == 0:
+		return false
+	case op == need:
+		s.set(&s.needed[slot], s.needed[slot]+1)
+	}
+	if op != free {
+		spare = min(spare, 1)
+	}
+	if spare > 0 {
+		s.set(&s.room[slot], s.room[slot]+spare)
+		s.set(&s.progress, s.progress+spare)
+	}
+	return true
+}
+
+// enter reports whether a fork is worth taking: the path has gained something
+// since it was last here, can still place every option, and is in a new state.
+func (s *search) enter(at *step) bool {
+	mark := 1 + len(s.path) + s.progress
+	if s.visited[at.slot] == mark {
+		return false
+	}
+	counters, ok := s.hashCounters(at)
+	key := state{int32(at.slot), int32(len(s.path)), counters}
+	if _, again := s.seen[key]; again || !ok {
+		return false
+	}
+	s.seen[key] = struct{}{}
+	s.set(&s.visited[at.slot], mark)
+	return true
+}
+
+// hashCounters sums up the options that lie ahead of a step, and reports
+// whether all the others have their room.
+func (s *search) hashCounters(at *step) (hash uint64, ok bool) {
+	for i, o := range s.options {
+		if at.ahead.Bit(i) == 1 {
+			hash += maphash.Comparable(s.seed, [3]int{i, s.needed[i], s.room[i]})
+		} else if s.room[i] < len(o.values) {
+			return 0, false
+		}
+	}
+	return hash, true
+}
+
+func (s *search) set(counter *int, value int) {
+	s.trail = append(s.trail, change{counter, *counter})
+	*counter = value
+}
+
+// backtrack returns to the latest branch, or returns nil if none is left.
+func (s *search) backtrack() *step {
+	if len(s.stack) == 0 {
+		return nil
+	}
+	b := s.stack[len(s.stack)-1]
+	for _, c := range slices.Backward(s.trail[b.trail:]) {
+		*c.counter = c.old
+	}
+	s.stack, s.path, s.trail = s.stack[:len(s.stack)-1], s.path[:b.path], s.trail[:b.trail]
+	s.agreed = min(s.agreed, b.path)
+	return b.step
+}
