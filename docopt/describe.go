@@ -44,13 +44,14 @@ func findEntries(doc string, lines []line, mentioned map[string][]string) (entri
 		}
 		deeper := open && l.indent > indent
 		wrapped := open && l.indent >= column
+		flush := open && adjacent && !isOption(l.text) && !isHeading(l.piece) && // as when indentation is lost
+			(l.indent == indent || l.indent > headingIndent)
 		switch {
 		case l.text == "":
 		case !wrapped && startsOption(l.text), !deeper && startsPositional(l.text, mentioned):
 			entries = append(entries, entry{l.piece, listed})
 			open, indent, column = true, l.indent, textColumn(l)
-		case deeper, open && adjacent && l.text[0] != '-' && !isHeading(l.piece) && (l.indent == indent || l.indent > headingIndent),
-			open && startsDefault(l.piece):
+		case deeper, flush, open && startsDefault(l.piece):
 			last := &entries[len(entries)-1]
 			last.text = doc[last.at:l.end()]
 		default:
@@ -77,8 +78,8 @@ func textColumn(l line) int {
 }
 
 func startsDefault(p piece) bool {
-	preset, _ := findDefault(p)
-	return preset != nil && preset.at == p.at
+	_, ok := cutDefaultLabel(piece{text: strings.TrimLeft(p.text, "[【 ")})
+	return ok && strings.IndexAny(p.text, "[【") == 0
 }
 
 // optionName returns the option that s starts with, or "".

@@ -132,27 +132,44 @@ func isPunctuated(word string) bool {
 	return stem != word && stem != "" || strings.ContainsAny(word, "。，；：！？")
 }
 
-// findDefault returns the x of the first "[default: x]" in p, or nil.
-func findDefault(p piece) (*piece, error) {
+// findDefault returns the x of the "[default: x]" in p, placed at its bracket,
+// or nil if there is none.
+func findDefault(p piece) (found *piece, err error) {
 	for {
 		i := strings.IndexAny(p.text, "[【")
 		if i < 0 {
-			return nil, nil
+			return found, nil
 		}
 		open := p.at + i
 		_, size := utf8.DecodeRuneInString(p.text[i:])
 		p = p.from(i + size)
-		if n := strings.IndexAny(p.text, "[【:："); n < 0 || p.text[n] == '[' || strings.HasPrefix(p.text[n:], "【") {
+		rest, ok := cutDefaultLabel(p)
+		if !ok {
 			continue
 		}
-		if label, rest := cutLabel(p); label == "default" || label == "默认值" || label == "默认" {
-			value, ok := cutBracket(rest.text)
-			if !ok {
-				return nil, syntaxErrorf(open, `the default is never closed; add "]"`)
-			}
-			return &piece{unwrap(value), open}, nil
+		value, ok := cutBracket(rest.text)
+		if !ok {
+			return nil, syntaxErrorf(open, `the default is never closed; add "]"`)
+		}
+		if p, value = rest.from(len(value)), unwrap(value); found == nil {
+			found = &piece{value, open}
+		} else if value != found.text {
+			return nil, syntaxErrorf(open, "one description has two defaults, %q and %q", found.text, value)
 		}
 	}
+}
+
+// cutDefaultLabel returns what follows the "default:" that p starts with.
+func cutDefaultLabel(p piece) (rest piece, ok bool) {
+	for _, label := range []string{"default", "defaults", "默认值", "默认"} {
+		if len(p.text) > len(label) && strings.EqualFold(p.text[:len(label)], label) {
+			rest = p.from(len(label))
+			if r, size := utf8.DecodeRuneInString(rest.text); strings.ContainsRune(":：=", r) {
+				return rest.from(size), true
+			}
+		}
+	}
+	return p, false
 }
 
 // cutBracket returns what precedes the bracket that closes one already open,

@@ -1,0 +1,158 @@
+package docopt
+
+import (
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestLayouts(t *testing.T) {
+	const want = "--tone=calm <topic>=sea"
+	for _, doc := range []string{
+		"Usage: poem [--tone=<t>] <topic>\n\nOptions:\n  --tone=<t>  Mood [default: calm].",
+		"\ufeffUSAGE:\r\n\tpoem [options] <topic>\r\n\r\nOPTIONS:\r\n\t--tone <t>\tMood\r\n\t\t[DEFAULT: calm]\r\n",
+		"用法：poem [选项] <topic>\n选项：\n  --tone=<t>  语气 [默认值：calm]",
+		"Reports disk usage: no.\nUsage:\n\n  poem [OPTIONS]\n       <topic>\nOptions:\n --tone T Mood [default: calm] or not",
+		"poem: verse.\nUsage:\npoem [--tone=<t>]\n<topic>\npoem --version\nOptions:\n--tone=<t> Mood\nof it\n[default: calm]",
+		"Usage:\npoem [options] <topic>\nWrites a poem\nOptions:\n-t --tone=<t> Mood [default: calm]",
+		"Usage:\npoem [options] <topic>\npoem writes a few lines of verse\nOptions:\n--tone=<t> Mood [default: calm]",
+		"Usage:\npoem [options] <topic>\n<topic> is the subject\n--tone=<t> Mood [default: calm]",
+		"Usage: poem [options] <topic>\n  Writes a poem.\n  --tone=<t>  Mood [default: calm]",
+		"Usage: poem [options] <topic>\n  --tone=<t>  Mood [default: calm]",
+		"Usage:\n  poem [options] <topic>   Write a poem.\n  poem list  # or not\nFlags:\n  --tone=<t>  [default=calm]",
+		"Usage:\n  poem list\n\n  poem [options] <topic>\n\nOptions:\n  -v  Loud.\n\n  --tone=<t>\n\n      Mood [default: calm]",
+		"Usage:\n  poem list\n  ./poem.grsc [options] <topic>\nOptions:\n  --tone=<t>  One of:\n              --sad or so [default: calm]",
+		"Usage: poem [--tone <t>] <topic>\nOptions:\n  -t TONE, --tone TONE  Mood [default: calm]\nExamples:\n  poem x",
+		"Usage: poem [--tone=<t>] <topic>\nOptions:\n  --tone  Mood [default: calm]",
+		"Usage: poem [--tone mood] <topic>\nOptions:\n  --tone mood How it feels [default: calm]",
+	} {
+		runTrials(t, []trial{{doc, "sea", want}})
+	}
+	runTrials(t, []trial{
+		{"Usage: p [options] <f>\nOptions:\n-v Be loud\n-q A quiet run\n--json JSON output\n-s silent", "-v -q --json -s x", "-v=true -q=true --json=true -s=true <f>=x"},
+		{"Usage: p [options]\nOptions:\n-n N Number of lines\n-o FILE\n-p path  Where", "-n 1 -o f -p p", "-n=1 -o=f -p=p"},
+		{"Usage: p [options]\nOptions:\n --color, --colour  Paint.", "--col", "--color=true"},
+		{"Usage: p [options]\nOptions:\n -a  All.\n     --long  Long.", "--long", "--long=true"},
+		{"Usage: p [options]\n\n--force is not offered\n- a bullet", "--force", "unknown option --force"},
+	})
+}
+
+func TestDefaults(t *testing.T) {
+	const head = "Usage: p [options] [<lang>] [FILE...]\n"
+	runTrials(t, []trial{
+		{head + "Options: -r <re>  [default: [a-z]+] See [1].", "", "-r=[a-z]+"},
+		{head + "Options: -r <re>  [a|b] [default: a\n   b]", "", "-r=a b"},
+		{head + "Options: -r <re>  [default: []", "", "-r=["},
+		{head + "Options: -r <re>  [default: ]", "", "-r="},
+		{head + "Options: -v  Loud [default: false]", "", ""},
+		{head + "Arguments:\n <lang>  Target [default: en]\n FILE...  [default: a b]", "", "<lang>=en FILE=a,b"},
+		{head + "Options:\n-r <re> Pattern\n<lang> Target\n[default: en]", "", "<lang>=en"},
+		{head + "Arguments:\n <lang>: Target [default: en]", "fr", "<lang>=fr"},
+		{head + "Options: -v  Loud.\nEnvironment:\n  HOME  Where [default: /]", "", ""},
+	})
+}
+
+func TestSyntaxErrors(t *testing.T) {
+	for marked, want := range map[string]string{ // ^ marks the offset
+		"^Just prose.":                                  `no "Usage:"`,
+		"^Shows the disk usage: by folder":              `no "Usage:"`,
+		"Hi.\n^Usage:\nOptions:":                        "no pattern",
+		"Usage: ^<topic>":                               "program's name",
+		"Usage: p\n\n^Usage: q":                         "second usage",
+		"Usage: p ^[a (b)\n  p c]":                      `"[" is never closed`,
+		"Usage: p (a^]":                                 `"]" cannot close "("`,
+		"Usage: p a^)":                                  `")" closes nothing`,
+		"Usage: p ^<topic":                              `"<" is never closed`,
+		"Usage: p ^...":                                 "nothing before it",
+		"Usage: p ^---x":                                "not a valid option",
+		"Usage: run it with a ^topic.":                  "prose",
+		"Usage: p --color[^=<when>]":                    "cannot be optional",
+		"Usage: p\nOptions: --color^[=WHEN]":            "cannot be optional",
+		"Usage: p\nOptions: --n  N ^[default: 3]":       "takes no value",
+		"Usage: p\nOptions: --n=N  ^[default: 3":        "never closed",
+		"Usage: p go\n\ngo  Go ^[default: 3]":           "cannot have a default",
+		"Usage: p\n\n<lnag>  To ^[default: en]":         "belongs to no option",
+		"Usage: p\nOptions:\n -num N  ^[default: 1]":    "belongs to no option",
+		"Usage: p\nOptions:\n -a --all\n ^-a --any":     "described twice",
+		"Usage: p\n\n-n N  [default: 1] ^[default: 2]":  "two defaults",
+		"Usage: p " + strings.Repeat("(", 200) + "^((a": "deeper than 200",
+	} {
+		_, err := Parse(strings.Replace(marked, "^", "", 1))
+		var syntax *SyntaxError
+		if !errors.As(err, &syntax) || syntax.Offset != strings.Index(marked, "^") || !strings.Contains(syntax.Msg, want) {
+			t.Errorf("%q: got %#v, want %q at the mark", marked, err, want)
+		}
+		if got := errors.Is(err, ErrNoUsage); got != (want == `no "Usage:"`) {
+			t.Errorf("%q: is ErrNoUsage = %v", marked, got)
+		}
+	}
+}
+
+func TestParamsAndSection(t *testing.T) {
+	const section = "Usage:\n  p add [-v...] [options] <item>...\n  p <item>\n  p (-h | --help)\n  p --version"
+	u := mustParse(t, "Lists.\n\n"+section+`
+
+Arguments:
+  <item>  What to
+          list.
+  add     Add one.
+
+Options:
+  -t T, --tone=T  Mood [default: calm].
+  -h --help       Show help.`)
+	want := []Param{
+		{Key: "add", Role: Command, Description: "Add one."},
+		{Key: "-v", Role: Option, Kind: Count},
+		{Key: "--tone", Short: "-t", Role: Option, Kind: Single, Description: "Mood [default: calm].", Default: []string{"calm"}},
+		{Key: "<item>", Role: Argument, Kind: List, Description: "What to list.", Required: true},
+		{Key: "--help", Short: "-h", Role: Option, Description: "Show help."},
+		{Key: "--version", Role: Option},
+	}
+	if got := u.Params(); !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+	if got := u.Section(); got != section {
+		t.Errorf("Section() = %q, want %q", got, section)
+	}
+}
+
+func TestOptionSections(t *testing.T) {
+	const first, second = "Options:\n  -v  Loud\n      and clear.", "More options:\n--n=<n> Count\n[default: 1]"
+	for text, want := range map[string]string{
+		"Use it.\n--force  Not an option.\nYou have options: many.":                 "",
+		"Usage: x\n- a\n" + first + "\nProse.\n-x  No.\n" + second + "\n\nThe end.": first + "\n\n" + second,
+	} {
+		if got := OptionSections(text); got != want {
+			t.Errorf("OptionSections(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func FuzzParseAndMatch(f *testing.F) {
+	f.Add(naval, "ship x move 1 2 -s3")
+	f.Add(poem, "-vt sad -- -x")
+	f.Add("用法：p [--] (-a|<b c>)... [选项]\n选项：-n N 数 [默认值：1]\n<b c>  x", "-aa -n=1 é")
+	f.Fuzz(func(t *testing.T, doc, line string) {
+		OptionSections(doc)
+		u, err := Parse(doc)
+		if err != nil {
+			var syntax *SyntaxError
+			if !errors.As(err, &syntax) || syntax.Offset < 0 || syntax.Offset > len(doc) {
+				t.Fatalf("Parse: %#v", err)
+			}
+			return
+		}
+		for _, match := range []func([]string) (Values, error){u.Match, u.MatchPlain} {
+			values, err := match(strings.Split(line, " "))
+			if err == nil && len(values) != len(u.Params()) {
+				t.Fatalf("values %v do not fit %v", values, u.Params())
+			}
+			for key, v := range values {
+				if v.Kind == Flag && v.Count > 1 || v.Kind == Single && len(v.Words) > 1 {
+					t.Fatalf("%s = %+v", key, v)
+				}
+			}
+		}
+	})
+}
