@@ -21,8 +21,9 @@ type decoder struct {
 	calls     callSet
 	reasoning reasoning
 	refusal   jsonscan.Builder
+	isWhole   bool
 	hasChoice bool
-	reported  error // an error object in the current chunk
+	mistake   error // found in the current chunk
 	gaveUp    error // a finish reason that is a failure
 }
 
@@ -59,6 +60,7 @@ func (d *decoder) event(ev sse.Event) (last bool, err error) {
 }
 
 func (d *decoder) whole(body []byte) error {
+	d.isWhole = true
 	if err := d.chunk(body); err != nil || d.hasChoice {
 		return err
 	}
@@ -112,7 +114,7 @@ func (d *decoder) chunk(data []byte) error {
 	if failed {
 		return exchange.Reported(data)
 	}
-	return d.reported
+	return d.mistake
 }
 
 // isSet reports whether a value is more than a way to say "none".
@@ -124,27 +126,37 @@ func isSet(raw []byte) bool {
 	return true
 }
 
+// choice reads "delta" in a stream and "message" in a whole reply. Some
+// servers send both, and a few stream nothing but one "message".
 func (d *decoder) choice() {
 	d.hasChoice = true
+	var message []byte
 	for key := range d.s.Object() {
 		switch string(key) {
 		case "delta":
-			d.calls.streamed = true
-			d.delta()
-		case "message":
-			// Some streams repeat the whole message beside their deltas.
-			if !d.calls.streamed {
+			if !d.isWhole {
+				d.calls.streamed = true
 				d.delta()
 			}
+		case "message":
+			message = d.s.Raw()
 		case "finish_reason":
 			if reason := d.s.Quoted(); len(reason) > 0 {
 				d.finish(reason.String())
 			}
 		case "error":
 			if raw := d.s.Raw(); isSet(raw) {
-				d.reported = exchange.Reported([]byte(`{"error":` + string(raw) + "}"))
+				d.mistake = exchange.Reported([]byte(`{"error":` + string(raw) + "}"))
 			}
 		}
+	}
+	if message != nil && !d.calls.streamed {
+		outer := d.s
+		d.s = jsonscan.New(message)
+		if d.delta(); d.s.End() != nil {
+			d.mistake = exchange.Malformed(d.s.End())
+		}
+		d.s = outer
 	}
 }
 

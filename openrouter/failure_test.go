@@ -1,0 +1,200 @@
+package openrouter
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"testing/synctest"
+	"time"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+func TestRefusals(t *testing.T) {
+	says := func(message string) string { return `{"error":{"message":"` + message + `"}}` }
+	for _, tt := range []struct {
+		status   int
+		body     string
+		kind     chat.Kind
+		attempts int
+		ending   string
+	}{
+		{400, says(`two\nlines \u001b`), chat.Rejected, 1, "127.0.0.1 answered 400: two lines"},
+		{400, says(strings.Repeat("x", 9000)), chat.Rejected, 1, ": " + strings.Repeat("x", 400) + "..."},
+		{400, `[{"error":{"code":400,"message":"API key not valid"}}]`, chat.BadKey, 1, ": API key not valid"},
+		{400, `{"object":"error","message":"flat"}`, chat.Rejected, 1, ": flat"},
+		{400, `{"error":"a string"}`, chat.Rejected, 1, ": a string"},
+		{400, says("x is not a valid model ID"), chat.NoModel, 1, ""},
+		{400, says("llama does not support tools"), chat.NoTools, 1, ""},
+		{400, says(`\"auto\" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set`), chat.NoTools, 1, ""},
+		{400, says("Function tools with reasoning_effort are not supported for x"), chat.NoTools, 1, ""},
+		{404, says("No endpoints found that support tool use."), chat.NoTools, 1, ""},
+		{404, says("model x not found"), chat.NoModel, 1, ""},
+		{404, "", chat.Rejected, 1, ": Not Found"},
+		{401, says("bad key " + testKey), chat.BadKey, 1, ": bad key [redacted]"},
+		{401, says(strings.Repeat("x", 395) + testKey), chat.BadKey, 1, "x[reda..."},
+		{402, says("no credit"), chat.NoCredit, 1, ""},
+		{402, `{"error":{"message":"wait","metadata":{"reason":"in_flight_budget_exhausted"}}}`, chat.RateLimited, 4, ""},
+		{403, `{"error":{"message":"flagged","metadata":{"reasons":["a","b"]}}}`, chat.Rejected, 1, ": flagged: a, b"},
+		{422, `{"detail":"odd"}`, chat.Rejected, 1, ": odd"},
+		{429, `{"error":{"message":"Provider returned error","metadata":{"raw":"{\"error\":{\"message\":\"slow\"}}"}}}`, chat.RateLimited, 4, "error: slow (tried 4 times)"},
+		{429, `{"error":{"message":"x","code":"insufficient_quota"}}`, chat.NoCredit, 1, ""},
+		{429, says("Rate limit exceeded: free-models-per-day"), chat.NoCredit, 1, ""},
+		{408, "", chat.Unavailable, 4, ""},
+		{500, "plain", chat.Unavailable, 4, ": plain (tried 4 times)"},
+		{501, "", chat.Unavailable, 1, ""},
+		{502, "<html><body>x</body></html>", chat.Unavailable, 4, "an HTML page; check the base URL and any proxy (tried 4 times)"},
+		{529, "", chat.Unavailable, 4, "answered 529 (tried 4 times)"},
+		{503, `{"error":{"message":"x","availability":{"retryable":false}}}`, chat.Unavailable, 1, ""},
+		{404, `{"error":{"message":"x","availability":{"retryable":true}}}`, chat.Rejected, 4, ""},
+		{503, `{"error":{"message":"x","availability":{"retry_after":600}}}`, chat.Unavailable, 1, "a wait of 10m0s, beyond the limit of two minutes)"},
+	} {
+		attempts := 0
+		_, err := mock(func(*http.Request) (*http.Response, error) {
+			attempts++
+			return respond(tt.status, strings.NewReader(tt.body))
+		}).Complete(t.Context(), hello(), chat.Listener{})
+		var e *chat.Error
+		if !errors.As(err, &e) || e.Kind != tt.kind || e.Status != tt.status || attempts != tt.attempts || !strings.HasSuffix(e.Msg, tt.ending) {
+			t.Errorf("%d %.80s: got %#v after %d attempts", tt.status, tt.body, err, attempts)
+		}
+	}
+}
+
+func TestRetryHeaders(t *testing.T) {
+	for _, tt := range []struct {
+		status int
+		header []string
+		wait   time.Duration // the least; 0 for no retry
+	}{
+		{503, nil, 375 * time.Millisecond},
+		{429, []string{"Retry-After", "120"}, 2 * time.Minute},
+		{429, []string{"Retry-After", "121"}, 0},
+		{429, []string{"Retry-After", "1e30"}, 0},
+		{429, []string{"Retry-After", "soon"}, 375 * time.Millisecond},
+		{429, []string{"Retry-After", "Sat, 01 Jan 2000 00:00:30 GMT"}, 30 * time.Second},
+		{429, []string{"Retry-After", "9", "retry-after-ms", "1500"}, 1500 * time.Millisecond},
+		{500, []string{"x-should-retry", "false"}, 0},
+		{400, []string{"x-should-retry", "true"}, 375 * time.Millisecond},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			c := mock(func(*http.Request) (*http.Response, error) {
+				if time.Since(start) == 0 {
+					return respond(tt.status, http.NoBody, tt.header...)
+				}
+				return respond(200, iotest.DataErrReader(strings.NewReader(done)))
+			})
+			c.RetryWait = 0
+			var told time.Duration
+			_, err := c.Complete(t.Context(), hello(), chat.Listener{Retry: func(_ error, wait time.Duration) { told = wait }})
+			if (err == nil) != (tt.wait > 0) || told != time.Since(start) || told < tt.wait || told > tt.wait+250*time.Millisecond {
+				t.Errorf("%d %q: waited %v, told %v, %v", tt.status, tt.header, time.Since(start), told, err)
+			}
+		})
+	}
+}
+
+func TestBrokenStreamIsRetriedUntilTextIsTold(t *testing.T) {
+	full := errors.New("disk full")
+	for _, tt := range []struct {
+		listener func(string) error
+		attempts int
+		want     string
+	}{
+		{nil, 2, "text=b"},
+		{func(string) error { return nil }, 1, "broke off its reply before the end"},
+		{func(string) error { return full }, 1, "disk full"},
+	} {
+		attempts := 0
+		var o outcome
+		o.turn, o.err = mock(func(*http.Request) (*http.Response, error) {
+			attempts++
+			return respond(200, strings.NewReader([]string{text("a"), text("b") + done}[attempts-1]))
+		}).Complete(t.Context(), hello(), chat.Listener{Text: tt.listener})
+		if o.String() != tt.want || attempts != tt.attempts {
+			t.Errorf("got %s after %d attempts, want %s", o, attempts, tt.want)
+		}
+	}
+}
+
+// stalling answers with body, and then neither sends more nor hangs up.
+func stalling(body string) *Client {
+	return mock(func(req *http.Request) (*http.Response, error) {
+		if body == "" {
+			<-req.Context().Done()
+			return nil, req.Context().Err()
+		}
+		r, w := io.Pipe()
+		context.AfterFunc(req.Context(), func() { w.CloseWithError(req.Context().Err()) })
+		return respond(200, io.MultiReader(strings.NewReader(body), r))
+	})
+}
+
+func TestStalls(t *testing.T) {
+	const silent = "sent nothing for five minutes"
+	for _, tt := range []struct {
+		body         string
+		limit, slow  time.Duration // of the context and of the listener
+		want         string
+		wantDuration time.Duration
+	}{
+		{"", time.Hour, 0, silent, 5 * time.Minute},
+		{text("a"), time.Hour, 0, silent, 5 * time.Minute},
+		{text("a"), time.Hour, 10 * time.Minute, silent, 15 * time.Minute},
+		{text("a") + done, time.Hour, 0, "text=a", 0},
+		{"", time.Minute, 0, "time is up", time.Minute},
+		{text("a"), time.Minute, 0, "time is up", time.Minute},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeoutCause(t.Context(), tt.limit, errors.New("time is up"))
+			defer cancel()
+			start := time.Now()
+			var o outcome
+			o.turn, o.err = stalling(tt.body).Complete(ctx, hello(), chat.Listener{Text: func(string) error { time.Sleep(tt.slow); return nil }})
+			if took := time.Since(start).Round(time.Second); o.String() != tt.want || took != tt.wantDuration {
+				t.Errorf("%q: got %s after %v", tt.body, o, took)
+			}
+			time.Sleep(time.Minute) // the connection must be let go by now
+		})
+	}
+}
+
+// endless repeats a text for ever.
+type endless struct {
+	text string
+	pos  int
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	n := copy(p, e.text[e.pos:])
+	e.pos = (e.pos + n) % len(e.text)
+	return n, nil
+}
+
+func TestSizeLimit(t *testing.T) {
+	const refusal = "sent a reply larger than the limit of 64 MiB"
+	filler := strings.Repeat("x", 1<<16)
+	comment := ":" + filler + "\n"
+	for _, tt := range []struct {
+		name, want string
+		body       io.Reader
+	}{
+		{"text", refusal, &endless{text: text(filler)}},
+		{"one line", refusal, &endless{text: filler}},
+		{"whole", refusal, &endless{text: "[" + filler}},
+		{"comments", refusal, &endless{text: comment}},
+		{"long but healthy", "text=" + strings.Repeat("a", 1100), io.MultiReader(
+			io.LimitReader(&endless{text: text("a") + comment}, 1100*int64(len(text("a")+comment))), strings.NewReader(done))},
+	} {
+		var o outcome
+		o.turn, o.err = mock(func(*http.Request) (*http.Response, error) { return respond(200, tt.body) }).Complete(t.Context(), hello(), chat.Listener{})
+		if o.String() != tt.want {
+			t.Errorf("%s: got %.80s", tt.name, o)
+		}
+	}
+}
