@@ -1,0 +1,108 @@
+// Package casefile reads and writes *.test files. A case holds one run of
+// grsc: its command line and input, what the model replies, and the
+// requests, output and status to expect. docs/cases.md describes the format.
+//
+// The package runs nothing and knows no provider's wire format.
+package casefile
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Case is one run of a command. Its exported fields may be changed
+// between [Parse] and [Case.Format].
+type Case struct {
+	Env      []Var
+	Args     []string // the command line, from the program's name
+	Status   int
+	Sections []Section
+
+	header []headerLine // as read
+}
+
+// A Var sets a variable of the run's environment, or removes it.
+type Var struct {
+	Name, Value string
+	Unset       bool
+}
+
+// An Error is a mistake in a case file.
+type Error struct {
+	File string
+	Line int // from 1
+	Msg  string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Msg) }
+
+func errorAt(line int, format string, args ...any) *Error {
+	return &Error{Line: line, Msg: fmt.Sprintf(format, args...)}
+}
+
+// Parse reads a case. A mistake is an [*Error] that names file.
+func Parse(file string, data []byte) (*Case, error) {
+	var lines []string
+	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
+		lines = append(lines, strings.TrimRight(line, "\r\n"))
+	}
+	c := new(Case)
+	end := nextMarker(lines, 0)
+	err := c.parseHeader(lines[:end])
+	if err == nil {
+		err = c.parseSections(lines, end)
+	}
+	if err != nil {
+		err.File = file
+		return nil, err
+	}
+	return c, nil
+}
+
+// Format returns the case as a file. Comments, order and the spelling of
+// whatever has not changed since [Parse] are kept.
+func (c *Case) Format() []byte {
+	var b strings.Builder
+	c.formatHeader(&b)
+	for _, s := range c.Sections {
+		s.format(&b)
+	}
+	return []byte(b.String())
+}
+
+// Get returns the contents of a section; an absent one is empty.
+func (c *Case) Get(name string) string {
+	for _, s := range c.Sections {
+		if s.Name == name {
+			return s.Data
+		}
+	}
+	return ""
+}
+
+// Files returns the sections that are files. Their names are slash-separated
+// paths that stay inside the folder of the run.
+func (c *Case) Files() []Section {
+	var files []Section
+	for _, s := range c.Sections {
+		if kind, _ := classify(s.Name); kind == fileKind {
+			files = append(files, s)
+		}
+	}
+	return files
+}
+
+// Replies returns what the model answers, in order.
+func (c *Case) Replies() ([]Reply, error) {
+	var replies []Reply
+	for _, s := range c.Sections {
+		if kind, _ := classify(s.Name); kind == replyKind {
+			reply, err := ParseReply(s.Name, s.Data)
+			if err != nil {
+				return nil, err
+			}
+			replies = append(replies, reply)
+		}
+	}
+	return replies, nil
+}

@@ -1,0 +1,101 @@
+package casefile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// An Outcome is what a run did.
+type Outcome struct {
+	Requests       []string // each from [Request.String]
+	Stdout, Stderr string
+	Status         int
+}
+
+// Check returns nil if the case expects o. Otherwise the error shows where
+// the requests, each stream and the status first differ.
+func (c *Case) Check(o Outcome) error {
+	var errs []error
+	differs := func(name, want, got string) bool {
+		if want != got {
+			errs = append(errs, fmt.Errorf("%s differs (-want +got):\n%s", name, diff(want, got)))
+		}
+		return want != got
+	}
+	want := c.requests()
+	for i := range max(len(want), len(o.Requests)) {
+		if differs(numbered(requestKind, i+1), at(want, i), at(o.Requests, i)) {
+			break
+		}
+	}
+	differs("stdout", c.Get("stdout"), o.Stdout)
+	differs("stderr", c.Get("stderr"), o.Stderr)
+	if c.Status != o.Status {
+		errs = append(errs, fmt.Errorf("status is %d, want %d", o.Status, c.Status))
+	}
+	return errors.Join(errs...)
+}
+
+// Update makes the case expect o. Its input and replies stay as they are,
+// and so does each expectation that already holds.
+func (c *Case) Update(o Outcome) {
+	c.Status = o.Status
+	c.Sections = slices.DeleteFunc(c.Sections, func(s Section) bool {
+		kind, n := classify(s.Name)
+		return kind == requestKind && n > len(o.Requests)
+	})
+	for i, request := range o.Requests {
+		name, previous := numbered(requestKind, i+1), at(o.Requests, i-1)
+		if expand(c.Get(name), previous) != request {
+			c.set(name, abbreviate(request, previous), numbered(replyKind, i+1))
+		}
+	}
+	c.set("stdout", o.Stdout, "stderr")
+	c.set("stderr", o.Stderr, "")
+}
+
+// requests returns the expected requests in full.
+func (c *Case) requests() []string {
+	var requests []string
+	for _, s := range c.Sections {
+		if kind, _ := classify(s.Name); kind == requestKind {
+			requests = append(requests, expand(s.Data, at(requests, len(requests)-1)))
+		}
+	}
+	return requests
+}
+
+// set changes a section, removes it if that empties it, or adds it above
+// the section called next, or else at the end.
+func (c *Case) set(name, data, next string) {
+	switch i := c.index(name); {
+	case data == c.Get(name):
+	case data == "":
+		c.Sections = slices.Delete(c.Sections, i, i+1)
+	case i < len(c.Sections):
+		c.Sections[i].Data = data
+	default:
+		i = c.index(next)
+		if kind, n := classify(name); kind == requestKind && n > 1 {
+			i = max(i, c.index(numbered(kind, n-1))+1)
+		}
+		c.Sections = slices.Insert(c.Sections, i, Section{Name: name, Data: data})
+	}
+}
+
+// index returns the place of a section, or len(c.Sections).
+func (c *Case) index(name string) int {
+	if i := slices.IndexFunc(c.Sections, func(s Section) bool { return s.Name == name }); i >= 0 {
+		return i
+	}
+	return len(c.Sections)
+}
+
+// at returns list[i], or nothing if there is no such entry.
+func at(list []string, i int) string {
+	if i < 0 || i >= len(list) {
+		return ""
+	}
+	return list[i]
+}

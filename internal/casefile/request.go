@@ -1,0 +1,78 @@
+package casefile
+
+import "strings"
+
+// A Request is what a model was asked, in no provider's terms.
+type Request struct {
+	Headers  []Field // only those worth pinning
+	Model    string
+	Settings []Field // the body's other fields, with JSON values
+	Tools    []string
+	Messages []Message
+}
+
+// A Field is a header or a setting.
+type Field struct{ Name, Value string }
+
+// A Message is one entry of a conversation.
+type Message struct {
+	Role      string
+	Text      string
+	Reasoning []Field // what goes back to the model, by the name it came under
+	Calls     []Call
+	CallID    string // the call that a tool's result answers
+}
+
+// A Call is a model's call of a tool.
+type Call struct{ ID, Name, Arguments string }
+
+// String spells the request as a request section does, in full.
+func (r Request) String() string {
+	var b strings.Builder
+	for _, h := range r.Headers {
+		formatText(&b, "header "+quoteWord(h.Name)+":", h.Value)
+	}
+	formatText(&b, "model:", r.Model)
+	for _, s := range r.Settings {
+		formatText(&b, quoteWord(s.Name)+" =", s.Value)
+	}
+	if len(r.Tools) > 0 {
+		formatText(&b, "tools:", strings.Join(r.Tools, ", "))
+	}
+	for _, m := range r.Messages {
+		label := quoteWord(m.Role)
+		if m.CallID != "" {
+			label += " " + quoteWord(m.CallID)
+		}
+		formatText(&b, label+":", m.Text)
+		for _, f := range m.Reasoning {
+			formatText(&b, "with "+quoteWord(f.Name)+":", f.Value)
+		}
+		for _, call := range m.Calls {
+			formatText(&b, "call "+quoteWord(call.ID)+": "+quoteWord(call.Name), call.Arguments)
+		}
+	}
+	return b.String()
+}
+
+// ellipsis, as a request's first line, stands for the request before it.
+const ellipsis = "...\n"
+
+func abbreviate(request, previous string) string {
+	// An indented line would carry on the previous request's last text.
+	if rest, ok := strings.CutPrefix(request, previous); ok && previous != "" && !strings.HasPrefix(rest, " ") {
+		return ellipsis + rest
+	}
+	return request
+}
+
+// expand undoes abbreviate, and drops the blank lines that may end a section.
+func expand(section, previous string) string {
+	if rest, ok := strings.CutPrefix(section, ellipsis); ok {
+		section = previous + rest
+	}
+	for strings.HasSuffix(section, "\n\n") {
+		section = section[:len(section)-1]
+	}
+	return section
+}

@@ -1,0 +1,158 @@
+// Package fake is an OpenRouter on loopback, for tests. It serves written
+// replies in order, records what it was asked, and refuses the requests
+// that real services refuse.
+//
+// Its wire types are its own, so that a mistake in the client's cannot
+// cancel itself out.
+package fake
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+
+	"github.com/aldrinleal/garrascript/internal/casefile"
+)
+
+// Key is the API key that goes unremarked. With any other, or none,
+// a recorded request shows its Authorization header.
+const Key = "sk-or-fake-0123456789abcdef"
+
+const basePath = "/api/v1"
+
+// A Server is a running fake. It also stands in for a proxy,
+// and counts every request to pass something on as a fault.
+type Server struct {
+	URL  string // the base URL of the API
+	Host string // its address and port
+
+	http    *httptest.Server
+	replies []casefile.Reply
+	stalled chan struct{} // holds a token for each stall not yet noticed
+	resume  chan struct{}
+	closed  chan struct{}
+
+	mu       sync.Mutex
+	requests []casefile.Request
+	served   int // replies
+	calls    int // tool calls in those replies
+	faults   []error
+}
+
+// Start serves replies, one a request. The caller must call [Server.Close].
+func Start(replies ...casefile.Reply) *Server {
+	stalls := 0
+	for _, reply := range replies {
+		stalls += count(reply, casefile.Stall)
+	}
+	s := &Server{
+		replies: replies,
+		stalled: make(chan struct{}, stalls),
+		resume:  make(chan struct{}),
+		closed:  make(chan struct{}),
+	}
+	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.URL, s.Host = s.http.URL+basePath, s.http.Listener.Addr().String()
+	return s
+}
+
+// Close stops the server. It reports every request that was refused
+// or had no reply, and the first reply that was never asked for.
+func (s *Server) Close() error {
+	close(s.closed)
+	s.http.Close()
+	if s.served < len(s.replies) {
+		s.faults = append(s.faults, fmt.Errorf("reply.%d was never asked for", s.served+1))
+	}
+	return errors.Join(s.faults...)
+}
+
+// Requests returns the requests so far, in order.
+func (s *Server) Requests() []casefile.Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Stalled delivers a value each time that a reply reaches a stall.
+func (s *Server) Stalled() <-chan struct{} { return s.stalled }
+
+// Resume ends every stall, present and future. It may be called once.
+func (s *Server) Resume() { close(s.resume) }
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return // the client has gone
+	}
+	out, err := s.accept(r, body)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	out.w = w
+	for _, step := range out.reply.Steps {
+		switch step.Kind {
+		case casefile.Drop:
+			panic(http.ErrAbortHandler)
+		case casefile.Stall:
+			s.stall(r)
+		default:
+			out.step(step)
+		}
+	}
+	out.end()
+}
+
+// accept records a request and picks its reply, or records a fault.
+func (s *Server) accept(r *http.Request, body []byte) (out *response, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n := len(s.requests) + 1
+	defer func() {
+		if err != nil {
+			s.faults = append(s.faults, fmt.Errorf("request.%d: %w", n, err))
+		}
+	}()
+
+	req, err := decode(r, body)
+	if err != nil {
+		return nil, err
+	}
+	s.requests = append(s.requests, req.neutral(r.Header))
+	if err := req.validate(); err != nil {
+		return nil, err
+	}
+	if s.served == len(s.replies) {
+		return nil, errors.New("no reply is left for it")
+	}
+	out = &response{reply: s.replies[s.served], model: req.Model, earlierCalls: s.calls}
+	s.served++
+	s.calls += count(out.reply, casefile.ToolCall)
+	return out, nil
+}
+
+func (s *Server) stall(r *http.Request) {
+	s.stalled <- struct{}{}
+	select {
+	case <-s.resume:
+		return
+	case <-r.Context().Done():
+	case <-s.closed:
+	}
+	panic(http.ErrAbortHandler)
+}
+
+func count(reply casefile.Reply, kind casefile.Kind) int {
+	n := 0
+	for _, step := range reply.Steps {
+		if step.Kind == kind {
+			n++
+		}
+	}
+	return n
+}
