@@ -1,0 +1,38 @@
+// Grsc runs a prompt as a command.
+//
+// Usage:
+//
+//	grsc [options] <script> [<args>...]
+//
+// A script is one file that holds a command-line interface and a prompt. The
+// model's answer goes to stdout, and status 0 means that it is whole.
+// Run grsc --help for the options.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"syscall"
+
+	"github.com/aldrinleal/garrascript/internal/cli"
+)
+
+func main() {
+	ctx := untilSignal()
+	code := cli.Main(ctx, cli.Process{
+		Args:   os.Args[1:],
+		Env:    os.Environ(),
+		Stdin:  os.Stdin,
+		Stdout: os.Stdout,
+		Stderr: os.Stderr,
+	})
+	var caught interruption
+	if errors.As(context.Cause(ctx), &caught) {
+		dieBy(caught.signal)
+	}
+	if code == cli.BrokenPipe {
+		dieBy(syscall.SIGPIPE)
+	}
+	os.Exit(code)
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// An interruption is the signal that cancelled a context.
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string { return i.signal.String() }
+
+// untilSignal returns a context that a request to stop cancels. A signal that
+// grsc was started to ignore, as under nohup, stays ignored.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	stop := make(chan os.Signal, 1)
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(sig) {
+			signal.Notify(stop, sig)
+		}
+	}
+	// With this a closed stdout is an error to return, not an instant death.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() { cancel(interruption{(<-stop).(syscall.Signal)}) }()
+	return ctx
+}
+
+// dieBy ends the process by sig, which is how a shell knows to stop its loop.
+// Where that cannot be done, as for PID 1, it exits with 128+sig.
+func dieBy(sig syscall.Signal) {
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Pid != 1 {
+		signal.Reset(sig)
+		if sig == syscall.SIGPIPE {
+			os.Stdout.WriteString("\n") // the runtime dies of no other SIGPIPE
+		} else if self.Signal(sig) == nil {
+			time.Sleep(time.Second)
+		}
+	}
+	os.Exit(128 + int(sig))
+}

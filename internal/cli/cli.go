@@ -1,0 +1,101 @@
+// Package cli is the grsc command, less the process: it is handed arguments,
+// streams and an environment, and returns a status.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+)
+
+// A Process is what the command is given.
+type Process struct {
+	Args           []string // without the program's name
+	Env            environ.Real
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// BrokenPipe is the status that Main returns, in silence, when nothing reads
+// stdout any more. No model can choose it.
+const BrokenPipe = -1
+
+// Main runs the command and returns its exit status. Cancelling ctx stops it
+// in silence.
+func Main(ctx context.Context, p Process) int {
+	c := &command{Process: p, console: console.New(p.Stdout, p.Stderr, p.Env.Get)}
+	code, err := c.dispatch(ctx)
+	c.console.Close()
+	switch {
+	case err == nil:
+		return code
+	case errors.Is(err, syscall.EPIPE) && status.Of(err).Code == status.BadOutput:
+		return BrokenPipe
+	}
+	failure := status.Of(err)
+	if ctx.Err() == nil {
+		c.console.Fail(failure.Error(), failure.Hint)
+	}
+	return int(failure.Code)
+}
+
+// A command is one invocation of grsc.
+type command struct {
+	Process
+	console *console.Console
+}
+
+const synopsis = `Usage:
+  grsc [options] <script> [<args>...]
+  grsc --help | --version`
+
+func (c *command) dispatch(ctx context.Context) (int, error) {
+	options, args, err := settings.ParseOptions(splitShebangWord(c.Args))
+	switch {
+	case errors.Is(err, docopt.ErrHelp):
+		return 0, c.println(help())
+	case errors.Is(err, docopt.ErrVersion):
+		return 0, c.println("grsc " + version())
+	case err != nil:
+		return 0, err
+	case len(args) == 0:
+		return 0, status.Usage.Errorf("no script is given\n%s", synopsis)
+	}
+	return c.runScript(ctx, options, args[0], args[1:])
+}
+
+func (c *command) println(text string) error { return run.Print(c.console.Stdout(), text+"\n") }
+
+func help() string {
+	return "grsc runs a prompt as a command.\n\n" + synopsis + `
+
+<script> is a file, or a folder that holds a SKILL.md. All that follows it is
+the script's: grsc <script> --help shows what it takes.
+
+Options:
+` + settings.Help() + `
+Each option is also a variable: --max-turns=5 is GRSC_MAX_TURNS=5, and
+--dry-run is GRSC_DRY_RUN=1.
+
+Environment:
+  OPENROUTER_API_KEY    the key; OPENROUTER_API_KEY_FILE names a file that holds it
+  OPENROUTER_BASE_URL   any other OpenAI-compatible endpoint
+  OPENROUTER_MODEL      the model for scripts that name none`
+}
+
+// version returns the module's version, as the go command recorded it.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"slices"
+	"strings"
+)
+
+// splitShebangWord undoes the kernel's joining of a shebang's options into one
+// word. A typed --name='two words' looks the same, so then the script's first
+// line decides.
+func splitShebangWord(args []string) []string {
+	if len(args) < 2 || !strings.HasPrefix(args[0], "-") {
+		return args
+	}
+	word := strings.TrimSuffix(args[0], "\r") // of a script saved with CRLF
+	name, _, _ := strings.Cut(word, "=")
+	if word != args[0] || strings.ContainsAny(name, " \t") || strings.ContainsAny(word, " \t\"'") && shebangEndsWith(args[1], word) {
+		return slices.Concat(splitWords(word), args[1:])
+	}
+	return args
+}
+
+func shebangEndsWith(path, word string) bool {
+	// Reading a pipe would take the script's start away.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head, _ := io.ReadAll(io.LimitReader(f, 4096))
+	line, _, _ := strings.Cut(string(head), "\n")
+	return strings.HasPrefix(line, "#!") && strings.HasSuffix(strings.TrimSpace(line), word)
+}
+
+// splitWords splits text at blanks outside quotes, and drops the quotes.
+func splitWords(text string) []string {
+	var (
+		words  []string
+		word   strings.Builder
+		inWord bool
+		quote  rune
+	)
+	for _, r := range text + " " {
+		switch {
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote, inWord = r, true
+		case quote != 0 || r != ' ' && r != '\t':
+			word.WriteRune(r)
+			inWord = true
+		case inWord:
+			words, inWord = append(words, word.String()), false
+			word.Reset()
+		}
+	}
+	if quote != 0 {
+		return strings.Fields(text) // an apostrophe, then
+	}
+	return words
+}

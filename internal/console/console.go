@@ -1,0 +1,164 @@
+// Package console owns a run's stdout and stderr. It gives diagnostics one
+// voice, keeps secrets out of them, and keeps a terminal safe and tidy.
+package console
+
+import (
+	"io"
+	"strings"
+	"sync"
+)
+
+// A Level says how much goes to stderr besides failures.
+type Level int
+
+// The levels.
+const (
+	Quiet   Level = iota - 1
+	Normal        // tool calls, and waits on a terminal
+	Verbose       // details too
+)
+
+// A Console is safe for concurrent use, once its Level is set.
+type Console struct {
+	Level Level
+
+	stdout, stderr stream
+	animate        bool // stderr can show a status line
+	color          bool
+
+	mu      sync.Mutex // guards what follows, and writes to a terminal
+	secrets []string
+	midLine bool // the terminal's cursor is not at the start of a line
+	wait    *waitLine
+	closed  bool
+}
+
+// New returns a console on the given streams.
+func New(stdout, stderr io.Writer, getenv func(string) string) *Console {
+	c := &Console{}
+	c.stdout = stream{c, stdout, IsTerminal(stdout)}
+	c.stderr = stream{c, stderr, IsTerminal(stderr)}
+	c.animate = c.stderr.terminal && getenv("TERM") != "dumb"
+	c.color = c.animate && getenv("NO_COLOR") == ""
+	return c
+}
+
+// Stdout takes text in whole runes. Only a terminal gets it changed: there,
+// control characters are made harmless.
+func (c *Console) Stdout() io.Writer { return &c.stdout }
+
+// Stderr is like Stdout.
+func (c *Console) Stderr() io.Writer { return &c.stderr }
+
+// Interactive reports whether stdout is a terminal.
+func (c *Console) Interactive() bool { return c.stdout.terminal }
+
+type stream struct {
+	console  *Console
+	w        io.Writer
+	terminal bool
+}
+
+func (s *stream) Write(p []byte) (int, error) { return s.WriteString(string(p)) }
+
+func (s *stream) WriteString(text string) (int, error) {
+	c := s.console
+	c.mu.Lock()
+	// A pipe may lead to the same terminal, so the status line goes first.
+	c.endWait()
+	if !s.terminal {
+		// A pipe can block for good, and a failure must still be printed.
+		c.mu.Unlock()
+		return io.WriteString(s.w, text)
+	}
+	defer c.mu.Unlock()
+	if text != "" {
+		c.midLine = !strings.HasSuffix(text, "\n")
+	}
+	_, err := io.WriteString(s.w, harmless(text))
+	return len(text), err
+}
+
+// minSecret spares the stand-in keys of local servers, such as "x" or "test",
+// which are ordinary words in a message.
+const minSecret = 8
+
+// Hide keeps secret out of all diagnostics from now on.
+func (c *Console) Hide(secret string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(secret) >= minSecret {
+		c.secrets = append(c.secrets, secret)
+	}
+}
+
+// Redact returns text without the hidden secrets.
+func (c *Console) Redact(text string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, secret := range c.secrets {
+		text = strings.ReplaceAll(text, secret, "[redacted]")
+	}
+	return text
+}
+
+// Fail prints a failure and, unless it is empty, the way out.
+func (c *Console) Fail(msg, hint string) {
+	c.say(msg, "")
+	if hint != "" {
+		c.say("hint: "+hint, "")
+	}
+}
+
+// Activity prints a line about what the run does.
+func (c *Console) Activity(line string) {
+	if c.Level >= Normal {
+		c.say(strings.ReplaceAll(line, "\n", " "), faint)
+	}
+}
+
+// Detail prints text for a verbose run.
+func (c *Console) Detail(text string) {
+	if c.Level >= Verbose {
+		c.say(text, faint)
+	}
+}
+
+const faint, plain = "\x1b[2m", "\x1b[0m"
+
+// say makes text harmless even off a terminal, as logs are read on one.
+func (c *Console) say(text, style string) {
+	text = c.styled("grsc: "+harmless(c.Redact(strings.TrimRight(text, "\n"))), style) + "\n"
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.endWait()
+	if c.midLine && c.stderr.terminal {
+		text, c.midLine = "\n"+text, false
+	}
+	io.WriteString(c.stderr.w, text)
+}
+
+func (c *Console) styled(text, style string) string {
+	if !c.color || style == "" {
+		return text
+	}
+	return style + text + plain
+}
+
+// harmless shows control characters as their pictures (␛), so that text
+// cannot move the cursor, retitle the window or write to the clipboard.
+func harmless(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return r
+		case r == '\r':
+			return -1
+		case r < ' ':
+			return '␀' + r
+		case r >= 0x7f && r <= 0x9f:
+			return '\uFFFD'
+		}
+		return r
+	}, text)
+}

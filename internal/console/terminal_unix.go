@@ -1,0 +1,38 @@
+//go:build unix
+
+package console
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// terminalWidth returns the columns of stream, 0 if unknown, and whether it is a terminal.
+func terminalWidth(stream any) (int, bool) {
+	var size struct{ rows, cols, _, _ uint16 }
+	ok := ioctl(stream, syscall.TIOCGWINSZ, unsafe.Pointer(&size))
+	return int(size.cols), ok
+}
+
+// inForeground is false for a background job, which must not draw over the
+// shell's prompt.
+func inForeground(stream any) bool {
+	var group int32
+	return !ioctl(stream, syscall.TIOCGPGRP, unsafe.Pointer(&group)) || int(group) == syscall.Getpgrp()
+}
+
+func ioctl(stream any, request uintptr, arg unsafe.Pointer) (ok bool) {
+	file, isFile := stream.(syscall.Conn)
+	if !isFile {
+		return false
+	}
+	conn, err := file.SyscallConn()
+	if err != nil {
+		return false
+	}
+	conn.Control(func(fd uintptr) {
+		_, _, errno := syscall.Syscall(syscall.SYS_IOCTL, fd, request, uintptr(arg))
+		ok = errno == 0
+	})
+	return ok
+}

@@ -1,0 +1,90 @@
+// Package environ holds a run's variables as a value: the real environment,
+// and below it those of env files.
+package environ
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/input"
+)
+
+// Real is a process's environment, in the form of os.Environ.
+type Real []string
+
+// Lookup returns a variable's value, and whether it is set.
+func (r Real) Lookup(name string) (string, bool) {
+	for _, entry := range r {
+		key, value, _ := strings.Cut(entry, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Get returns a variable's value, which is empty if it is unset.
+func (r Real) Get(name string) string {
+	value, _ := r.Lookup(name)
+	return value
+}
+
+// An Env is the real environment together with env files. It serves prompts,
+// requirements and provider settings; all else reads Real alone.
+type Env struct {
+	Real  Real
+	files []file
+}
+
+type file struct {
+	path string
+	vars map[string]string
+}
+
+// With returns e with the env file at path below all that it holds.
+func (e Env) With(path string) (Env, error) {
+	text, err := input.File(path, input.MaxEnvFile)
+	if err != nil {
+		return e, err
+	}
+	vars, err := parse(path, text)
+	if err != nil {
+		return e, err
+	}
+	e.files = append(slices.Clip(e.files), file{path, vars})
+	return e, nil
+}
+
+// A Var is a variable as the topmost source that defines it has it.
+type Var struct {
+	Name, Value string
+	File        string // the env file; empty for the real environment
+	depth       int
+}
+
+// Lookup finds a variable. An empty value hides those below it.
+func (e Env) Lookup(name string) Var {
+	if value, ok := e.Real.Lookup(name); ok {
+		return Var{Name: name, Value: value}
+	}
+	for i, f := range e.files {
+		if value, ok := f.vars[name]; ok {
+			return Var{name, value, f.path, i + 1}
+		}
+	}
+	return Var{Name: name}
+}
+
+// Get returns a variable's value, which is empty if it is unset.
+func (e Env) Get(name string) string { return e.Lookup(name).Value }
+
+// Either returns whichever of two variables has a value, from the higher
+// source if both do, and else the first.
+func (e Env) Either(first, second string) Var {
+	a, b := e.Lookup(first), e.Lookup(second)
+	if b.Value != "" && (a.Value == "" || b.depth < a.depth) {
+		return b
+	}
+	return a
+}

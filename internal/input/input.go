@@ -1,0 +1,99 @@
+// Package input reads what users feed to grsc, within the limits on its size.
+package input
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/aldrinleal/garrascript/internal/status"
+)
+
+// The limits, in bytes.
+const (
+	MaxRun     = 64 << 20 // all the input of one run
+	MaxEnvFile = 8 << 20
+)
+
+// File returns the text of the file at path, as Text does.
+func File(path string, limit int) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", unreadable(path, err)
+	}
+	defer f.Close()
+	return Text(path, f, limit)
+}
+
+// Text reads r to its end and drops a byte order mark. It refuses more than
+// limit bytes, and bytes that are not UTF-8 text, which no request could carry
+// unchanged. Errors call the input name.
+func Text(name string, r io.Reader, limit int) (string, error) {
+	data, err := readAll(r, limit)
+	if errors.Is(err, errTooLarge) {
+		return "", status.BadInput.Errorf("%s is larger than %d MiB, the limit", name, limit>>20)
+	} else if err != nil {
+		return "", unreadable(name, err)
+	}
+	// Nothing else refers to data, and a copy would double the run's memory.
+	text := unsafe.String(unsafe.SliceData(data), len(data))
+	if !isText(text) {
+		n := 0
+		for line := range strings.Lines(text) {
+			if n++; !isText(line) {
+				break
+			}
+		}
+		return "", status.BadInput.Errorf("%s is not UTF-8 text at line %d", name, n).
+			WithHint("if it is text in another encoding, convert it with iconv")
+	}
+	return strings.TrimPrefix(text, "\uFEFF"), nil
+}
+
+func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
+
+var errTooLarge = errors.New("too large")
+
+func readAll(r io.Reader, limit int) (data []byte, err error) {
+	limited := io.LimitReader(r, int64(limit)+1)
+	switch size := remaining(r); {
+	case size > int64(limit):
+		return nil, errTooLarge
+	case size > 0:
+		buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		_, err = buf.ReadFrom(limited)
+		data = buf.Bytes()
+	default:
+		data, err = io.ReadAll(limited)
+	}
+	if len(data) > limit {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
+// remaining returns how much is left to read of a regular file, else 0.
+func remaining(r io.Reader) int64 {
+	f, ok := r.(*os.File)
+	if !ok {
+		return 0
+	}
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return 0
+	}
+	at, _ := f.Seek(0, io.SeekCurrent)
+	return info.Size() - at
+}
+
+func unreadable(name string, err error) error {
+	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+		err = pathErr.Err
+	}
+	return status.BadInput.Errorf("%s: %w", name, err)
+}

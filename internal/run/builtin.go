@@ -1,0 +1,104 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+const exitName = "exit"
+
+// An exit reports that the run ends with this status. It is a returned value,
+// so that whatever owns the run still cleans up.
+type exit struct{ code int }
+
+func (e *exit) Error() string { return fmt.Sprintf("exit status %d", e.code) }
+
+// exitTool returns the tool that ends the run. A predicate must state its code.
+func exitTool(predicate bool) Tool {
+	required := ""
+	if predicate {
+		required = `,"required":["code"]`
+	}
+	return Tool{
+		Tool: chat.Tool{
+			Name:        exitName,
+			Description: "End the program at once with an exit status. Call it only when the instructions ask for one; otherwise just answer.",
+			Schema:      json.RawMessage(`{"type":"object","properties":{"code":{"type":"integer","minimum":0,"maximum":255,"description":"0 for success or yes; 1 to 255 for failure or no"}}` + required + `}`),
+		},
+		Call: func(_ context.Context, arguments string) (Result, error) {
+			args, err := decodeArguments(arguments, "code")
+			if err != nil {
+				return Failf("%v", err), nil
+			}
+			raw, given := args["code"]
+			if !given && !predicate {
+				return Result{}, &exit{0}
+			}
+			var number json.Number // also takes a number in quotes
+			json.Unmarshal(raw, &number)
+			code, err := number.Float64()
+			if err != nil || code < 0 || code > 255 || code != math.Trunc(code) {
+				return Failf("code must be a whole number from 0 to 255"), nil
+			}
+			return Result{}, &exit{int(code)}
+		},
+	}
+}
+
+func writeTool(out *output) Tool {
+	return Tool{
+		Tool: chat.Tool{
+			Name:        "write",
+			Description: "Write text verbatim, with no newline added, to the program's stdout or stderr. Call it only when the instructions ask for it; otherwise just answer.",
+			Schema:      json.RawMessage(`{"type":"object","properties":{"text":{"type":"string"},"stream":{"type":"string","enum":["stdout","stderr"],"description":"stdout by default"}},"required":["text"]}`),
+		},
+		Call: func(_ context.Context, arguments string) (Result, error) {
+			args, err := decodeArguments(arguments, "text", "stream")
+			if err != nil {
+				return Failf("%v", err), nil
+			}
+			var text *string
+			if json.Unmarshal(args["text"], &text) != nil || text == nil {
+				return Failf("text must be a string"), nil
+			}
+			stream := "stdout"
+			if raw, given := args["stream"]; given && json.Unmarshal(raw, &stream) != nil || stream != "stdout" && stream != "stderr" {
+				return Failf("stream must be stdout or stderr"), nil
+			}
+			return Result{Text: "written"}, out.write(*text, stream == "stdout")
+		},
+	}
+}
+
+// decodeArguments splits a JSON object that may hold each of keys once. It is
+// stricter than json.Unmarshal, which would read a misspelt key as no key.
+func decodeArguments(arguments string, keys ...string) (map[string]json.RawMessage, error) {
+	dec := json.NewDecoder(strings.NewReader(arguments))
+	if open, _ := dec.Token(); open != json.Delim('{') || !json.Valid([]byte(arguments)) {
+		return nil, errors.New("the arguments must be a valid JSON object")
+	}
+	args := make(map[string]json.RawMessage)
+	for dec.More() {
+		token, _ := dec.Token()
+		key, _ := token.(string)
+		if !slices.Contains(keys, key) {
+			return nil, fmt.Errorf("unknown argument %q; the tool takes %s", key, strings.Join(keys, " and "))
+		}
+		if args[key] != nil {
+			return nil, fmt.Errorf("%s is given twice", key)
+		}
+		var value json.RawMessage
+		if err := dec.Decode(&value); err != nil {
+			return nil, err
+		}
+		args[key] = value
+	}
+	return args, nil
+}

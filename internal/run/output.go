@@ -1,0 +1,63 @@
+package run
+
+import (
+	"io"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/status"
+)
+
+// An output prints the model's text, the same whether it comes whole or in
+// pieces: ending in one newline, and not at all if it is blank.
+type output struct {
+	stdout, stderr io.Writer
+	exact          bool // write has used stdout, so the model's text goes to stderr
+
+	started bool   // some of this turn's text is out
+	held    []byte // white space that may turn out to be all, or the end, of the text
+}
+
+// text prints the next piece of a turn's text.
+func (o *output) text(piece string) error {
+	body := strings.TrimRight(piece, "\r\n")
+	if body == "" || !o.started && isBlank(body) {
+		o.held = append(o.held, piece...)
+		return nil
+	}
+	err := o.print(string(o.held)+body, !o.exact)
+	o.started, o.held = true, append(o.held[:0], piece[len(body):]...)
+	return err
+}
+
+// endText ends a turn's text.
+func (o *output) endText() error {
+	started := o.started
+	o.started, o.held = false, nil
+	if !started {
+		return nil
+	}
+	return o.print("\n", !o.exact)
+}
+
+// write prints text verbatim, for the write tool.
+func (o *output) write(text string, toStdout bool) error {
+	o.exact = o.exact || toStdout
+	return o.print(text, toStdout)
+}
+
+// print lets a broken stderr pass, as the run's data is not there.
+func (o *output) print(text string, toStdout bool) error {
+	if !toStdout {
+		io.WriteString(o.stderr, text)
+		return nil
+	}
+	return Print(o.stdout, text)
+}
+
+// Print writes text to stdout, and gives a failure its status.
+func Print(stdout io.Writer, text string) error {
+	if _, err := io.WriteString(stdout, text); err != nil {
+		return status.BadOutput.Errorf("the output could not be written: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package settings
+
+import (
+	"strings"
+
+	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/status"
+)
+
+// Options are the values on grsc's command line, in order, by setting.
+type Options map[string][]string
+
+// ParseOptions reads the options that args starts with and returns the rest.
+// For --help and --version it returns docopt.ErrHelp and docopt.ErrVersion.
+func ParseOptions(args []string) (options Options, rest []string, err error) {
+	options = make(Options)
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "-" {
+		name, value, hasValue := strings.Cut(args[0], "=")
+		args = args[1:]
+		switch name {
+		case "--":
+			return options, args, nil
+		case "-h", "--help":
+			return nil, nil, docopt.ErrHelp
+		case "--version":
+			return nil, nil, docopt.ErrVersion
+		}
+		r, nearest := find(user, (*row).option, name)
+		switch {
+		case r == nil:
+			return nil, nil, status.Usage.Errorf("unknown option %s%s", name, didYouMean(nearest)).
+				WithHint("a script's own options go after its name; grsc --help lists grsc's")
+		case hasValue:
+		case r.arg == "":
+			value = "true"
+		case len(args) == 0 || strings.HasPrefix(args[0], "--"):
+			return nil, nil, status.Usage.Errorf("%s needs a value", name)
+		default:
+			value, args = args[0], args[1:]
+		}
+		options[r.name] = append(options[r.name], value)
+	}
+	return options, args, nil
+}

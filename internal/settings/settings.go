@@ -1,0 +1,128 @@
+// Package settings holds the one table from which grsc's options, variables,
+// script keys and help all come, and resolves them into a value.
+package settings
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/script"
+	"github.com/aldrinleal/garrascript/yamlfm"
+)
+
+func (r *row) option() string   { return "--" + r.name }
+func (r *row) key() string      { return strings.ReplaceAll(r.name, "-", "_") }
+func (r *row) variable() string { return "GRSC_" + strings.ToUpper(r.key()) }
+
+// find returns the row that from may set and that spell calls name.
+func find(from source, spell func(*row) string, name string) (r *row, nearest string) {
+	var names []string
+	for i := range table {
+		if r := &table[i]; r.from&from != 0 {
+			if spell(r) == name {
+				return r, ""
+			}
+			names = append(names, spell(r))
+		}
+	}
+	return nil, docopt.Nearest(name, names)
+}
+
+func didYouMean(nearest string) string {
+	if nearest == "" {
+		return ""
+	}
+	return "; did you mean " + nearest + "?"
+}
+
+// Resolve gives each setting its value from the first of these that has one:
+// the options, the GRSC_ variables, the script and the default.
+func Resolve(options Options, getenv func(string) string, sc *script.Script) (*Settings, error) {
+	s := &Settings{Predicate: sc.AsksFor("exit")}
+	for i := range table {
+		if r := &table[i]; r.fallback != "" {
+			if err := r.set(s, r.fallback); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, setting := range sc.Settings {
+		if err := s.applyKey(setting); err != nil {
+			return nil, err
+		}
+	}
+	for i := range table {
+		if r := &table[i]; r.from&user != 0 {
+			if err := s.applyUser(r, options, getenv); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s, nil
+}
+
+func (s *Settings) applyKey(setting script.Setting) error {
+	r, nearest := find(author, (*row).key, setting.Key)
+	if r == nil {
+		if r, _ := find(user, (*row).key, strings.ReplaceAll(setting.Key, "-", "_")); r != nil && r.from == user {
+			return setting.Errorf("%s is not a script's setting; its user gives %s or %s", setting.Key, r.option(), r.variable())
+		}
+		return setting.Errorf("unknown setting %q%s", setting.Key, didYouMean(nearest))
+	}
+	switch value := setting.Value; value.Kind {
+	case yamlfm.Null:
+	case yamlfm.Sequence, yamlfm.Mapping:
+		return setting.Errorf("%s takes one value, not %v", setting.Key, value.Kind)
+	default:
+		if want := r.set(s, value.Text); want != nil {
+			return setting.Errorf("%s must be %v, not %q", setting.Key, want, value.Text)
+		}
+	}
+	return nil
+}
+
+func (s *Settings) applyUser(r *row, options Options, getenv func(string) string) error {
+	name, values := r.option(), options[r.name]
+	if values == nil {
+		name = r.variable()
+		values = []string{getenv(name)}
+		if r.repeats {
+			values = strings.Split(values[0], "\n")
+		}
+	}
+	for _, value := range values {
+		if name != r.option() {
+			if value = strings.TrimSpace(value); value == "" {
+				continue
+			}
+		}
+		if want := r.set(s, value); want != nil {
+			return status.Usage.Errorf("%s must be %v, not %q", name, want, value)
+		}
+	}
+	return nil
+}
+
+// Help describes the options, one a line.
+func Help() string {
+	var b strings.Builder
+	for _, r := range table {
+		if r.from&user == 0 {
+			continue
+		}
+		option, help := r.option(), r.help
+		if r.arg != "" {
+			option += "=<" + r.arg + ">"
+		}
+		if r.repeats {
+			help += " (repeats)"
+		}
+		if r.fallback != "" {
+			help += " [default: " + r.fallback + "]"
+		}
+		fmt.Fprintf(&b, "  %-22s%s\n", option, help)
+	}
+	return b.String()
+}

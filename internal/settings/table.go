@@ -1,0 +1,77 @@
+package settings
+
+import (
+	"time"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+// Settings are a run's settings, resolved.
+type Settings struct {
+	Model       string // empty for the provider's default
+	Temperature *float64
+	MaxTokens   int
+	Reasoning   chat.Reasoning
+	Timeout     time.Duration // 0 for none
+	MaxTurns    int
+	Predicate   bool
+
+	EnvFiles []string
+	NoTools  bool
+	Stream   *bool // nil to stream on a terminal only
+	DryRun   bool
+	Quiet    bool
+	Verbose  bool
+}
+
+// A row is one setting. Named max-turns, it is the option --max-turns, the
+// variable GRSC_MAX_TURNS and the script key max_turns.
+type row struct {
+	name     string
+	arg      string // empty for a flag
+	from     source
+	help     string
+	fallback string // the default, as a user would write it
+	repeats  bool
+	set      func(s *Settings, value string) error
+}
+
+// A source says who may give a setting.
+type source int
+
+const (
+	user   source = 1 << iota // as an option or a variable
+	author                    // as a script key
+)
+
+var table = [...]row{
+	{name: "model", arg: "name", from: user | author, help: "the model to ask",
+		set: func(s *Settings, v string) error { return setName(&s.Model, v) }},
+	{name: "temperature", arg: "n", from: user | author, help: "how much the answers vary",
+		set: func(s *Settings, v string) error { return setNumber(&s.Temperature, v) }},
+	{name: "max-tokens", arg: "n", from: user | author, help: "the most tokens in one reply",
+		set: func(s *Settings, v string) error { return setCount(&s.MaxTokens, v) }},
+	{name: "reasoning", arg: "effort", from: user | author, help: "none, low, high and so on, or a number of tokens",
+		set: func(s *Settings, v string) error { return setReasoning(&s.Reasoning, v) }},
+	{name: "timeout", arg: "time", from: user | author, help: "for the whole run: 90, 90s, 5m; 0 for none", fallback: "30m",
+		set: func(s *Settings, v string) error { return setDuration(&s.Timeout, v) }},
+	{name: "max-turns", arg: "n", from: user | author, help: "the most model turns in a run", fallback: "30",
+		set: func(s *Settings, v string) error { return setCount(&s.MaxTurns, v) }},
+	{name: "predicate", from: author,
+		set: func(s *Settings, v string) error { return setBool(&s.Predicate, v) }},
+	{name: "version", from: author,
+		set: func(*Settings, string) error { return nil }}, // package script reads it
+
+	{name: "env-file", arg: "file", from: user, repeats: true, help: "load KEY=VALUE lines",
+		set: func(s *Settings, v string) error { return addPath(&s.EnvFiles, v) }},
+	{name: "no-tools", from: user, help: "offer the model no tools",
+		set: func(s *Settings, v string) error { return setBool(&s.NoTools, v) }},
+	{name: "stream", from: user, help: "print text as it arrives, as on a terminal",
+		set: func(s *Settings, v string) error { s.Stream = new(bool); return setBool(s.Stream, v) }},
+	{name: "dry-run", from: user, help: "print the first request and send nothing",
+		set: func(s *Settings, v string) error { return setBool(&s.DryRun, v) }},
+	{name: "quiet", from: user, help: "do not report tool calls or waits",
+		set: func(s *Settings, v string) error { return setBool(&s.Quiet, v) }},
+	{name: "verbose", from: user, help: "report reasoning, arguments, timings and tokens",
+		set: func(s *Settings, v string) error { return setBool(&s.Verbose, v) }},
+}

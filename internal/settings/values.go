@@ -1,0 +1,86 @@
+package settings
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+// Each function here reads one kind of value. Its error says what the value
+// should have been.
+
+func setName(dst *string, v string) error {
+	if *dst = strings.TrimSpace(v); *dst == "" {
+		return errors.New("a name")
+	}
+	return nil
+}
+
+func addPath(dst *[]string, v string) error {
+	if v == "" {
+		return errors.New("a path")
+	}
+	*dst = append(*dst, v)
+	return nil
+}
+
+func setBool(dst *bool, v string) error {
+	switch strings.ToLower(v) {
+	case "1", "true", "yes", "on":
+		*dst = true
+	case "0", "false", "no", "off":
+		*dst = false
+	default:
+		return errors.New("true or false")
+	}
+	return nil
+}
+
+func setCount(dst *int, v string) error {
+	n, err := strconv.Atoi(v)
+	if err != nil || n < 1 {
+		return errors.New("a whole number above 0")
+	}
+	*dst = n
+	return nil
+}
+
+func setNumber(dst **float64, v string) error {
+	n, err := strconv.ParseFloat(v, 64)
+	if err != nil || !(n >= 0) || math.IsInf(n, 0) {
+		return errors.New("a number, 0 or more")
+	}
+	*dst = &n
+	return nil
+}
+
+func setDuration(dst *time.Duration, v string) error {
+	if strings.Trim(v, "0123456789.") == "" {
+		v += "s"
+	}
+	d, err := time.ParseDuration(strings.ToLower(v))
+	if err != nil || d < 0 {
+		return errors.New("a time such as 90, 90s or 5m")
+	}
+	*dst = d
+	return nil
+}
+
+func setReasoning(dst *chat.Reasoning, v string) error {
+	*dst = chat.Reasoning{}
+	switch v = strings.ToLower(v); v {
+	case "none", "off", "false":
+		dst.Effort = "none"
+	case "minimal", "low", "medium", "high", "xhigh", "max":
+		dst.Effort = v
+	default:
+		if setCount(&dst.MaxTokens, v) != nil {
+			return errors.New("none, minimal, low, medium, high, xhigh, max or a number of tokens")
+		}
+	}
+	return nil
+}

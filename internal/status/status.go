@@ -1,0 +1,66 @@
+// Package status maps failures to grsc's exit statuses. None is 0 or 1, so a
+// predicate's "no" cannot be mistaken for an outage.
+package status
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// A Code is the exit status of a failure.
+type Code int
+
+// The statuses follow sysexits.h, and timeout(1).
+const (
+	Usage       Code = 64 // a wrong command line
+	BadInput    Code = 65 // a file or input is unreadable, invalid or too large
+	Unavailable Code = 69 // the provider failed or refused
+	NoAnswer    Code = 70 // the model gave no usable answer
+	BadOutput   Code = 74 // the output could not be written
+	Missing     Code = 78 // a key or a requirement is missing
+	TimedOut    Code = 124
+)
+
+// An Error is a failure that knows its status.
+type Error struct {
+	Code Code
+	Err  error
+	Hint string // empty unless the way out is known
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Errorf returns an error with status c, formatted as by fmt.Errorf.
+func (c Code) Errorf(format string, args ...any) *Error {
+	return &Error{Code: c, Err: fmt.Errorf(format, args...)}
+}
+
+// WithHint sets the hint and returns e.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// Of gives err, which is not nil, its status and hint.
+func Of(err error) *Error {
+	var (
+		known     *Error
+		scriptErr *script.Error
+		chatErr   *chat.Error
+	)
+	switch {
+	case errors.As(err, &known):
+		return &Error{known.Code, err, known.Hint}
+	case errors.As(err, &scriptErr):
+		return &Error{BadInput, err, scriptErr.Hint}
+	case errors.Is(err, script.ErrEmptyStdin):
+		return &Error{BadInput, err, "the script reads its input from a pipe or a redirected file"}
+	case errors.As(err, &chatErr):
+		return &Error{Code: Unavailable, Err: err}
+	}
+	return &Error{Code: NoAnswer, Err: err}
+}

@@ -1,0 +1,184 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/aldrinleal/garrascript/docopt"
+)
+
+// maxPrompt bounds a script that repeats a large input many times over.
+const maxPrompt = 256 << 20
+
+// ErrEmptyStdin reports that the script needs stdin, which holds no text.
+var ErrEmptyStdin = errors.New("stdin is empty")
+
+// Args are a command line that matches a script's usage.
+type Args struct {
+	values docopt.Values
+	words  []string
+}
+
+// ParseArgs matches argv against the script's usage. Its errors are those of
+// [docopt.Usage.Match].
+func (s *Script) ParseArgs(argv []string) (Args, error) {
+	values, err := s.usage.Match(argv)
+	if i := slices.Index(argv, "--"); i >= 0 {
+		argv = slices.Concat(argv[:i], argv[i+1:])
+	}
+	return Args{values, argv}, err
+}
+
+// Input is what placeholders take from outside the command line.
+type Input struct {
+	// Stdin returns all of standard input. It is called at most once, and
+	// only if the script asks for it.
+	Stdin           func() (string, error)
+	StdinIsTerminal bool
+	// Env returns a variable's value, or why a prompt may not hold it.
+	Env func(name string) (string, error)
+}
+
+// A Prompt is a script's messages, filled in. Each is the concatenation of
+// its pieces, so a large input is never copied. User is not blank; System is
+// nil or not blank.
+type Prompt struct{ System, User []string }
+
+// Render fills in the script's placeholders. It returns the errors of
+// in.Stdin as they are.
+func (s *Script) Render(args Args, in Input) (*Prompt, error) {
+	r := renderer{Script: s, args: args, in: in}
+	if err := r.gatherArguments(); err != nil {
+		return nil, err
+	}
+	m := s.messages
+	if s.plain && !allBlank(r.arguments) {
+		m = messages{system: s.unsplit}
+	}
+	system, err := r.fill(m.system)
+	if err != nil {
+		return nil, err
+	}
+	user, err := r.fill(m.user)
+	if err != nil {
+		return nil, err
+	}
+	if s.appendsArgs && !allBlank(r.arguments) {
+		if user != nil {
+			user = append(user, "\n\n")
+		}
+		user = append(user, r.arguments...)
+	}
+	if user == nil {
+		system, user = nil, system // several providers refuse a request with no user message
+	}
+	if user == nil {
+		return nil, &Error{File: s.Path, Msg: "the prompt is empty"}
+	}
+	return &Prompt{system, user}, nil
+}
+
+// A renderer holds the state of one call to Render.
+type renderer struct {
+	*Script
+	args Args
+	in   Input
+
+	arguments []string // the command line as text, in pieces
+	stdin     *string  // nil until it is read
+	size      int
+}
+
+// gatherArguments joins the words of the command line. Under the default
+// usage stdin takes the place of a dash, or of no words at all.
+func (r *renderer) gatherArguments() error {
+	if r.defaultUsage && len(r.args.words) == 0 && r.takesPipedInput() {
+		text, err := r.readStdin()
+		if !errors.Is(err, ErrEmptyStdin) {
+			r.arguments = []string{text}
+			return err
+		}
+	}
+	for i, word := range r.args.words {
+		if r.defaultUsage && word == "-" {
+			var err error
+			if word, err = r.readStdin(); err != nil {
+				return err
+			}
+		}
+		if i > 0 {
+			r.arguments = append(r.arguments, " ")
+		}
+		r.arguments = append(r.arguments, word)
+	}
+	return nil
+}
+
+// takesPipedInput is false for a script that places {{stdin}} itself, which
+// would otherwise send it twice.
+func (r *renderer) takesPipedInput() bool {
+	return !r.in.StdinIsTerminal && (r.plain || !r.appendsArgs && !r.messages.has(stdinSlot))
+}
+
+func (r *renderer) readStdin() (string, error) {
+	if r.stdin == nil {
+		text, err := r.in.Stdin()
+		if err != nil {
+			return "", err
+		}
+		r.stdin = &text
+	}
+	if isBlank(*r.stdin) {
+		return "", ErrEmptyStdin
+	}
+	return *r.stdin, nil
+}
+
+// fill returns the pieces of a message, or nil if it is blank.
+func (r *renderer) fill(t template) ([]string, error) {
+	var pieces []string
+	for _, s := range t {
+		value, err := r.value(s)
+		if err != nil {
+			return nil, err
+		}
+		for _, piece := range value {
+			r.size += len(piece)
+		}
+		if r.size > maxPrompt {
+			return nil, &Error{File: r.Path, Msg: fmt.Sprintf("the prompt is larger than %d MiB, the limit", maxPrompt>>20)}
+		}
+		pieces = append(pieces, value...)
+	}
+	if allBlank(pieces) {
+		return nil, nil
+	}
+	return pieces, nil
+}
+
+func (r *renderer) value(s slot) ([]string, error) {
+	switch s.kind {
+	case argumentsSlot:
+		return r.arguments, nil
+	case paramSlot:
+		if r.defaultUsage {
+			return r.arguments, nil
+		}
+		return []string{r.args.values[s.text].String()}, nil
+	case stdinSlot:
+		text, err := r.readStdin()
+		return []string{text}, err
+	case envSlot:
+		text, err := r.in.Env(s.text)
+		if err != nil {
+			return nil, r.src.errorf(r.src.locate(s.in, s.at), "{{env.%s}}: %v", s.text, err)
+		}
+		return []string{text}, nil
+	}
+	return []string{s.text}, nil
+}
+
+func allBlank(pieces []string) bool {
+	return !slices.ContainsFunc(pieces, func(piece string) bool { return !isBlank(piece) })
+}

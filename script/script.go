@@ -1,0 +1,139 @@
+// Package script reads prompt scripts and fills them in. Every file layout,
+// the classic one and SKILL.md, yields the same immutable [Script].
+//
+// The package talks to no model and reads no input of its own accord. It
+// hands a script's settings on as written, for the caller to interpret.
+package script
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aldrinleal/garrascript/docopt"
+)
+
+// MaxSize is the size of the largest script, in bytes.
+const MaxSize = 8 << 20
+
+const skillFile = "SKILL.md"
+
+// A Script is a command-line interface and a prompt. It does not change once
+// it is parsed, so any number of runs may share it.
+type Script struct {
+	Path        string // as given to Parse
+	Name        string
+	Description string
+	Version     string // as written; empty if there is none
+	Shebang     string // the first line without its #!, if it has one
+	Help        string // what --help shows
+	Synopsis    string // the usage patterns, to show after a mistake
+	Settings    []Setting
+	Requires    Requirements
+
+	src   *source
+	usage *docopt.Usage
+
+	messages     messages
+	unsplit      template // a plain skill's body, which is not split when there is input
+	plain        bool     // a skill that was not written for grsc
+	defaultUsage bool     // the arguments are free text: [<input>...]
+	appendsArgs  bool     // no placeholder takes the arguments
+}
+
+type messages struct{ system, user template }
+
+// Load reads the script at path, which may be a folder that holds a SKILL.md.
+// Every error is an [*Error].
+func Load(path string) (*Script, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if path, err = findSkill(path); err != nil {
+			return nil, err
+		}
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	return Parse(path, string(data))
+}
+
+func findSkill(dir string) (string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return "", fileError(dir, err)
+	}
+	for _, entry := range entries {
+		if isSkillFile(entry.Name()) {
+			return filepath.Join(dir, entry.Name()), nil
+		}
+	}
+	return "", &Error{File: dir, Msg: "is a folder with no " + skillFile}
+}
+
+func isSkillFile(path string) bool { return strings.EqualFold(filepath.Base(path), skillFile) }
+
+// Parse reads text as the contents of the file at path, telling the layout
+// from the text. Every error is an [*Error].
+func Parse(path, text string) (*Script, error) {
+	if len(text) > MaxSize {
+		return nil, &Error{File: path, Msg: fmt.Sprintf("is larger than %d MiB, the limit for a script", MaxSize>>20)}
+	}
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	s := &Script{Path: path, src: &source{path, text}}
+	if strings.Contains(text, "\x00") || !utf8.ValidString(text) {
+		at := strings.IndexAny(text, "\x00\uFFFD")
+		return nil, s.src.errorf(at, "the file is not UTF-8 text").hint("save it as UTF-8")
+	}
+
+	rest := excerpt{text: text}.trimBlankLines()
+	if line, after := rest.cutLine(); strings.HasPrefix(line, "#!") {
+		s.Shebang = strings.TrimSpace(line[len("#!"):])
+		rest = after.trimBlankLines()
+	}
+	var err *Error
+	switch first, after := rest.cutLine(); {
+	case strings.HasPrefix(strings.TrimLeft(first, blanks), docQuotes):
+		err = s.readClassic(rest)
+	case isSeparator(first):
+		err = s.readSkill(after, rest.offset)
+	case isSkillFile(path):
+		err = s.readSkillBody(field{src: s.src}, rest)
+	default:
+		err = s.src.errorf(rest.offset, "not a script").
+			hint(`a script starts with a """ docstring, or with front matter between two --- lines`)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Dir returns the absolute path of the folder where the script really lies.
+func (s *Script) Dir() string {
+	path := s.Path
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	return filepath.Dir(path)
+}
+
+// defaultName is the name of a script that states none.
+func (s *Script) defaultName() string {
+	if isSkillFile(s.Path) {
+		return filepath.Base(s.Dir())
+	}
+	base := filepath.Base(s.Path)
+	return strings.TrimSuffix(base, filepath.Ext(base))
+}
