@@ -61,8 +61,8 @@ func (p *param) meansHelp() bool {
 		return p.Key == "--help"
 	}
 	text := strings.ToLower(p.Description)
-	return text == "" || slices.ContainsFunc([]string{"help", "show this", "print this", "show usage", "print usage", "帮助"},
-		func(s string) bool { return strings.Contains(text, s) })
+	signs := []string{"help", "帮助", "this screen", "this message", "this text", "this usage", "the usage", "show usage", "print usage"}
+	return text == "" || slices.ContainsFunc(signs, func(s string) bool { return strings.Contains(text, s) })
 }
 
 // scan sorts argv. It reads on after a mistake, as a request for help overrides it.

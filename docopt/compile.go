@@ -50,23 +50,27 @@ func (c *compiler) compile(n *node, next *step, soft bool) *step {
 		}
 		return next
 	case choice:
-		var first *step
-		for _, child := range slices.Backward(n.children) {
-			if s := c.compile(child, next, soft); first == nil {
-				first = s
-			} else {
-				first = c.fork(s, first)
-			}
-		}
-		return first
+		last := len(n.children) - 1
+		return c.choose(n.children[:last], next, c.compile(n.children[last], next, soft), soft)
 	case optional:
 		child := n.children[0]
 		if child.kind == leaf && child.param.Role == Option {
 			return c.option(allow, child.param, next)
 		}
-		return c.fork(c.compile(child, next, true), next)
+		if child.kind == choice {
+			return c.choose(child.children, next, next, true)
+		}
+		return c.choose(n.children, next, next, true)
 	}
 	return c.loop(n.children[0], next)
+}
+
+// choose returns steps that try each branch in turn, and then fallback.
+func (c *compiler) choose(branches []*node, next, fallback *step, soft bool) *step {
+	for _, n := range slices.Backward(branches) {
+		fallback = c.fork(c.compile(n, next, soft), fallback)
+	}
+	return fallback
 }
 
 // loop compiles "body...". An option that can be a round by itself fits any

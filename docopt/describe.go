@@ -179,14 +179,11 @@ func (p *param) takes(s string, mentioned map[string][]string) bool {
 	if word == "" || strings.ContainsAny(word[:1], "-[(|/") || isPunctuated(word) {
 		return false
 	}
-	head, text := cutGap(after)
-	if strings.ContainsAny(word[:1], "<{") || head == "" && text != "" || startsOption(strings.TrimSpace(after)) {
+	gap := strings.HasPrefix(after, "  ") || strings.HasPrefix(after, "\t")
+	if gap || strings.ContainsAny(word[:1], "<{") || startsOption(strings.TrimSpace(after)) {
 		return true
 	}
-	var followers []string
-	for _, name := range p.names {
-		followers = append(followers, mentioned[name]...)
-	}
+	followers := slices.Concat(mentioned[p.names[0]], mentioned[p.names[len(p.names)-1]])
 	switch {
 	case slices.Contains(followers, word):
 		return true
@@ -195,7 +192,8 @@ func (p *param) takes(s string, mentioned map[string][]string) bool {
 	case after == "" || p.preset != nil || slices.Contains(followers, "="):
 		return true
 	}
-	// "-n N Number of lines", but "--json JSON output" and "-q A quiet run".
+	// "-f FILE input file", but "--json JSON output" and "-q A quiet run".
 	next, _ := utf8.DecodeRuneInString(strings.TrimSpace(after))
-	return !unicode.IsLower(next) || len(followers) == 0 && len(word) == 1 && word != "A" && word != "I"
+	ordinary := []string{"A", "I", "ASCII", "CSV", "HTML", "JSON", "TSV", "XML", "YAML"}
+	return !unicode.IsLower(next) || len(followers) == 0 && !slices.Contains(ordinary, word)
 }

@@ -114,7 +114,8 @@ func excess(c *commandLine, counts map[*param]span) error {
 // conflict reports an option that root never allows with a later one, or with
 // one of the bound words.
 func conflict(root *node, c *commandLine, bound []*param) error {
-	for i, o := range c.options {
+	const most = 100 // options to examine, as each costs a walk of the tree
+	for i, o := range c.options[:min(len(c.options), most)] {
 		allowed := map[*param]bool{}
 		root.companions(o.param, allowed)
 		for _, other := range c.options[i+1:] {

@@ -111,6 +111,7 @@ func TestHelpAndVersion(t *testing.T) {
 		{"Usage: p <x>", "--help=me", "--help takes no value"},
 		{"Usage: p [-h]", "-h", help},
 		{"Usage: p [-h]\nOptions: -h  Show help.", "-h", help},
+		{"Usage: p [-h]\nOptions: -h  Print the usage.", "-h", help},
 		{"Usage: p [-h]\nOptions: -h  Sizes for humans.", "-h", "-h=true"},
 		{"Usage: p [options]\nOptions: -V, --version  Show it.", "-V", version},
 		{"Usage: p [--version=<v>]", "--version 2", "--version=2"},

@@ -19,6 +19,7 @@ func TestLayouts(t *testing.T) {
 		"Usage:\npoem [options] <topic>\npoem writes a few lines of verse\nOptions:\n--tone=<t> Mood [default: calm]",
 		"Usage:\npoem [options] <topic>\n<topic> is the subject\n--tone=<t> Mood [default: calm]",
 		"Usage: poem [options] <topic>\n  Writes a poem.\n  --tone=<t>  Mood [default: calm]",
+		"Usage: poem [options] <topic>    write a poem\n  or verse\nOptions:\n--tone TONE the mood [default: calm]",
 		"Usage: poem [options] <topic>\n  --tone=<t>  Mood [default: calm]",
 		"Usage:\n  poem [options] <topic>   Write a poem.\n  poem list  # or not\nFlags:\n  --tone=<t>  [default=calm]",
 		"Usage:\n  poem list\n\n  poem [options] <topic>\n\nOptions:\n  -v  Loud.\n\n  --tone=<t>\n\n      Mood [default: calm]",
@@ -31,7 +32,7 @@ func TestLayouts(t *testing.T) {
 	}
 	runTrials(t, []trial{
 		{"Usage: p [options] <f>\nOptions:\n-v Be loud\n-q A quiet run\n--json JSON output\n-s silent", "-v -q --json -s x", "-v=true -q=true --json=true -s=true <f>=x"},
-		{"Usage: p [options]\nOptions:\n-n N Number of lines\n-o FILE\n-p path  Where", "-n 1 -o f -p p", "-n=1 -o=f -p=p"},
+		{"Usage: p [options]\nOptions:\n-n N Number of lines\n-o FILE\n-p path  Where\n-i FILE input file", "-n 1 -o f -p p -i i", "-n=1 -o=f -p=p -i=i"},
 		{"Usage: p [options]\nOptions:\n --color, --colour  Paint.", "--col", "--color=true"},
 		{"Usage: p [options]\nOptions:\n -a  All.\n     --long  Long.", "--long", "--long=true"},
 		{"Usage: p [options]\n\n--force is not offered\n- a bullet", "--force", "unknown option --force"},

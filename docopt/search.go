@@ -119,6 +119,9 @@ func (s *search) advance(at *step) *step {
 			return nil
 		}
 	case fork:
+		if first := at.next; first.op == want && s.spare(first.slot) == 0 {
+			return at.other // no choice, so nothing to remember
+		}
 		if !s.enter(at) {
 			return nil
 		}
@@ -145,12 +148,14 @@ func (s *search) consume(p *param) bool {
 	return true
 }
 
+// spare returns how many uses of an option have no room yet.
+func (s *search) spare(slot int) int { return len(s.options[slot].values) - s.room[slot] }
+
 // count carries out a step for the option in slot, and reports whether it can.
 func (s *search) count(op opcode, slot int) bool {
-	uses := len(s.options[slot].values)
-	spare := uses - s.room[slot]
+	spare := s.spare(slot)
 	switch {
-	case op == need && s.needed[slot] == uses, op == want && spare == 0:
+	case op == need && s.needed[slot] == len(s.options[slot].values), op == want && spare == 0:
 		return false
 	case op == need:
 		s.set(&s.needed[slot], s.needed[slot]+1)
@@ -185,10 +190,10 @@ func (s *search) enter(at *step) bool {
 // hashCounters sums up the options that lie ahead of a step, and reports
 // whether all the others have their room.
 func (s *search) hashCounters(at *step) (hash uint64, ok bool) {
-	for i, o := range s.options {
+	for i := range s.options {
 		if at.ahead.Bit(i) == 1 {
 			hash += maphash.Comparable(s.seed, [3]int{i, s.needed[i], s.room[i]})
-		} else if s.room[i] < len(o.values) {
+		} else if s.spare(i) > 0 {
 			return 0, false
 		}
 	}

@@ -100,7 +100,7 @@ func largeCases() map[string]trial {
 		"groups twice":      {groups + groups, both, ""},
 		"groups looped":     {"(" + groups + ")... --a10", both, ""},
 		"groups loop clash": {"(" + groups + ")... [-x | -y]", both + "-x -y", "-x cannot be used with -y"},
-		"groups loop words": {"(" + groups + "<x>)...", both + "w w", ""},
+		"groups loop words": {"(" + groups + "<x>)...", both + words, ""},
 		"groups of loops":   {forty("(--a%d | --b%[1]d)...") + "(-x | <y>)", both + "-x w", "-x cannot be used with <y>"},
 		"groups nested":     {forty("[(--a%d | --b%[1]d | ") + "<x>" + strings.Repeat(")...]", 40) + " go", both + "w", "missing command: go"},
 		"groups of words":   {forty("[<a%d> | <b%[1]d>]") + "go", strings.Repeat("w ", 20), "missing command: go"},

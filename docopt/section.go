@@ -108,7 +108,7 @@ func continuesPattern(l line, tokens []piece, deeper bool) bool {
 		return false
 	}
 	if deeper {
-		return !isSentence(tokens)
+		return len(tokens) == 1 || !isSentence(tokens) && slices.ContainsFunc(tokens, func(t piece) bool { return !isPlain(t) })
 	}
 	return !slices.ContainsFunc(tokens, isPlain) && slices.ContainsFunc(tokens, isSyntax)
 }
@@ -142,15 +142,18 @@ func isSentence(tokens []piece) bool {
 	return false
 }
 
-// tokenize splits one line of a pattern, leaving out a remark at its end: one
-// that starts with "#", or with a capitalized word after a gap.
+// tokenize splits one line of a pattern, leaving out a remark at its end.
+// That starts with "#", or after a gap with a capital or three bare words.
 func tokenize(p piece) []piece {
 	var tokens []piece
+	bare := p.at + strings.LastIndexAny(p.text, "[]()|<>=") + 1 // no syntax from here on
 	for gap := false; p.text != ""; {
 		n := wordLen(p.text, "[]()|…")
 		word := p.text[:n]
 		switch {
 		case word == "#", gap && isCapitalized(word) && n < len(p.text) && p.text[n] == ' ':
+			return tokens
+		case gap && p.at >= bare && word != "" && isPlain(piece{text: word}) && len(strings.Fields(p.text)) >= 3:
 			return tokens
 		case strings.HasPrefix(p.text, "..."), strings.HasPrefix(p.text, "…"):
 			n, word = 3, "..." // either is three bytes
