@@ -8,7 +8,6 @@ package jsonscan
 import (
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"strconv"
 )
@@ -145,7 +144,7 @@ func (s *Scanner) skip() {
 
 // open enters an array or object and reports whether it has a first element.
 func (s *Scanner) open(opener, closer byte) bool {
-	if s.Null() || !s.expect(opener) {
+	if !s.accept(opener) && (s.Null() || !s.expect(opener)) {
 		return false
 	}
 	if s.depth == MaxDepth {
@@ -166,7 +165,9 @@ func (s *Scanner) key() (key []byte, value int) {
 	if key = q; !plain {
 		key = []byte(q.String())
 	}
-	s.expect(':')
+	if !s.accept(':') {
+		s.expect(':')
+	}
 	s.Peek()
 	return key, s.pos
 }
@@ -180,111 +181,9 @@ func (s *Scanner) next(start int, closer byte) bool {
 		s.pos++
 		return true
 	}
-	s.expect(closer)
+	if !s.accept(closer) {
+		s.unexpected()
+	}
 	s.depth--
 	return false
-}
-
-// quoted consumes a string and reports whether it is ASCII with no escapes.
-func (s *Scanner) quoted() (q Quoted, plain bool) {
-	if !s.expect('"') {
-		return nil, true
-	}
-	start := s.pos
-	for plain = true; ; plain = false {
-		s.pos += plainPrefix(s.data[s.pos:])
-		switch {
-		case s.accept('"'):
-			return s.data[start : s.pos-1], plain
-		case s.accept('\\'):
-			s.escape()
-		case s.pos < len(s.data) && s.data[s.pos] >= ' ':
-			s.pos++
-		default:
-			s.unexpected()
-			return nil, true
-		}
-	}
-}
-
-func (s *Scanner) escape() {
-	if s.accept('u') {
-		for range 4 {
-			s.require(s.pos < len(s.data) && hexDigit(s.data[s.pos]) >= 0)
-		}
-		return
-	}
-	s.require(s.pos < len(s.data) && unescape(s.data[s.pos]) != 0)
-}
-
-func (s *Scanner) number() {
-	s.accept('-')
-	if !s.accept('0') {
-		s.digits()
-	}
-	if s.accept('.') {
-		s.digits()
-	}
-	if s.accept('e') || s.accept('E') {
-		if !s.accept('+') {
-			s.accept('-')
-		}
-		s.digits()
-	}
-}
-
-func (s *Scanner) digits() {
-	i := s.pos
-	for i < len(s.data) && s.data[i]-'0' <= 9 {
-		i++
-	}
-	if i == s.pos {
-		s.unexpected()
-		return
-	}
-	s.pos = i
-}
-
-func (s *Scanner) word(w string) {
-	for i := range len(w) {
-		s.require(s.pos < len(s.data) && s.data[s.pos] == w[i])
-	}
-}
-
-// accept consumes the very next byte if it is c.
-func (s *Scanner) accept(c byte) bool {
-	if s.pos < len(s.data) && s.data[s.pos] == c {
-		s.pos++
-		return true
-	}
-	return false
-}
-
-// expect consumes white space and then c.
-func (s *Scanner) expect(c byte) bool { return s.accept(c) || s.require(s.Peek() == c) }
-
-// require consumes a byte if ok, and otherwise fails at it.
-func (s *Scanner) require(ok bool) bool {
-	if ok {
-		s.pos++
-	} else {
-		s.unexpected()
-	}
-	return ok
-}
-
-func (s *Scanner) unexpected() {
-	if s.pos == len(s.data) {
-		s.fail(io.ErrUnexpectedEOF)
-		return
-	}
-	s.fail(fmt.Errorf("unexpected %q at byte %d", s.data[s.pos:s.pos+1], s.pos+1))
-}
-
-// fail keeps the first mistake and moves to the end, where every loop stops.
-func (s *Scanner) fail(err error) {
-	if s.err == nil {
-		s.err = err
-	}
-	s.pos = len(s.data)
 }
