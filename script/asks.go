@@ -1,7 +1,6 @@
 package script
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -13,9 +12,7 @@ func (s *Script) AsksFor(tool string) bool {
 	if s.plain {
 		return false
 	}
-	return asksFor(s.Help, tool) || slices.ContainsFunc(slices.Concat(s.messages.system, s.messages.user), func(s slot) bool {
-		return s.kind == literalSlot && asksFor(s.text, tool)
-	})
+	return asksFor(s.Help, tool) || asksFor(s.messages.system.text, tool) || asksFor(s.messages.user.text, tool)
 }
 
 // asksFor looks at the words on either side of each mention of tool.

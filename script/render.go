@@ -138,8 +138,8 @@ func (r *renderer) readStdin() (string, error) {
 // fill returns the pieces of a message, or nil if it is blank.
 func (r *renderer) fill(t template) ([]string, error) {
 	var pieces []string
-	for _, s := range t {
-		value, err := r.value(s)
+	for _, s := range t.slots {
+		value, err := r.value(t, s)
 		if err != nil {
 			return nil, err
 		}
@@ -157,7 +157,7 @@ func (r *renderer) fill(t template) ([]string, error) {
 	return pieces, nil
 }
 
-func (r *renderer) value(s slot) ([]string, error) {
+func (r *renderer) value(t template, s slot) ([]string, error) {
 	switch s.kind {
 	case argumentsSlot:
 		return r.arguments, nil
@@ -172,7 +172,7 @@ func (r *renderer) value(s slot) ([]string, error) {
 	case envSlot:
 		text, err := r.in.Env(s.text)
 		if err != nil {
-			return nil, r.src.errorf(r.src.locate(s.in, s.at), "{{env.%s}}: %v", s.text, err)
+			return nil, r.src.errorf(r.src.locate(t.excerpt, int(s.at)), "{{env.%s}}: %v", s.text, err)
 		}
 		return []string{text}, nil
 	}

@@ -57,55 +57,36 @@ func goos(system string) string {
 	return system
 }
 
-func readRequirements(metadata field) (Requirements, *Error) {
+func readRequirements(metadata field) Requirements {
 	var r Requirements
-	for _, namespace := range clawNamespaces {
-		claw := metadata.get(namespace)
-		requires := claw.get("requires")
-		if claw.Get("always").IsTrue() {
-			requires.Node = nil
-		}
-		for _, list := range []struct {
-			names *[]string
-			field
-		}{
-			{&r.Env, requires.get("env")},
-			{&r.Bins, requires.get("bins")},
-			{&r.AnyBins, requires.get("anyBins")},
-			{&r.OS, claw.get("os")},
-		} {
-			if len(*list.names) > 0 {
-				continue // a skill may repeat itself under an older name
-			}
-			var err *Error
-			if *list.names, err = readNames(list.field); err != nil {
-				return r, err
-			}
+	// A skill may repeat itself under an older namespace; the first holds.
+	fill := func(names *[]string, f field) {
+		if len(*names) == 0 {
+			*names = readNames(f)
 		}
 	}
-	return r, nil
+	for _, namespace := range clawNamespaces {
+		claw := metadata.get(namespace)
+		fill(&r.OS, claw.get("os"))
+		if requires := claw.get("requires"); !claw.Get("always").IsTrue() {
+			fill(&r.Env, requires.get("env"))
+			fill(&r.Bins, requires.get("bins"))
+			fill(&r.AnyBins, requires.get("anyBins"))
+		}
+	}
+	return r
 }
 
 // readNames reads a list of names in any of the shapes that public skills
 // give it: a list, one string, a map by name, or a list of maps with a name.
-func readNames(f field) (names []string, err *Error) {
+func readNames(f field) (names []string) {
 	switch {
 	case f.absent():
 	case f.isScalar():
 		names = strings.Fields(strings.ReplaceAll(f.Text, ",", " "))
 	case f.Kind == yamlfm.Sequence:
 		for _, item := range f.Items {
-			if item.Kind == yamlfm.Sequence {
-				return nil, f.child(item).errorf("expected a name, found a list")
-			}
-			more, err := readNames(f.child(item))
-			if err != nil {
-				return nil, err
-			}
-			if f.child(item).isScalar() && len(more) > 1 {
-				more = []string{item.Text}
-			}
-			names = append(names, more...)
+			names = append(names, readNames(f.child(item))...)
 		}
 	case f.get("name").isScalar():
 		if !isOptional(f.Node) {
@@ -121,7 +102,7 @@ func readNames(f field) (names []string, err *Error) {
 			}
 		}
 	}
-	return names, nil
+	return names
 }
 
 func isOptional(n *yamlfm.Node) bool {

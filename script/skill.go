@@ -35,30 +35,35 @@ func checkFrontMatter(front field) *Error {
 				hint(`a script with no front matter starts with a """ docstring`)
 		}
 	}
-	seen := make(map[string]bool)
 	for _, entry := range front.Entries {
 		switch {
 		case !bearsOnRun(entry):
 		case entry.Err != nil:
 			return front.src.yamlError(front.doc, entry.Err)
-		case entry.Value != front.Get(entry.Key) || seen[entry.Key]:
+		case entry.Value != front.Get(entry.Key):
 			return front.errorAt(entry.Offset, "%s is given twice", entry.Key)
 		}
-		seen[entry.Key] = true
 	}
 	return nil
 }
 
 func bearsOnRun(entry yamlfm.Entry) bool {
-	return entry.Key == "usage" || entry.Key == "metadata" && mentionsSettings(entry.Source)
+	if entry.Key != "metadata" {
+		return entry.Key == "usage"
+	}
+	if entry.Err != nil {
+		return mentionsSettings(entry.Source)
+	}
+	return entry.Value.Get("garrascript") != nil ||
+		slices.ContainsFunc(clawNamespaces[:], func(name string) bool { return entry.Value.Get(name).Get("requires") != nil })
 }
 
 // mentionsSettings reports whether the text of a metadata entry seems to hold
 // settings or requirements.
 func mentionsSettings(metadata string) bool {
 	words := strings.FieldsFunc(metadata, func(r rune) bool { return !isWordRune(r) })
-	has := func(any ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(any, word) })
+	has := func(keys ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(keys, word) })
 	}
 	return has("garrascript") || has(clawNamespaces[:]...) && (has("os") || has("requires") && has("env", "bins", "anyBins"))
 }
@@ -89,9 +94,7 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 	if err != nil {
 		return err
 	}
-	if s.Requires, err = readRequirements(metadata); err != nil {
-		return err
-	}
+	s.Requires = readRequirements(metadata)
 	own := metadata.get("garrascript")
 	if !own.absent() && own.Kind != yamlfm.Mapping {
 		return own.errorf("garrascript must be a map of settings, not %v", own.Kind)
@@ -139,11 +142,8 @@ func hasUsageHeading(text string) bool {
 // looksLikeDocopt tells a top-level usage from the prose that other tools'
 // skills keep under that key, which would parse as a row of commands.
 func (s *Script) looksLikeDocopt(text string) bool {
-	if usage, err := docopt.Parse(text); err == nil {
-		text = usage.Section()
+	if hasUsageHeading(text) {
 		text = strings.TrimPrefix(text[max(strings.IndexAny(text, ":："), 0):], "：")
-	} else if !errors.Is(err, docopt.ErrNoUsage) {
-		return true
 	}
 	line, _, _ := strings.Cut(strings.TrimLeft(text, ":\n"+blanks), "\n")
 	words := strings.Fields(line)

@@ -10,16 +10,18 @@ import (
 
 // A template is a message split into literal text and placeholders. It is
 // split once, before any value is known, so a value is never scanned.
-type template []slot
-
-type slot struct {
-	kind slotKind
-	text string  // literal text, a parameter's key or a variable's name
-	in   excerpt // the message, and where in it a placeholder stands
-	at   int
+type template struct {
+	excerpt
+	slots []slot
 }
 
-type slotKind int
+type slot struct {
+	text string // literal text, a parameter's key or a variable's name
+	at   int32  // where in the template a placeholder stands
+	kind slotKind
+}
+
+type slotKind uint8
 
 const (
 	literalSlot   slotKind = iota
@@ -31,7 +33,7 @@ const (
 
 func (m messages) has(kind slotKind) bool {
 	is := func(s slot) bool { return s.kind == kind }
-	return slices.ContainsFunc(m.system, is) || slices.ContainsFunc(m.user, is)
+	return slices.ContainsFunc(m.system.slots, is) || slices.ContainsFunc(m.user.slots, is)
 }
 
 // A compiler makes templates of one script's messages.
@@ -78,7 +80,7 @@ func (c *compiler) messages(system, user excerpt) (m messages, err *Error) {
 
 func (c *compiler) template(e excerpt) (template, *Error) {
 	e = e.trimBlankLines()
-	var t template
+	slots := make([]slot, 0, 2*strings.Count(e.text, "}}")+1)
 	done := 0
 	for i := 0; i < len(e.text); i++ {
 		if e.text[i] != '{' && e.text[i] != '$' {
@@ -86,16 +88,16 @@ func (c *compiler) template(e excerpt) (template, *Error) {
 		}
 		s, width, err := c.placeholder(e, i)
 		if err != nil {
-			return nil, err
+			return template{}, err
 		}
 		if width > 0 {
-			s.in, s.at = e, i
-			t = append(t, slot{text: e.text[done:i]}, s)
+			s.at = int32(i)
+			slots = append(slots, slot{text: e.text[done:i]}, s)
 			done = i + width
 			i = done - 1
 		}
 	}
-	return append(t, slot{text: e.text[done:]}), nil
+	return template{e, append(slots, slot{text: e.text[done:]})}, nil
 }
 
 // placeholder reads the placeholder at byte i of e. Its width is 0 if there is none.

@@ -13,6 +13,12 @@ const blanks = " \t"
 // the line, which may be a secret.
 func parse(path, text string) (map[string]string, error) {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
+	errorAt := func(offset int, err error) error {
+		return status.BadInput.Errorf("%s:%d: %v", path, strings.Count(text[:offset], "\n")+1, err)
+	}
+	if i := strings.IndexByte(text, '\r'); i >= 0 {
+		return nil, errorAt(i, errors.New("a line ends in CR alone; save the file with LF or CRLF"))
+	}
 	vars := make(map[string]string)
 	for rest := text; rest != ""; {
 		rest = strings.TrimLeft(rest, blanks+"\n")
@@ -22,8 +28,7 @@ func parse(path, text string) (map[string]string, error) {
 		}
 		name, value, after, err := cutAssignment(rest)
 		if err != nil {
-			line := strings.Count(text[:len(text)-len(rest)], "\n") + 1
-			return nil, status.BadInput.Errorf("%s:%d: %v", path, line, err)
+			return nil, errorAt(len(text)-len(rest), err)
 		}
 		vars[name], rest = value, after
 	}
@@ -37,10 +42,7 @@ func cutAssignment(text string) (name, value, rest string, err error) {
 	if len(words) == 2 && words[0] == "export" {
 		words = words[1:]
 	}
-	switch {
-	case strings.Contains(line, "\r"):
-		return "", "", "", errors.New("a line ends in CR alone; save the file with LF or CRLF")
-	case !found || len(words) != 1 || !isName(words[0]):
+	if !found || len(words) != 1 || !isName(words[0]) {
 		return "", "", "", errors.New("expected KEY=VALUE")
 	}
 	if trimmed := strings.TrimLeft(right, blanks); strings.HasPrefix(trimmed, `"`) || strings.HasPrefix(trimmed, "'") {

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -43,8 +43,8 @@ func exitTool(predicate bool) Tool {
 			}
 			var number json.Number // also takes a number in quotes
 			json.Unmarshal(raw, &number)
-			code, err := number.Float64()
-			if err != nil || code < 0 || code > 255 || code != math.Trunc(code) {
+			code, err := strconv.ParseUint(strings.TrimSuffix(number.String(), ".0"), 10, 8)
+			if err != nil {
 				return Failf("code must be a whole number from 0 to 255"), nil
 			}
 			return Result{}, &exit{int(code)}

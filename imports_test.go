@@ -1,0 +1,62 @@
+package garrascript
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/aldrinleal/garrascript/"
+
+// layers orders the packages that grsc is built from. Each may import only
+// those of the layers before its own. A name stands for its subfolders too.
+var layers = [][]string{
+	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console"},
+	{"script", "openrouter"},
+	{"internal/status"},
+	{"internal/input", "internal/settings", "internal/run"},
+	{"internal/environ"},
+	{"internal/provider"},
+	{"internal/cli"},
+	{"cmd/grsc"},
+}
+
+// only narrows what some packages may import.
+var only = map[string][]string{
+	"script":       {"docopt", "yamlfm"},
+	"internal/run": {"openrouter/chat", "internal/status"},
+}
+
+func layerOf(pkg string) int {
+	for pkg != "" {
+		if i := slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, pkg) }); i >= 0 {
+			return i
+		}
+		pkg = pkg[:max(strings.LastIndex(pkg, "/"), 0)]
+	}
+	return -1
+}
+
+func TestImportsPointDown(t *testing.T) {
+	out, err := exec.Command("go", "list", "-deps", "-f", `{{if not .Standard}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./cmd/grsc").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		paths := strings.Fields(line)
+		pkg := strings.TrimPrefix(paths[0], module)
+		if layerOf(pkg) < 0 {
+			t.Errorf("%s is in no layer", pkg)
+		}
+		for _, path := range paths[1:] {
+			dep, ours := strings.CutPrefix(path, module)
+			if !ours || strings.HasPrefix(dep, pkg+"/") {
+				continue
+			}
+			if allowed, narrowed := only[pkg]; layerOf(dep) >= layerOf(pkg) || narrowed && !slices.Contains(allowed, dep) {
+				t.Errorf("%s imports %s", pkg, dep)
+			}
+		}
+	}
+}

@@ -1,0 +1,5 @@
+// Package peers tests the built grsc against real programs on loopback. Its
+// tests need what .ci/install-peers installs, so they have a build tag:
+//
+//	go test -tags peers ./internal/peers
+package peers

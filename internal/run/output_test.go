@@ -1,0 +1,30 @@
+package run
+
+import (
+	"math/rand"
+	"strings"
+	"testing"
+	"testing/quick"
+)
+
+// However text is split, it prints as it would whole.
+func TestOutputInPieces(t *testing.T) {
+	property := func(picks []uint8) bool {
+		bits := []string{"a", " ", "\n", "\r\n", "b\n", "\nc"}
+		var stdout, whole strings.Builder
+		out := output{stdout: &stdout}
+		for _, pick := range picks[:min(len(picks), 6)] {
+			piece := bits[int(pick)%len(bits)]
+			whole.WriteString(piece)
+			out.text(piece)
+		}
+		out.endText()
+		if isBlank(whole.String()) {
+			return stdout.Len() == 0
+		}
+		return stdout.String() == strings.TrimRight(whole.String(), "\r\n")+"\n"
+	}
+	if err := quick.Check(property, &quick.Config{Rand: rand.New(rand.NewSource(1)), MaxCount: 2000}); err != nil {
+		t.Error(err)
+	}
+}
