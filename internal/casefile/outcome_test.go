@@ -21,7 +21,7 @@ func TestRequestString(t *testing.T) {
 	}.String()
 	want := `header Authorization: Bearer k
 model: m
-user = "\"me\""
+user = "me"
 temperature = 0.2
 tools: exit, write
 system: " padded"

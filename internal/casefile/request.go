@@ -6,7 +6,7 @@ import "strings"
 type Request struct {
 	Headers  []Field // only those worth pinning
 	Model    string
-	Settings []Field // the body's other fields, with JSON values
+	Settings []Field // the body's other fields, with compact JSON values
 	Tools    []string
 	Messages []Message
 }
@@ -34,7 +34,7 @@ func (r Request) String() string {
 	}
 	formatText(&b, "model:", r.Model)
 	for _, s := range r.Settings {
-		formatText(&b, quoteWord(s.Name)+" =", s.Value)
+		b.WriteString(quoteWord(s.Name) + " = " + s.Value + "\n")
 	}
 	if len(r.Tools) > 0 {
 		formatText(&b, "tools:", strings.Join(r.Tools, ", "))

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"unsafe"
+
+	"github.com/aldrinleal/garrascript/internal/casefile"
+)
+
+const eraseLine = "\x1b[K"
+
+func ioctl(t *testing.T, f *os.File, request uintptr, arg *uint32) {
+	t.Helper()
+	if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, f.Fd(), request, uintptr(unsafe.Pointer(arg))); errno != 0 {
+		t.Fatal(errno)
+	}
+}
+
+// startOnTerminal gives the process a new pseudo-terminal for all three
+// streams. Reading the result fails once the process has ended.
+func (p *process) startOnTerminal() io.Reader {
+	p.t.Helper()
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	if err != nil {
+		p.t.Skip(err)
+	}
+	p.t.Cleanup(func() { master.Close() })
+	var locked, number uint32
+	ioctl(p.t, master, syscall.TIOCSPTLCK, &locked)
+	ioctl(p.t, master, syscall.TIOCGPTN, &number)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	must(p.t, err)
+	defer terminal.Close()
+	p.Stdin, p.Stdout, p.Stderr = terminal, terminal, terminal
+	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	p.start()
+	return master
+}
+
+func readRest(master io.Reader) string {
+	data, _ := io.ReadAll(master) // a terminal ends in EIO, not EOF
+	return string(data)
+}
+
+func styles() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") }
+
+// screen returns the text that output leaves on a terminal.
+func screen(output string) string {
+	lines := strings.Split(styles().ReplaceAllString(output, ""), "\r\n")
+	for i, line := range lines {
+		drafts := strings.Split(line, "\r"+eraseLine)
+		lines[i] = drafts[len(drafts)-1]
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestStatusLine(t *testing.T) {
+	t.Parallel()
+	for _, noColor := range []string{"", "1"} {
+		t.Run("NO_COLOR="+noColor, func(t *testing.T) {
+			t.Parallel()
+			s := helloSandbox(t, "stall\ntext Hello.")
+			s.env = []casefile.Var{{Name: "NO_COLOR", Value: noColor}}
+			p := s.command("grsc", "--model=slow/model", helloFile)
+			terminal := p.startOnTerminal()
+			output := readUntil(t, terminal, "slow/model")
+			s.server.Resume()
+			output += readRest(terminal)
+			p.expect(0, "")
+			if screen(output) != "Hello.\n" {
+				t.Errorf("more than the answer is left of %q", output)
+			}
+			if styles().MatchString(output) != (noColor == "") {
+				t.Errorf("wrong use of colour in %q", output)
+			}
+		})
+	}
+}
+
+func TestInterruptErasesTheStatusLine(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "stall")
+	p := s.command("grsc", "--model=slow/model", helloFile)
+	terminal := p.startOnTerminal()
+	output := readUntil(t, terminal, "slow/model")
+	s.awaitStall(p)
+	must(t, p.Process.Signal(syscall.SIGINT))
+	if output += readRest(terminal); screen(output) != "" {
+		t.Errorf("something is left of %q", output)
+	}
+	p.expectDeath(syscall.SIGINT)
+}
+
+func TestTerminalShowsTextAsItArrives(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text Hello,\nstall\ntext \" world.\"")
+	s.write("SKILL.md", "Say hello.\n") // a plain skill must not wait for a terminal's input
+	p := s.command("grsc", "SKILL.md")
+	terminal := p.startOnTerminal()
+	output := readUntil(t, terminal, "Hello,")
+	s.server.Resume()
+	if output += readRest(terminal); screen(output) != "Hello, world.\n" {
+		t.Errorf("printed %q", output)
+	}
+	p.expect(0, "")
+}
+
+func TestControlCharactersAreHarmless(t *testing.T) {
+	t.Parallel()
+	const text = `before\u001b]0;title\u0007\u001b[2J\u009b2J\b\rafter`
+	for name, replies := range map[string][]string{
+		"answer":    {`text "` + text + `"`},
+		"reasoning": {`reasoning "` + text + `"` + "\ntext Hello."},
+		"write":     {`call write {"text":"` + text + `"}`, "text Done."},
+		"tool name": {"call before\x1b[2Jafter {}", "text Done."},
+		"error":     {"http 400\n" + `body {"error":{"message":"` + text + `"}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := helloSandbox(t, replies...).command("grsc", "--verbose", helloFile)
+			output := screen(readRest(p.startOnTerminal()))
+			p.wait()
+			if !strings.Contains(output, "before") || !strings.Contains(output, "after") || strings.ContainsAny(output, "\x1b\a\u009b\b\r") {
+				t.Errorf("printed %q", output)
+			}
+		})
+	}
+}
