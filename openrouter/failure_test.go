@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -177,6 +179,9 @@ func (e *endless) Read(p []byte) (int, error) {
 }
 
 func TestSizeLimit(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("reads 320 MiB on one goroutine, which is slow under the race detector")
+	}
 	const refusal = "sent a reply larger than the limit of 64 MiB"
 	filler := strings.Repeat("x", 1<<16)
 	comment := ":" + filler + "\n"
