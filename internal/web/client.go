@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 )
 
 const (
@@ -111,7 +112,9 @@ func (r *router) route(req *http.Request) *http.Transport {
 	}
 	if o.scheme == "https" {
 		t.TLSClientConfig = r.trust.config(o.host)
-		t.ForceAttemptHTTP2 = true
+		// HTTP/2 in net/http redials for ever when a non-ASCII name is not in
+		// its normal form, as with a capital letter.
+		t.ForceAttemptHTTP2 = isASCII(req.URL.Host)
 	}
 	// A proxy that speaks TLS has a name of its own to check. The transport
 	// reports a bad proxy setting itself.
@@ -120,6 +123,10 @@ func (r *router) route(req *http.Request) *http.Transport {
 	}
 	r.routes[o] = t
 	return t
+}
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
 func (r *router) proxyDialer(host string) func(context.Context, string, string) (net.Conn, error) {
