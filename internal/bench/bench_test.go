@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func TestReport(t *testing.T) {
+	measured := results{{name: "grsc", time: 10, peak: 40 << 20, size: 9e6}, {name: "peer", time: 40}}
+	for _, tt := range []struct {
+		target target
+		err    error
+		want   string
+		met    bool
+	}{
+		{timeWithin(0.25, "peer"), nil, "0.25", true},
+		{timeWithin(0.2, "peer"), nil, "0.25", false},
+		{fasterBy(4, "peer"), nil, "4.00", true},
+		{fasterBy(5, "peer"), nil, "4.00", false},
+		{fasterBy(1, "absent"), nil, "absent not found", false},
+		{memoryWithin(40), nil, "40.0 MiB", true},
+		{sizeWithin(8.5), nil, "9.0 MB", false},
+		{memoryWithin(40), errors.New("crash"), "a run failed", false},
+	} {
+		measure := func(context.Context, *lab) (results, error) { return measured, tt.err }
+		var out strings.Builder
+		err := report(t.Context(), nil, []row{{measure: measure, targets: []target{tt.target}}}, &out)
+		if got := out.String(); (err == nil) != tt.met || strings.Contains(got, "MISSED") == tt.met || !strings.Contains(got, tt.want) {
+			t.Errorf("%s: got %v, want %q and met %v in\n%s", tt.target.text, err, tt.want, tt.met, got)
+		}
+	}
+}
+
+func TestCheckRefusesShortcuts(t *testing.T) {
+	const input = "say \"é\"\ntwice"
+	for _, tt := range []struct {
+		name, prompt   string
+		stream         bool
+		requests, lost int
+		want           string
+	}{
+		{"honest", question + input, true, 1, 0, "<nil>"},
+		{"short output", question + input, true, 1, 2, "wrong output"},
+		{"short prompt", question + input[:9], true, 1, 0, "did not receive all"},
+		{"no stream", question + input, false, 1, 0, "not streamed"},
+		{"retry", question + input, true, 2, 0, "2 requests"},
+	} {
+		tr := &track{job: job{stream: true}, mock: newMock(8), text: []byte(input)}
+		body := fmt.Sprintf(`{"stream":%v,"messages":[{"content":%s}]}`, tt.stream, quote(tt.prompt))
+		for range tt.requests {
+			tr.mock.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/v1/chat/completions", strings.NewReader(body)))
+		}
+		tr.mock.Close()
+		tr.stdout.Write(tr.mock.answer[tt.lost:])
+		if got := fmt.Sprint(tr.check(&runner{})); !strings.Contains(got, tt.want) {
+			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)
+		}
+	}
+}

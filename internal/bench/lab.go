@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+const module = "github.com/aldrinleal/garrascript"
+
+// A lab is the scratch folder of one benchmark and the programs built into it.
+type lab struct {
+	options
+	dir string
+}
+
+func (l *lab) build(ctx context.Context) error {
+	args := []string{
+		"build", "-trimpath", "-ldflags=-s -w", "-o", l.dir,
+		module + "/internal/bench/floor", module + "/internal/bench/peak",
+	}
+	if l.grsc == "" {
+		args = append(args, module+"/cmd/grsc")
+	} else if err := copyProgram(filepath.Join(l.dir, "grsc"), l.grsc); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return nil
+}
+
+func copyProgram(dst, src string) error {
+	data, err := os.ReadFile(src)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(dst, data, 0o700)
+}
+
+// find returns the absolute path of a program that was built or is installed.
+func (l *lab) find(name string) (string, bool) {
+	for _, try := range []string{filepath.Join(l.dir, name), filepath.Join(l.peers, name), name} {
+		if path, err := exec.LookPath(try); err == nil {
+			path, err = filepath.Abs(path)
+			return path, err == nil
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,104 @@
+// Bench times grsc beside other programs against a mock provider on loopback,
+// and exits with status 1 unless every target is met. See docs/speed.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+func main() {
+	var opts options
+	flag.StringVar(&opts.rows, "rows", "", "comma-separated `names` of the rows to run (default all)")
+	flag.IntVar(&opts.runs, "runs", 0, "timed runs of each program (default set by each row)")
+	flag.StringVar(&opts.peers, "peers", "", "`folder` to search for peers before PATH")
+	flag.StringVar(&opts.grsc, "grsc", "", "`binary` to measure instead of building grsc")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := bench(ctx, opts, os.Stdout)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+type options struct {
+	rows, peers, grsc string
+	runs              int
+}
+
+func bench(ctx context.Context, opts options, out io.Writer) error {
+	rows, err := pick(allRows(), opts.rows)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "grsc-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	l := &lab{options: opts, dir: dir}
+	if err := l.build(ctx); err != nil {
+		return err
+	}
+	return report(ctx, l, rows, out)
+}
+
+// pick returns the rows in a comma-separated list of names, or all for none.
+func pick(all []row, list string) ([]row, error) {
+	if list == "" {
+		return all, nil
+	}
+	var known []string
+	for _, r := range all {
+		known = append(known, r.name)
+	}
+	var rows []row
+	for name := range strings.SplitSeq(list, ",") {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return nil, fmt.Errorf("no row %q; the rows are %s", name, strings.Join(known, ", "))
+		}
+		rows = append(rows, all[i])
+	}
+	return rows, nil
+}
+
+// report measures the rows and prints a line for each of their targets.
+func report(ctx context.Context, l *lab, rows []row, out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "WORK\tFIGURES\tRATIO\tTARGET\tRESULT")
+	var failures []error
+	for _, r := range rows {
+		res, err := r.measure(ctx, l)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			fmt.Fprintf(table, "%s\ta run failed\t\t\tMISSED\n", r.work)
+			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
+			continue
+		}
+		work := r.work
+		for _, t := range r.targets {
+			v, result := t.judge(res), "met"
+			if !v.met {
+				result = "MISSED"
+				failures = append(failures, fmt.Errorf("%s: missed: %s", r.name, t.text))
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", work, v.figures, v.ratio, t.text, result)
+			work = ""
+		}
+	}
+	return errors.Join(append(failures, table.Flush())...)
+}

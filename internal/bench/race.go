@@ -1,0 +1,187 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	memoryRuns = 3 // untimed, so they warm the caches too
+	runTimeout = time.Minute
+)
+
+// A job is the work that every program in a race does.
+type job struct {
+	runs   int // timed, unless -runs says otherwise
+	https  bool
+	input  int  // bytes of text on stdin
+	pipe   bool // stdin is a pipe, not a file
+	chunks int  // in the answer
+	stream bool // the answer is printed as it arrives
+}
+
+// race measures programs, grsc first, on the same job.
+func race(j job, programs ...program) func(context.Context, *lab) (results, error) {
+	return func(ctx context.Context, l *lab) (results, error) {
+		t := &track{job: j, lab: l, mock: newMock(j.chunks), text: []byte(prose(j.input))}
+		defer t.mock.Close()
+		if err := t.prepare(); err != nil {
+			return nil, err
+		}
+		for _, p := range programs {
+			if err := t.enter(p(j, t.mock.URL+"/v1")); err != nil {
+				return nil, err
+			}
+		}
+		return t.measure(ctx)
+	}
+}
+
+// A track is a job made ready to run.
+type track struct {
+	job
+	lab     *lab
+	mock    *mock
+	text    []byte // stdin
+	dir     string
+	runners []*runner
+	stdout  bytes.Buffer // reused, so that no timed run waits for it to grow
+}
+
+type runner struct {
+	entrant
+	path  string
+	times []time.Duration
+	peak  int64
+}
+
+func (t *track) file(name string) string { return filepath.Join(t.dir, name) }
+
+func (t *track) prepare() (err error) {
+	if t.dir, err = os.MkdirTemp(t.lab.dir, "job"); err != nil {
+		return err
+	}
+	if t.https {
+		err = t.mock.startTLS(t.file("roots.pem"))
+	} else {
+		t.mock.Start()
+	}
+	return errors.Join(err, os.WriteFile(t.file("stdin"), t.text, 0o600))
+}
+
+// enter adds e to the race, if it is installed.
+func (t *track) enter(e entrant) error {
+	path, ok := t.lab.find(e.name)
+	if !ok {
+		return nil
+	}
+	for name, text := range e.files {
+		if err := os.WriteFile(t.file(name), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	e.env = append(e.env, "HOME="+t.dir, "PATH="+os.Getenv("PATH"))
+	if t.https {
+		e.env = append(e.env, "SSL_CERT_FILE="+t.file("roots.pem"))
+	}
+	t.runners = append(t.runners, &runner{entrant: e, path: path})
+	return nil
+}
+
+func (t *track) measure(ctx context.Context) (results, error) {
+	for round := range memoryRuns + cmp.Or(max(t.lab.runs, 0), t.runs) {
+		step := t.clock
+		if round < memoryRuns {
+			step = t.gauge
+		}
+		// Shuffled, so that no program always runs in another's wake.
+		for _, i := range rand.Perm(len(t.runners)) {
+			if err := step(ctx, t.runners[i]); err != nil {
+				return nil, fmt.Errorf("%s: %w", t.runners[i].name, err)
+			}
+		}
+	}
+	var res results
+	for _, r := range t.runners {
+		slices.Sort(r.times)
+		res = append(res, result{name: r.name, time: r.times[len(r.times)/2], peak: r.peak})
+	}
+	return res, nil
+}
+
+// clock runs r once for its time.
+func (t *track) clock(ctx context.Context, r *runner) error {
+	took, err := t.run(ctx, r, r.path, r.args)
+	r.times = append(r.times, took)
+	return err
+}
+
+// gauge runs r once for its peak memory.
+func (t *track) gauge(ctx context.Context, r *runner) error {
+	args := append([]string{t.file("peak"), r.path}, r.args...)
+	if _, err := t.run(ctx, r, filepath.Join(t.lab.dir, "peak"), args); err != nil {
+		return err
+	}
+	text, err := os.ReadFile(t.file("peak"))
+	if err != nil {
+		return err
+	}
+	peak, err := strconv.ParseInt(string(text), 10, 64)
+	r.peak = max(r.peak, peak)
+	return err
+}
+
+// run times one process from start to exit, then checks what it did.
+func (t *track) run(ctx context.Context, r *runner, path string, args []string) (time.Duration, error) {
+	stdin, err := os.Open(t.file("stdin"))
+	if err != nil {
+		return 0, err
+	}
+	defer stdin.Close()
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	defer cancel()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = t.dir, r.env, time.Second
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &t.stdout, &stderr
+	if t.pipe {
+		cmd.Stdin = bytes.NewReader(t.text)
+	}
+	t.stdout.Reset()
+	t.mock.reset()
+	runtime.GC() // now, rather than beside the run
+
+	start := time.Now()
+	err = cmd.Run()
+	took := time.Since(start)
+	if err != nil {
+		return 0, fmt.Errorf("%w: %s", err, strings.TrimSpace(stderr.String()))
+	}
+	return took, t.check(r)
+}
+
+func (t *track) check(r *runner) error {
+	want := t.mock.answer
+	if r.raw {
+		want = t.mock.whole
+	}
+	if got := t.stdout.Bytes(); !bytes.Equal(bytes.TrimSpace(got), bytes.TrimSpace(want)) {
+		return fmt.Errorf("wrong output: %d bytes %.60q, want %d bytes %.60q", len(got), got, len(want), want)
+	}
+	if t.stream && !t.mock.streamed() {
+		return errors.New("the answer was not streamed")
+	}
+	return t.mock.received(question, string(bytes.TrimSpace(t.text)))
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"os"
+)
+
+// A row is one piece of work and the targets that grsc must meet on it.
+type row struct {
+	name, work string
+	measure    func(context.Context, *lab) (results, error)
+	targets    []target
+}
+
+func allRows() []row {
+	return []row{
+		{
+			"http", "One short answer, HTTP",
+			race(job{runs: 201, chunks: 8}, grsc, floor, aichat),
+			[]target{timeWithin(1.25, "floor")},
+		},
+		{
+			"https", "One short answer, HTTPS",
+			race(job{runs: 201, chunks: 8, https: true}, grsc, floor, aichat),
+			[]target{timeWithin(1, "aichat")},
+		},
+		{
+			"stream", "100,000 chunks with --stream",
+			race(job{runs: 11, chunks: 100_000, stream: true}, grsc, aichat),
+			[]target{fasterBy(8, "aichat")},
+		},
+		{
+			"file", "10 MB on stdin, from a file",
+			race(job{runs: 11, chunks: 8, input: 10e6}, grsc, aichat),
+			[]target{fasterBy(5, "aichat"), memoryWithin(40)},
+		},
+		{
+			"pipe", "10 MB on stdin, from a pipe",
+			race(job{runs: 11, chunks: 8, input: 10e6, pipe: true}, grsc, aichat),
+			[]target{fasterBy(3, "aichat"), memoryWithin(50)},
+		},
+		{
+			"size", "Stripped binary",
+			weigh("grsc", "floor", "aichat"),
+			[]target{sizeWithin(8.5)},
+		},
+	}
+}
+
+// weigh measures the files of the named programs.
+func weigh(names ...string) func(context.Context, *lab) (results, error) {
+	return func(_ context.Context, l *lab) (results, error) {
+		var res results
+		for _, name := range names {
+			path, ok := l.find(name)
+			if !ok {
+				continue
+			}
+			info, err := os.Stat(path)
+			if err != nil {
+				return nil, err
+			}
+			res = append(res, result{name: name, size: info.Size()})
+		}
+		return res, nil
+	}
+}
