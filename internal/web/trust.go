@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"crypto/ecdh"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -39,6 +40,7 @@ func newTrust(getenv func(string) string) *trust {
 func (t *trust) config(host string) *tls.Config {
 	if !t.platform {
 		go t.bundle()
+		go warmP384()
 	}
 	return &tls.Config{
 		// The built-in check wants every root parsed beforehand.
@@ -52,6 +54,12 @@ func (t *trust) config(host string) *tls.Config {
 			return nil
 		},
 	}
+}
+
+// warmP384 has the standard library build its table for the curve of most
+// ECDSA roots while the handshake is waiting for the server, not after.
+func warmP384() {
+	ecdh.P384().NewPrivateKey(append(make([]byte, 47), 1))
 }
 
 // verify checks chain, which is leaf first and never empty, for host.
