@@ -88,6 +88,10 @@ func Parse(path, text string) (*Script, error) {
 		return nil, &Error{File: path, Msg: fmt.Sprintf("is larger than %d MiB, the limit for a script", MaxSize>>20)}
 	}
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	text = strings.ReplaceAll(text, "\r", "\n")
+	if isBlank(text) {
+		return nil, &Error{File: path, Msg: "the file is empty"}
+	}
 	s := &Script{Path: path, src: &source{path, text}}
 	if strings.Contains(text, "\x00") || !utf8.ValidString(text) {
 		at := strings.IndexAny(text, "\x00\uFFFD")

@@ -82,6 +82,7 @@ func TestRender(t *testing.T) {
 	for _, tt := range tests {
 		for form, text := range map[string]string{
 			"clean":   tt.text,
+			"CR":      strings.ReplaceAll(tt.text, "\n", "\r"),
 			"windows": "\uFEFF\r\n" + strings.ReplaceAll(tt.text, "\n", "\r\n"),
 		} {
 			t.Run(tt.name+"/"+form, func(t *testing.T) {
@@ -109,24 +110,25 @@ func TestStdinIsLeftAlone(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"hello":                                                                  "f:1:1: not a script",
-		"#!x\n\"\"\"\nUsage: p\n---\nU":                                          "f:2:1: docstring is never closed",
-		"\"\"\"\nUsage: p\n---\n\"\"\"q\"\"\"":                                   "f:1:1: docstring is never closed",
-		"\"\"\"\nText\n\"\"\"\n---\nU":                                           "f:2:1: docstring has no usage section",
-		"\"\"\"\nUsage: é [a\n\"\"\"\n---\nU":                                    "f:2:10: ",
-		"\"\"\"Usage: p\"\"\"\nU":                                                "f:2:1: no --- line",
-		"\"\"\"Usage: p\"\"\"\nBe kind.\n---\n":                                  "f:2:1: expected settings",
-		"\"\"\"Usage: p\"\"\"\na: &x 1\n---\nU":                                  "f:2:4: ",
-		classic("p --a <a>", "x {{a}}"):                                          "f:4:3: {{a}} could mean --a or <a>",
-		classic("p", "caf\xe9"):                                                  "f:4:4: the file is not UTF-8",
-		"---\nname: s\nbody":                                                     "f:1:1: front matter is never closed",
-		"---\nBe kind.\n---\nU":                                                  "f:2:1: front matter holds no",
-		"---\nusage: Usage: s <a>\n---\nU":                                       "f:2:",
-		"---\nusage: s <a>\nusage: s\n---\nU":                                    "f:2:1: usage is given twice",
-		"---\nusage: |\n  Usage:\n    s (<a>\n---\nU":                            "f:4:7: ",
-		"---\nmetadata:\n  garrascript: 3\n---\nU":                               "f:3:16: garrascript must be a map",
-		"---\nmetadata: {garrascript: {a: 1}\n---\nU":                            "f:2:",
-		"---\nmetadata:{garrascript: {a: 1}}\n---\nU":                            "f:2:10: a space must follow",
+		"\n":                                          "f: the file is empty",
+		"hello":                                       "f:1:1: not a script",
+		"#!x\n\"\"\"\nUsage: p\n---\nU":               "f:2:1: docstring is never closed",
+		"\"\"\"\nUsage: p\n---\n\"\"\"q\"\"\"":        "f:1:1: docstring is never closed",
+		"\"\"\"\nText\n\"\"\"\n---\nU":                "f:2:1: docstring has no usage section",
+		"\"\"\"\nUsage: é [a\n\"\"\"\n---\nU":         "f:2:10: ",
+		"\"\"\"Usage: p\"\"\"\nU":                     "f:2:1: no --- line",
+		"\"\"\"Usage: p\"\"\"\nBe kind.\n---\n":       "f:2:1: expected settings",
+		"\"\"\"Usage: p\"\"\"\na: &x 1\n---\nU":       "f:2:4: ",
+		classic("p --a <a>", "x {{a}}"):               "f:4:3: {{a}} could mean --a or <a>",
+		classic("p", "caf\xe9"):                       "f:4:4: the file is not UTF-8",
+		"---\nname: s\nbody":                          "f:1:1: front matter is never closed",
+		"---\nBe kind.\n---\nU":                       "f:2:1: front matter holds no",
+		"---\nusage: Usage: s <a>\n---\nU":            "f:2:",
+		"---\nusage: s <a>\nusage: s\n---\nU":         "f:2:1: usage is given twice",
+		"---\nusage: |\n  Usage:\n    s (<a>\n---\nU": "f:4:7: ",
+		"---\nmetadata:\n  garrascript: 3\n---\nU":    "f:3:16: garrascript must be a map",
+		"---\nmetadata: {garrascript: {a: 1}\n---\nU": "f:2:",
+		"---\nmetadata:{garrascript: {a: 1}}\n---\nU": "f:2:10: a space must follow",
 		"---\nmetadata: {\"openclaw\":{\"requires\":{\"bins\":[\"a\"}}}\n---\nU": "f:2:",
 		strings.Repeat(" ", MaxSize+1):                                           "f: is larger than 8 MiB",
 	} {
@@ -272,7 +274,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse("SKILL.md", text)
 		if err != nil {
-			if e := err.(*Error); e.Line < 1 || e.Line > strings.Count(text, "\n")+1 {
+			if e := err.(*Error); e.Line > strings.Count(text, "\n")+strings.Count(text, "\r")+1 {
 				t.Fatalf("error outside the file: %v", err)
 			}
 			return
