@@ -36,7 +36,7 @@ func asksFor(text, tool string) bool {
 }
 
 // wordGap is what may stand between the words of a phrase in Markdown.
-const wordGap = " \t\n`*\"'"
+const wordGap = " \t\n`*\"'“”‘’"
 
 func cutLastWord(text, word string) (string, bool) {
 	if rest, ok := strings.CutSuffix(strings.TrimRight(text, wordGap), word); ok && !endsInWord(rest) {

@@ -40,6 +40,12 @@ func (s *Script) readClassic(e excerpt) *Error {
 	if !found {
 		system, user = excerpt{}, body
 	}
+	// Those who know front matter put settings between two separators.
+	const longestSettings = 4096
+	if s.Settings == nil && len(system.text) < longestSettings {
+		node, _ := yamlfm.Parse(system.text)
+		s.Strays = field{node, system, s.src}.settings()
+	}
 	var err *Error
 	s.messages, err = s.compiler().messages(system, user)
 	return err

@@ -33,6 +33,9 @@ type Script struct {
 	Synopsis    string // the usage patterns, to show after a mistake
 	Settings    []Setting
 	Requires    Requirements
+	// Strays may be settings that were put where none are read. The caller
+	// knows which keys those are.
+	Strays []Setting
 
 	src   *source
 	usage *docopt.Usage
@@ -107,10 +110,10 @@ func Parse(path, text string) (*Script, error) {
 	switch first, after := rest.cutLine(); {
 	case strings.HasPrefix(strings.TrimLeft(first, blanks), docQuotes):
 		err = s.readClassic(rest)
-	case isSeparator(first):
+	case isSeparator(strings.TrimLeft(first, blanks)):
 		err = s.readSkill(after, rest.offset)
 	case isSkillFile(path):
-		err = s.readSkillBody(field{src: s.src}, rest)
+		err = s.readSkillBody(field{doc: rest, src: s.src}, rest)
 	default:
 		err = s.src.errorf(rest.offset, "not a script").
 			hint(`a script starts with a """ docstring, or with front matter between two --- lines`)

@@ -1,8 +1,11 @@
 package script
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
-func isSeparator(line string) bool { return strings.TrimRight(line, blanks+"\n") == "---" }
+func isSeparator(line string) bool { return strings.TrimRightFunc(line, unicode.IsSpace) == "---" }
 
 // cutHeader splits e at its first separator. YAML comes before that one, so
 // code fences mean nothing yet.
@@ -69,13 +72,14 @@ func readMark(line string) (mark, bool) {
 	if isSeparator(line) {
 		return mark{char: '-'}, true
 	}
-	fence := strings.TrimLeft(line, " ")
-	if len(line)-len(fence) > 3 || !strings.HasPrefix(fence, "```") && !strings.HasPrefix(fence, "~~~") {
+	fence := strings.TrimLeft(line, blanks+"-*+.0123456789") // a list item may open one
+	if !strings.HasPrefix(fence, "```") && !strings.HasPrefix(fence, "~~~") {
 		return mark{}, false
 	}
 	info := strings.TrimLeft(fence, fence[:1])
 	isInlineCode := fence[0] == '`' && strings.Contains(info, "`")
-	return mark{char: fence[0], width: len(fence) - len(info), bare: isBlank(info)}, !isInlineCode
+	bare := isBlank(line[:len(line)-len(fence)]) && isBlank(info)
+	return mark{char: fence[0], width: len(fence) - len(info), bare: bare}, !isInlineCode
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

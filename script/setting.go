@@ -21,16 +21,22 @@ func (s Setting) Errorf(format string, args ...any) *Error {
 	return s.in.errorAt(s.offset, format, args...)
 }
 
-// readSettings keeps the entries of a mapping, but for those named.
-func (s *Script) readSettings(f field, except ...string) *Error {
+// settings returns the entries of a mapping, but for those named.
+func (f field) settings(except ...string) []Setting {
 	if f.absent() {
 		return nil
 	}
+	var settings []Setting
 	for _, entry := range f.Entries {
 		if !slices.Contains(except, entry.Key) {
-			s.Settings = append(s.Settings, Setting{entry.Key, entry.Value, f, entry.Offset})
+			settings = append(settings, Setting{entry.Key, entry.Value, f, entry.Offset})
 		}
 	}
+	return settings
+}
+
+func (s *Script) readSettings(f field, except ...string) *Error {
+	s.Settings = f.settings(except...)
 	version, err := f.get("version").scalar("version")
 	if version.text != "" {
 		s.Version = version.text

@@ -99,13 +99,42 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 	if !own.absent() && own.Kind != yamlfm.Mapping {
 		return own.errorf("garrascript must be a map of settings, not %v", own.Kind)
 	}
+	if at := findSettingsKey(front.doc); at >= 0 && own.Node == nil {
+		return s.src.errorf(at, "these settings would not be read").
+			hint("they go in the front matter, under metadata: and then, indented, garrascript:")
+	}
+	if own.Node != nil && own.absent() {
+		s.Strays = metadata.settings("version")
+	}
 	if err := s.readSettings(own, "usage", "user"); err != nil {
 		return err
 	}
 	if err := s.readSkillUsage(own.get("usage"), front.get("usage")); err != nil {
 		return err
 	}
-	return s.readSkillMessages(own, body)
+	err = s.readSkillMessages(own, body)
+	// Other top-level keys belong to other tools; a lost predicate would open a gate.
+	for _, setting := range front.settings() {
+		if setting.Key == "predicate" && !s.plain {
+			s.Strays = append(s.Strays, setting)
+		}
+	}
+	return err
+}
+
+// findSettingsKey returns the offset of a line that starts as the key of
+// grsc's settings does, or -1.
+func findSettingsKey(e excerpt) int {
+	const key = "garrascript:"
+	at := e.offset
+	for line := range strings.Lines(e.text) {
+		start := strings.TrimPrefix(strings.TrimLeft(line, blanks+"-"), "metadata.")
+		if len(start) >= len(key) && strings.EqualFold(start[:len(key)], key) {
+			return at
+		}
+		at += len(line)
+	}
+	return -1
 }
 
 func (s *Script) readSkillUsage(own, topLevel field) *Error {
@@ -125,7 +154,7 @@ func (s *Script) readSkillUsage(own, topLevel field) *Error {
 		s.Synopsis = "Usage: " + s.Name + " [" + inputKey + "...]"
 		shown = s.Synopsis
 	} else {
-		if !hasUsageHeading(shown) {
+		if _, err := docopt.Parse(shown); errors.Is(err, docopt.ErrNoUsage) {
 			shown = "Usage: " + shown
 		}
 		err = s.readUsage(written, shown+"\n\n"+docopt.OptionSections(s.Description))
@@ -134,18 +163,17 @@ func (s *Script) readSkillUsage(own, topLevel field) *Error {
 	return err
 }
 
-func hasUsageHeading(text string) bool {
-	_, err := docopt.Parse(text)
-	return !errors.Is(err, docopt.ErrNoUsage)
-}
-
 // looksLikeDocopt tells a top-level usage from the prose that other tools'
 // skills keep under that key, which would parse as a row of commands.
 func (s *Script) looksLikeDocopt(text string) bool {
-	if hasUsageHeading(text) {
+	if usage, err := docopt.Parse(text); !errors.Is(err, docopt.ErrNoUsage) {
+		if err == nil {
+			text = usage.Section()
+		}
 		text = strings.TrimPrefix(text[max(strings.IndexAny(text, ":："), 0):], "：")
 	}
 	line, _, _ := strings.Cut(strings.TrimLeft(text, ":\n"+blanks), "\n")
+	line, _, _ = strings.Cut(line, "  ") // a remark may follow
 	words := strings.Fields(line)
 	if len(words) == 0 || strings.HasSuffix(line, ".") && !strings.HasSuffix(line, "...") {
 		return false

@@ -61,7 +61,7 @@ func (s *Script) compiler() *compiler {
 func shortNames(p docopt.Param) []string {
 	bare := strings.TrimLeft(strings.Trim(p.Key, "<>"), "-")
 	names := []string{bare, strings.ReplaceAll(bare, "-", "_")}
-	if p.Role == docopt.Argument && bare == p.Key {
+	if p.Role == docopt.Argument && bare == strings.ToUpper(bare) {
 		names = append(names, strings.ToLower(names[0]), strings.ToLower(names[1]))
 	}
 	if p.Short != "" {
@@ -148,7 +148,7 @@ func (c *compiler) skillPlaceholder(before, rest string) (s slot, width int) {
 	if c.skillDir == "" {
 		return slot{}, 0
 	}
-	if after, ok := strings.CutPrefix(rest, "$ARGUMENTS"); ok && (after == "" || !isIdentifier("_"+after[:1])) {
+	if after, ok := strings.CutPrefix(rest, "$ARGUMENTS"); ok && !startsInWord(after) && !strings.HasPrefix(after, "[") {
 		return slot{kind: argumentsSlot}, len(rest) - len(after)
 	}
 	for _, name := range []string{"{baseDir}", "${CLAUDE_SKILL_DIR}"} {

@@ -13,19 +13,26 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"syscall"
 
 	"github.com/aldrinleal/garrascript/internal/cli"
 )
 
 func main() {
-	ctx := untilSignal()
+	ctx, cancel := context.WithCancelCause(context.Background())
+	catch := sync.OnceFunc(func() { catchSignals(cancel) })
+	if os.Getpid() == 1 {
+		catch() // the kernel spares PID 1 the default action
+	}
 	code := cli.Main(ctx, cli.Process{
 		Args:   os.Args[1:],
 		Env:    os.Environ(),
 		Stdin:  os.Stdin,
 		Stdout: os.Stdout,
 		Stderr: os.Stderr,
+
+		CatchSignals: catch,
 	})
 	var caught interruption
 	if errors.As(context.Cause(ctx), &caught) {

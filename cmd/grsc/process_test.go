@@ -220,3 +220,14 @@ func TestLimits(t *testing.T) {
 		p.expect(69, "64 MiB")
 	})
 }
+
+func TestTimeLimitOutlastsBlockedOutput(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text "+strings.Repeat("x", 100<<10))
+	p := s.command("grsc", "--timeout=1", helloFile)
+	_, unread := pipe(t)
+	p.Stdout, p.Stderr = unread, unread
+	if status := p.run(); status != 124 {
+		t.Errorf("status %d, want 124", status)
+	}
+}

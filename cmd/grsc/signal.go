@@ -13,10 +13,9 @@ type interruption struct{ signal syscall.Signal }
 
 func (i interruption) Error() string { return i.signal.String() }
 
-// untilSignal returns a context that a request to stop cancels. A signal that
-// grsc was started to ignore, as under nohup, stays ignored.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
+// catchSignals has a request to stop call cancel. A signal that grsc was
+// started to ignore, as under nohup, stays ignored.
+func catchSignals(cancel context.CancelCauseFunc) {
 	stop := make(chan os.Signal, 1)
 	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(sig) {
@@ -25,8 +24,12 @@ func untilSignal() context.Context {
 	}
 	// With this a closed stdout is an error to return, not an instant death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	go func() { cancel(interruption{(<-stop).(syscall.Signal)}) }()
-	return ctx
+	go func() {
+		sig := (<-stop).(syscall.Signal)
+		cancel(interruption{sig})
+		time.Sleep(5 * time.Second) // cleaning up takes less, unless a write is blocked
+		dieBy(sig)
+	}()
 }
 
 // dieBy ends the process by sig, which is how a shell knows to stop its loop.

@@ -13,8 +13,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/casefile"
 )
 
-const eraseLine = "\x1b[K"
-
 func ioctl(t *testing.T, f *os.File, request uintptr, arg *uint32) {
 	t.Helper()
 	if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, f.Fd(), request, uintptr(unsafe.Pointer(arg))); errno != 0 {
@@ -52,12 +50,9 @@ func styles() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") }
 
 // screen returns the text that output leaves on a terminal.
 func screen(output string) string {
-	lines := strings.Split(styles().ReplaceAllString(output, ""), "\r\n")
-	for i, line := range lines {
-		drafts := strings.Split(line, "\r"+eraseLine)
-		lines[i] = drafts[len(drafts)-1]
-	}
-	return strings.Join(lines, "\n")
+	// What is drawn between saving and restoring the cursor goes with the next erasure.
+	erased := regexp.MustCompile("(\x1b7.*?\x1b8)+\x1b\\[K")
+	return strings.ReplaceAll(erased.ReplaceAllString(styles().ReplaceAllString(output, ""), ""), "\r\n", "\n")
 }
 
 func TestStatusLine(t *testing.T) {

@@ -7,11 +7,14 @@ import (
 	"errors"
 	"io"
 	"runtime/debug"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -23,6 +26,11 @@ type Process struct {
 	Env            environ.Real
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	// CatchSignals makes a signal cancel Main's context rather than kill the
+	// process. It costs a tenth of a short run, so it is called only once
+	// there is something to clean up.
+	CatchSignals func()
 }
 
 // BrokenPipe is the status that Main returns, in silence, when nothing reads
@@ -33,6 +41,10 @@ const BrokenPipe = -1
 // in silence.
 func Main(ctx context.Context, p Process) int {
 	c := &command{Process: p, console: console.New(p.Stdout, p.Stderr, p.Env.Get)}
+	if console.IsTerminal(p.Stderr) {
+		p.CatchSignals() // to erase the status line
+	}
+	c.console.Hide(strings.TrimSpace(p.Env.Get(provider.KeyVar)))
 	code, err := c.dispatch(ctx)
 	c.console.Close()
 	switch {
@@ -43,7 +55,13 @@ func Main(ctx context.Context, p Process) int {
 	}
 	failure := status.Of(err)
 	if ctx.Err() == nil {
-		c.console.Fail(failure.Error(), failure.Hint)
+		// A stderr that nobody reads must not undo the time limit.
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		interruptible(ctx, func() (any, error) {
+			c.console.Fail(failure.Error(), failure.Hint)
+			return nil, nil
+		})
 	}
 	return int(failure.Code)
 }

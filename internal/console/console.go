@@ -28,7 +28,7 @@ type Console struct {
 
 	mu      sync.Mutex // guards what follows, and writes to a terminal
 	secrets []string
-	midLine bool // the terminal's cursor is not at the start of a line
+	midLine *stream // the one that left a line on the terminal unfinished
 	wait    *waitLine
 	closed  bool
 }
@@ -61,21 +61,30 @@ type stream struct {
 
 func (s *stream) Write(p []byte) (int, error) { return s.WriteString(string(p)) }
 
-func (s *stream) WriteString(text string) (int, error) {
+func (s *stream) WriteString(text string) (int, error) { return s.write(text, "") }
+
+func (s *stream) write(text, style string) (int, error) {
 	c := s.console
 	c.mu.Lock()
 	// A pipe may lead to the same terminal, so the status line goes first.
 	c.endWait()
 	if !s.terminal {
-		// A pipe can block for good, and a failure must still be printed.
+		// A pipe can block for good, and Close must still return.
 		c.mu.Unlock()
 		return io.WriteString(s.w, text)
 	}
 	defer c.mu.Unlock()
-	if text != "" {
-		c.midLine = !strings.HasSuffix(text, "\n")
+	if text == "" {
+		return 0, nil
 	}
-	_, err := io.WriteString(s.w, harmless(text))
+	shown := c.styled(harmless(text), style)
+	if c.midLine != nil && (c.midLine != s || style != "") {
+		shown = "\n" + shown
+	}
+	if c.midLine = s; strings.HasSuffix(text, "\n") {
+		c.midLine = nil
+	}
+	_, err := io.WriteString(s.w, shown)
 	return len(text), err
 }
 
@@ -88,7 +97,8 @@ func (c *Console) Hide(secret string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(secret) >= minSecret {
-		c.secrets = append(c.secrets, secret)
+		inJSON := strings.ReplaceAll(strings.ReplaceAll(secret, `\`, `\\`), `"`, `\"`)
+		c.secrets = append(c.secrets, secret, inJSON)
 	}
 }
 
@@ -104,9 +114,9 @@ func (c *Console) Redact(text string) string {
 
 // Fail prints a failure and, unless it is empty, the way out.
 func (c *Console) Fail(msg, hint string) {
-	c.say(msg, "")
+	c.say(msg, plain)
 	if hint != "" {
-		c.say("hint: "+hint, "")
+		c.say("hint: "+hint, plain)
 	}
 }
 
@@ -124,25 +134,20 @@ func (c *Console) Detail(text string) {
 	}
 }
 
+// The styles of a diagnostic. The model's text has none.
 const faint, plain = "\x1b[2m", "\x1b[0m"
 
 // say makes text harmless even off a terminal, as logs are read on one.
 func (c *Console) say(text, style string) {
-	text = c.styled("grsc: "+harmless(c.Redact(strings.TrimRight(text, "\n"))), style) + "\n"
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.endWait()
-	if c.midLine && c.stderr.terminal {
-		text, c.midLine = "\n"+text, false
-	}
-	io.WriteString(c.stderr.w, text)
+	c.stderr.write("grsc: "+harmless(c.Redact(strings.TrimRight(text, "\n")))+"\n", style)
 }
 
 func (c *Console) styled(text, style string) string {
-	if !c.color || style == "" {
+	if !c.color || style != faint {
 		return text
 	}
-	return style + text + plain
+	line := strings.TrimSuffix(text, "\n")
+	return style + line + plain + text[len(line):]
 }
 
 // harmless shows control characters as their pictures (␛), so that text

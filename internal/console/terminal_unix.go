@@ -7,11 +7,10 @@ import (
 	"unsafe"
 )
 
-// terminalWidth returns the columns of stream, 0 if unknown, and whether it is a terminal.
-func terminalWidth(stream any) (int, bool) {
-	var size struct{ rows, cols, _, _ uint16 }
-	ok := ioctl(stream, syscall.TIOCGWINSZ, unsafe.Pointer(&size))
-	return int(size.cols), ok
+// IsTerminal reports whether stream is a terminal's file.
+func IsTerminal(stream any) bool {
+	var size [4]uint16
+	return ioctl(stream, syscall.TIOCGWINSZ, unsafe.Pointer(&size))
 }
 
 // inForeground is false for a background job, which must not draw over the

@@ -9,7 +9,12 @@ import (
 const (
 	waitDelay = 200 * time.Millisecond // a shorter wait shows nothing
 	waitTick  = 100 * time.Millisecond
-	eraseLine = "\r\x1b[K"
+
+	// The status line is drawn from the cursor, which stays where it is, and
+	// never wraps, so that erasing it spares whatever else is on the line.
+	erase     = "\x1b[K"
+	startDraw = "\x1b7\x1b[?7l" + erase
+	endDraw   = "\x1b[?7h\x1b8"
 )
 
 // A waitLine is the status line of one wait.
@@ -30,8 +35,7 @@ func (c *Console) Wait(what string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.endWait()
-	// Drawing in mid-line would erase output.
-	if !c.closed && !c.midLine {
+	if !c.closed {
 		c.wait = w
 		w.timer = time.AfterFunc(waitDelay, func() { c.drawWait(w) })
 	}
@@ -49,12 +53,8 @@ func (c *Console) drawWait(w *waitLine) {
 	}
 	elapsed := time.Since(w.start)
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	line := []rune(fmt.Sprintf("%c %s %ds", spinner[int(elapsed/waitTick)%len(spinner)], w.what, elapsed/time.Second))
-	// A line that wraps could not be erased.
-	if width, _ := terminalWidth(c.stderr.w); width > 0 && len(line) >= width {
-		line = line[:width-1]
-	}
-	io.WriteString(c.stderr.w, eraseLine+c.styled(string(line), faint))
+	line := fmt.Sprintf("%c %s %ds", spinner[int(elapsed/waitTick)%len(spinner)], w.what, elapsed/time.Second)
+	io.WriteString(c.stderr.w, startDraw+c.styled(line, faint)+endDraw)
 	w.shown = true
 }
 
@@ -65,7 +65,7 @@ func (c *Console) endWait() {
 	}
 	c.wait.timer.Stop()
 	if c.wait.shown {
-		io.WriteString(c.stderr.w, eraseLine)
+		io.WriteString(c.stderr.w, erase)
 	}
 	c.wait = nil
 }
@@ -76,10 +76,4 @@ func (c *Console) Close() {
 	defer c.mu.Unlock()
 	c.endWait()
 	c.closed = true
-}
-
-// IsTerminal reports whether stream is a terminal's file.
-func IsTerminal(stream any) bool {
-	_, ok := terminalWidth(stream)
-	return ok
 }

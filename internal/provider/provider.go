@@ -46,7 +46,8 @@ func (e *Endpoint) LoadKey(env environ.Env) error {
 	if v.Name != KeyVar {
 		text, err := input.File(v.Value, input.MaxEnvFile)
 		if err != nil {
-			return status.Missing.Errorf("%s: %v", v.Name, err)
+			// The value is left out, as it may be the key itself.
+			return status.Missing.Errorf("%s", strings.Replace(err.Error(), v.Value, "the file that "+v.Name+" names", 1))
 		}
 		if strings.TrimSpace(text) == "" {
 			return status.Missing.Errorf("%s: %s is empty", v.Name, v.Value)

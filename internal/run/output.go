@@ -41,7 +41,7 @@ func (o *output) endText() error {
 
 // write prints text verbatim, for the write tool.
 func (o *output) write(text string, toStdout bool) error {
-	o.exact = o.exact || toStdout
+	o.exact = o.exact || toStdout && text != ""
 	return o.print(text, toStdout)
 }
 

@@ -32,18 +32,24 @@ func Failf(format string, args ...any) Result {
 // resolve runs a turn's calls in order and adds their results to the conversation.
 func (r *run) resolve(ctx context.Context, turn chat.Message) error {
 	r.request.Messages = append(r.request.Messages, turn)
+	failed := false
 	for _, call := range turn.Calls {
 		// Text that comes with exit is the answer, even if the call needs a second try.
 		if call.Name == exitName && (r.answer == "" || !r.reminded) && !isBlank(turn.Text.String()) {
 			r.answer = turn.Text.String()
 		}
 		result, err := r.call(ctx, call)
-		if end := (*exit)(nil); errors.As(err, &end) {
+		var end *exit
+		switch {
+		case errors.As(err, &end) && end.code == 0 && failed:
+			result = Failf("not run: a call before it failed, so look at that before you report success")
+		case end != nil:
 			return r.finish(r.answer, end)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		if result.Failed {
+			failed = true
 			result.Text = "error: " + result.Text
 			r.Log.Detail(call.Name + ": " + result.Text)
 		}

@@ -48,6 +48,13 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 			}
 		}
 	}
+	for _, stray := range sc.Strays {
+		if new(Settings).applyKey(stray) == nil {
+			err := stray.Errorf("%s is a setting, but none is read here", stray.Key)
+			err.Hint = "settings go above a classic script's first ---, and in a skill's metadata.garrascript"
+			return nil, err
+		}
+	}
 	for _, setting := range sc.Settings {
 		if err := s.applyKey(setting); err != nil {
 			return nil, err
