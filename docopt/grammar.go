@@ -6,7 +6,10 @@ import (
 	"unicode/utf8"
 )
 
-const maxDepth = 200
+const (
+	maxDepth     = 200
+	maxExpansion = 100_000 // uses of [options] times the options that it stands for
+)
 
 // A parser turns the tokens of patterns into trees.
 type parser struct {
@@ -15,11 +18,15 @@ type parser struct {
 	described bool // some option is, so [OPTIONS] is no argument
 	seen      map[*param]bool
 	shortcut  *node // stands for every [options]
+	shortcuts []int // the offset of each
 	position  int   // where in params the first [options] is, or -1
 }
 
 func (u *Usage) parsePatterns(patterns [][]piece, described []*param) error {
 	p := &parser{Usage: u, described: len(described) > 0, seen: map[*param]bool{}, shortcut: group(sequence), position: -1}
+	for _, tokens := range patterns {
+		u.declareValued(tokens)
+	}
 	var roots []*node
 	for _, p.tokens = range patterns {
 		branches, err := p.alternatives(0)
@@ -34,6 +41,11 @@ func (u *Usage) parsePatterns(patterns [][]piece, described []*param) error {
 		}
 	}
 	unnamed := slices.DeleteFunc(described, func(o *param) bool { return p.seen[o] })
+	if len(p.shortcuts)*len(unnamed) > maxExpansion {
+		return syntaxErrorf(p.shortcuts[maxExpansion/len(unnamed)],
+			"%d uses of [options] times %d options is over the limit of %d; join patterns, as in (a | b) [options]",
+			len(p.shortcuts), len(unnamed), maxExpansion)
+	}
 	for _, o := range unnamed {
 		p.shortcut.children = append(p.shortcut.children, group(optional, leafOf(o)))
 	}
@@ -45,6 +57,28 @@ func (u *Usage) parsePatterns(patterns [][]piece, described []*param) error {
 		u.patterns = append(u.patterns, &pattern{root: root, counts: root.counts()})
 	}
 	return nil
+}
+
+// declareValued gives a value to each undescribed option that is written
+// "[--to <lang>]", or so in one alternative of the brackets. It runs ahead of
+// the parser so that the option reads alike in every pattern.
+func (u *Usage) declareValued(tokens []piece) {
+	var open []string
+	for i, t := range tokens {
+		switch t.text {
+		case "[", "(":
+			open = append(open, t.text)
+		case "]", ")":
+			open = open[:max(len(open)-1, 0)]
+		}
+		if t.text != "[" && t.text != "|" || len(open) == 0 || open[len(open)-1] != "[" || i+3 >= len(tokens) {
+			continue
+		}
+		name, value, end := tokens[i+1].text, tokens[i+2].text, tokens[i+3].text
+		if optionName(name) == name && u.byName[name] == nil && isArgument(value) && (end == "]" || end == "|") {
+			u.byName[name] = &param{Param: Param{Key: name, Role: Option}, names: []string{name}, valued: true}
+		}
+	}
 }
 
 func (p *parser) peek() string {
@@ -99,6 +133,7 @@ func (p *parser) atom(depth int) ([]*node, error) {
 		if p.position < 0 {
 			p.position = len(p.params)
 		}
+		p.shortcuts = append(p.shortcuts, t.at)
 		return []*node{p.shortcut}, nil
 	case word[0] == '=':
 		return nil, optionalValueError(t.at)

@@ -153,6 +153,9 @@ func (u *Usage) classify() {
 }
 
 func (p *param) settleDefault() error {
+	if p.preset == nil && p.valued {
+		p.preset = remarkedDefault(p.Description)
+	}
 	switch {
 	case p.preset == nil:
 	case p.Kind == List:

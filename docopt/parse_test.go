@@ -2,6 +2,7 @@ package docopt
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -52,6 +53,54 @@ func TestDefaults(t *testing.T) {
 		{head + "Arguments:\n <lang>: Target [default: en]", "fr", "<lang>=fr"},
 		{head + "Options: -v  Loud.\nEnvironment:\n  HOME  Where [default: /]", "", ""},
 	})
+}
+
+func TestDefaultSpellings(t *testing.T) {
+	for text, want := range map[string]string{
+		"[default=3]": "-n=3", "[default = 3]": "-n=3", "[default 3]": "-n=3", "[Default\n    3]": "-n=3",
+		"[defaults to 3]": "-n=3", "[default is 3]": "-n=3", "[default value: 3]": "-n=3", "[default total]": "-n=total",
+		"(default: en)": "-n=en", "(or so) (Default=en).": "-n=en", "(default 3)": "-n=3",
+		`(default: "a (b)")`: "-n=a (b)", "(default: 'a b')": "-n=a b", "(default: en) [default: fr]": "-n=fr",
+		"(default: the current folder)": "", `(default: "a" or "b")`: "", "(default behaviour)": "",
+		"(default)": "", "(default:": "", "(default: en": "", "[default]": "", "[default value]": "",
+	} {
+		runTrials(t, []trial{{"Usage: p [options]\nOptions:\n  -n <n>  Some " + text, "", want}})
+	}
+	runTrials(t, []trial{
+		{"Usage: p [options]\nOptions: -v  Loud (default: on)", "", ""},
+		{"Usage: p [--to=<l>]\nOptions: --to  Target (default: en)", "", "--to=en"},
+		{"Usage: p [<l>]\nArguments:\n <l>  Target (default: en)", "", "<l>=en"},
+		{"Usage: p go\n    [default | all]", "go all", "go=true all=true"},
+	})
+}
+
+func TestUndescribedOptionValue(t *testing.T) {
+	runTrials(t, []trial{
+		{"Usage: p [--lang <l>] <t>...", "hello world", "<t>=hello,world"},
+		{"Usage: p [--lang <l>] <t>...", "hello --lang fr", "--lang=fr <t>=hello"},
+		{"Usage: p [-o FILE]...", "-o a -ob", "-o=a,b"},
+		{"Usage: p [-a <x> | (go) | -b <y>]", "-b 1", "-b=1"},
+		{"Usage: p a --to <l>\n p b [--to <l>]", "a --to fr", "a=true --to=fr"},
+		{"Usage: p [-v <x>]\nOptions: -v  Loud.", "-v 1", "-v=true <x>=1"},
+		{"Usage: p [-v <x> <y>]", "-v 1", "-v=true <x>=1"},
+		{"Usage: p [-v <x>...]", "-v 1", "-v=true <x>=1"},
+		{"Usage: p [go -v <x>]", "-v 1", "-v=true <x>=1"},
+		{"Usage: p [(a | -v <x> | b)]", "-v 1", "-v=true <x>=1"},
+	})
+}
+
+func TestExpansionLimit(t *testing.T) {
+	var options strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&options, "  --o%d  Some.\n", i)
+	}
+	doc := func(patterns int) string {
+		return "Usage:\n" + strings.Repeat("  p go [options]\n", patterns) + "Options:\n" + options.String()
+	}
+	runTrials(t, []trial{{doc(100), "go --o999", "go=true --o999=true"}})
+	if _, err := Parse(doc(101)); !errors.As(err, new(*SyntaxError)) || !strings.Contains(err.Error(), "limit of 100000") {
+		t.Errorf("got %v, want the limit named", err)
+	}
 }
 
 func TestSyntaxErrors(t *testing.T) {

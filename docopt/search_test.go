@@ -51,7 +51,7 @@ func TestAgreesWithBruteForce(t *testing.T) {
 	matches := 0
 	for range 1500 {
 		text, brute := randomPattern(r, 4)
-		u := mustParse(t, "Usage: p "+text)
+		u := mustParse(t, "Usage: p "+text+"\nOptions:\n-a  Flag.\n-b  Flag.\n-c  Flag.")
 		for range 8 {
 			argv := make([]string, r.IntN(6))
 			for i := range argv {

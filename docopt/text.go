@@ -132,64 +132,6 @@ func isPunctuated(word string) bool {
 	return stem != word && stem != "" || strings.ContainsAny(word, "。，；：！？")
 }
 
-// findDefault returns the x of the "[default: x]" in p, placed at its bracket,
-// or nil if there is none.
-func findDefault(p piece) (found *piece, err error) {
-	for {
-		i := strings.IndexAny(p.text, "[【")
-		if i < 0 {
-			return found, nil
-		}
-		open := p.at + i
-		_, size := utf8.DecodeRuneInString(p.text[i:])
-		p = p.from(i + size)
-		rest, ok := cutDefaultLabel(p)
-		if !ok {
-			continue
-		}
-		value, ok := cutBracket(rest.text)
-		if !ok {
-			return nil, syntaxErrorf(open, `the default is never closed; add "]"`)
-		}
-		if p, value = rest.from(len(value)), unwrap(value); found == nil {
-			found = &piece{value, open}
-		} else if value != found.text {
-			return nil, syntaxErrorf(open, "one description has two defaults, %q and %q", found.text, value)
-		}
-	}
-}
-
-// cutDefaultLabel returns what follows the "default:" that p starts with.
-func cutDefaultLabel(p piece) (rest piece, ok bool) {
-	for _, label := range []string{"default", "defaults", "默认值", "默认"} {
-		if len(p.text) > len(label) && strings.EqualFold(p.text[:len(label)], label) {
-			rest = p.from(len(label))
-			if r, size := utf8.DecodeRuneInString(rest.text); strings.ContainsRune(":：=", r) {
-				return rest.from(size), true
-			}
-		}
-	}
-	return p, false
-}
-
-// cutBracket returns what precedes the bracket that closes one already open,
-// or the last closing bracket where they do not pair up.
-func cutBracket(s string) (inside string, ok bool) {
-	depth := 1
-	for i, r := range s {
-		switch r {
-		case '[', '【':
-			depth++
-		case ']', '】':
-			inside, ok = s[:i], true
-			if depth--; depth == 0 {
-				return inside, true
-			}
-		}
-	}
-	return inside, ok
-}
-
 // unwrap joins the lines of s with single spaces.
 func unwrap(s string) string {
 	var parts []string
