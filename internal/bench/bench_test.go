@@ -22,6 +22,8 @@ func TestReport(t *testing.T) {
 		{fasterBy(4, "peer"), nil, "4.00", true},
 		{fasterBy(5, "peer"), nil, "4.00", false},
 		{fasterBy(1, "absent"), nil, "absent not found", false},
+		{hiddenWithin(0.25, 20, "peer"), nil, "0.25", true},
+		{hiddenWithin(0.1, 80, "peer"), nil, "0.12", false},
 		{memoryWithin(40), nil, "40.0 MiB", true},
 		{sizeWithin(8.5), nil, "9.0 MB", false},
 		{memoryWithin(40), errors.New("crash"), "a run failed", false},
@@ -50,7 +52,7 @@ func TestCheckRefusesShortcuts(t *testing.T) {
 		{"retry", question + input, true, 2, 0, "2 requests"},
 	} {
 		tr := &track{job: job{stream: true}, mock: newMock(8), text: []byte(input)}
-		body := fmt.Sprintf(`{"stream":%v,"messages":[{"content":%s}]}`, tt.stream, quote(tt.prompt))
+		body := fmt.Sprintf(`{"stream":%v,"messages":[{"role":"user","content":%s}]}`, tt.stream, quote(tt.prompt))
 		for range tt.requests {
 			tr.mock.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/v1/chat/completions", strings.NewReader(body)))
 		}
@@ -58,6 +60,21 @@ func TestCheckRefusesShortcuts(t *testing.T) {
 		tr.stdout.Write(tr.mock.answer[tt.lost:])
 		if got := fmt.Sprint(tr.check(&runner{})); !strings.Contains(got, tt.want) {
 			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestOfferedRefusesShortcuts(t *testing.T) {
+	const both = "fs0__" + serverTool + " fs1_" + serverTool + " "
+	for _, tt := range []struct{ request, want string }{
+		{both + noteText, "<nil>"},
+		{both + "no such file", "did not come back"},
+		{"fs0__" + serverTool + " " + noteText, "fs1 were not offered"},
+	} {
+		m := &mock{call: true}
+		m.body.WriteString(tt.request)
+		if got := fmt.Sprint(m.offered(2)); !strings.Contains(got, tt.want) {
+			t.Errorf("%s: got %s, want %s", tt.request, got, tt.want)
 		}
 	}
 }

@@ -19,7 +19,7 @@ type lab struct {
 func (l *lab) build(ctx context.Context) error {
 	args := []string{
 		"build", "-trimpath", "-ldflags=-s -w", "-o", l.dir,
-		module + "/internal/bench/floor", module + "/internal/bench/peak",
+		module + "/internal/bench/floor", module + "/internal/bench/peak", module + "/internal/bench/servers",
 	}
 	if l.grsc == "" {
 		args = append(args, module+"/cmd/grsc")
@@ -44,8 +44,8 @@ func copyProgram(dst, src string) error {
 
 // find returns the absolute path of a program that was built or is installed.
 func (l *lab) find(name string) (string, bool) {
-	for _, try := range []string{filepath.Join(l.dir, name), filepath.Join(l.peers, name), name} {
-		if path, err := exec.LookPath(try); err == nil {
+	for _, dir := range []string{l.dir, filepath.Join(l.peers, "bench", "bin"), filepath.Join(l.peers, "node", "bin"), ""} {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 			path, err = filepath.Abs(path)
 			return path, err == nil
 		}

@@ -19,7 +19,7 @@ func main() {
 	var opts options
 	flag.StringVar(&opts.rows, "rows", "", "comma-separated `names` of the rows to run (default all)")
 	flag.IntVar(&opts.runs, "runs", 0, "timed runs of each program (default set by each row)")
-	flag.StringVar(&opts.peers, "peers", "", "`folder` to search for peers before PATH")
+	flag.StringVar(&opts.peers, "peers", ".tools", "`folder` that .ci/install-peers filled")
 	flag.StringVar(&opts.grsc, "grsc", "", "`binary` to measure instead of building grsc")
 	flag.Parse()
 

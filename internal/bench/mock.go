@@ -9,6 +9,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+)
+
+const (
+	replyHead   = `{"id":"gen-1767225600-Zk3vQ8mTn2LxW7bRc5Ya","provider":"Mock","model":"mock/instant","created":1767225600,`
+	deltaFormat = "data: " + replyHead + `"object":"chat.completion.chunk","choices":[{"index":0,"delta":{"role":"assistant","content":%s},` +
+		`"finish_reason":%[2]s,"native_finish_reason":%[2]s,"logprobs":null}]%s}` + "\n\n"
+	wholeFormat = replyHead + `"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":%s},` +
+		`"finish_reason":"stop","native_finish_reason":"stop","logprobs":null}]%s}`
+	keepAlive = ": OPENROUTER PROCESSING\n\n"
+	streamEnd = "data: [DONE]\n\n"
 )
 
 // A mock is a provider that answers at once, in OpenRouter's format. It makes
@@ -18,6 +29,7 @@ type mock struct {
 	*httptest.Server
 	answer        []byte
 	whole, events []byte // the answer as one response, and as a stream
+	call          bool   // before the answer comes a turn that thinks and calls a tool
 
 	mu       sync.Mutex
 	requests int
@@ -26,29 +38,22 @@ type mock struct {
 
 // newMock returns a mock, not yet started, with an answer of so many chunks.
 func newMock(chunks int) *mock {
-	const (
-		head  = `{"id":"gen-1767225600-Zk3vQ8mTn2LxW7bRc5Ya","provider":"Mock","model":"mock/instant","created":1767225600,`
-		delta = "data: " + head + `"object":"chat.completion.chunk","choices":[{"index":0,"delta":{"role":"assistant","content":%s},` +
-			`"finish_reason":%[2]s,"native_finish_reason":%[2]s,"logprobs":null}]%s}` + "\n\n"
-		whole = head + `"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":%s},` +
-			`"finish_reason":"stop","native_finish_reason":"stop","logprobs":null}]%s}`
-	)
 	usage := fmt.Sprintf(`,"usage":{"prompt_tokens":12,"completion_tokens":%d,"total_tokens":%d,"cost":0.0001}`, chunks, chunks+12)
-	m := &mock{events: []byte(": OPENROUTER PROCESSING\n\n")}
+	m := &mock{events: []byte(keepAlive)}
 	next := words()
 	for range chunks {
 		word := next()
 		m.answer = append(m.answer, word...)
-		m.events = fmt.Appendf(m.events, delta, quote(word), "null", "")
+		m.events = fmt.Appendf(m.events, deltaFormat, quote(word), "null", "")
 	}
-	m.events = fmt.Appendf(m.events, delta+"data: [DONE]\n\n", `""`, `"stop"`, usage)
-	m.whole = fmt.Appendf(nil, whole, quote(string(m.answer)), usage)
+	m.events = fmt.Appendf(m.events, deltaFormat+streamEnd, `""`, `"stop"`, usage)
+	m.whole = fmt.Appendf(nil, wholeFormat, quote(string(m.answer)), usage)
 	m.Server = httptest.NewUnstartedServer(m)
 	return m
 }
 
-func quote(s string) []byte {
-	quoted, _ := json.Marshal(s) // cannot fail for a string
+func quote[T string | []string](s T) []byte {
+	quoted, _ := json.Marshal(s) // cannot fail for strings
 	return quoted
 }
 
@@ -61,13 +66,17 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.requests++
 	m.body.Reset()
 	m.body.ReadFrom(r.Body) // received reports a request that was cut short
-	stream := wantsStream(m.body.Bytes())
-	m.mu.Unlock()
-
 	kind, response := "application/json", m.whole
-	if stream {
+	if wantsStream(m.body.Bytes()) {
 		kind, response = "text/event-stream", m.events
 	}
+	var delay time.Duration
+	if m.call && m.requests == 1 {
+		response, delay = callEvents(m.body.Bytes()), thinking
+	}
+	m.mu.Unlock()
+
+	time.Sleep(delay)
 	w.Header().Set("Content-Type", kind)
 	for piece := range slices.Chunk(response, 64<<10) {
 		w.Write(piece)
@@ -94,20 +103,26 @@ func (m *mock) reset() {
 	m.requests = 0
 }
 
-// received checks that exactly one request came since reset, and that its last
-// message holds every one of parts.
+// received checks that one request came for each turn since reset, and that the
+// user's message holds every one of parts.
 func (m *mock) received(parts ...string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.requests != 1 {
-		return fmt.Errorf("the mock received %d requests, want 1", m.requests)
+	turns := 1
+	if m.call {
+		turns++
 	}
-	var req struct{ Messages []struct{ Content string } }
+	if m.requests != turns {
+		return fmt.Errorf("the mock received %d requests, want %d", m.requests, turns)
+	}
+	type message struct{ Role, Content string }
+	var req struct{ Messages []message }
 	if err := json.Unmarshal(m.body.Bytes(), &req); err != nil {
 		return fmt.Errorf("the mock received a bad request: %w", err)
 	}
+	user := slices.IndexFunc(req.Messages, func(m message) bool { return m.Role == "user" })
 	for _, part := range parts {
-		if n := len(req.Messages); n == 0 || !strings.Contains(req.Messages[n-1].Content, part) {
+		if user < 0 || !strings.Contains(req.Messages[user].Content, part) {
 			return fmt.Errorf("the mock did not receive all of %.60q", part)
 		}
 	}

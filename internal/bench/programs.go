@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+)
 
 const question = "Why is the sky blue?"
 
@@ -11,12 +14,14 @@ type entrant struct {
 	args, env []string
 	files     map[string]string // written to the folder first
 	raw       bool              // it prints the response, not the answer in it
+	chatty    bool              // it prints notices about its tools beside the answer
+	alone     bool              // it asks no model, and prints how many servers came up
 }
 
-// A program enters a job whose provider is at baseURL.
-type program func(j job, baseURL string) entrant
+// A program enters the job on a track.
+type program func(t *track) entrant
 
-func grsc(j job, baseURL string) entrant {
+func grsc(t *track) entrant {
 	script := `#!/usr/bin/env grsc
 """
 ask: a question for the model.
@@ -32,27 +37,31 @@ Be {{tone}}.
 ---
 {{question}}
 `
-	if j.input > 0 {
+	if t.input > 0 {
 		script += "\n{{stdin}}\n"
 	}
 	var args []string
-	if j.stream {
+	if t.stream {
 		args = append(args, "--stream")
+	}
+	files := map[string]string{"ask.grsc": script}
+	if t.servers > 0 {
+		files[".mcp.json"] = `{"mcpServers": ` + t.serverMap() + "}"
 	}
 	return entrant{
 		name:  "grsc",
 		args:  append(args, "ask.grsc", question),
-		env:   []string{"OPENROUTER_BASE_URL=" + baseURL, "OPENROUTER_API_KEY=x"},
-		files: map[string]string{"ask.grsc": script},
+		env:   []string{"OPENROUTER_BASE_URL=" + t.baseURL(), "OPENROUTER_API_KEY=x"},
+		files: files,
 	}
 }
 
-func floor(_ job, baseURL string) entrant {
+func floor(t *track) entrant {
 	body := fmt.Sprintf(`{"model":"instant","messages":[{"role":"user","content":%q}]}`, question)
-	return entrant{name: "floor", args: []string{baseURL + "/chat/completions", body}, raw: true}
+	return entrant{name: "floor", args: []string{t.baseURL() + "/chat/completions", body}, raw: true}
 }
 
-func aichat(_ job, baseURL string) entrant {
+func aichat(t *track) entrant {
 	const config = `model: mock:instant
 save: false
 clients:
@@ -62,6 +71,27 @@ clients:
 		name:  "aichat",
 		args:  []string{question},
 		env:   []string{"AICHAT_CONFIG_DIR=."},
-		files: map[string]string{"config.yaml": fmt.Sprintf(config, baseURL)},
+		files: map[string]string{"config.yaml": fmt.Sprintf(config, t.baseURL())},
 	}
+}
+
+func mods(t *track) entrant {
+	const config = `default-api: mock
+default-model: instant
+mcp-timeout: 30s
+apis:
+  mock: {base-url: %q, api-key: x, models: {instant: {}}}
+mcp-servers: %s
+`
+	return entrant{
+		name:   "mods",
+		args:   []string{"--quiet", "--raw", "--no-cache", "--no-limit", question},
+		env:    []string{"XDG_CONFIG_HOME=" + t.dir},
+		files:  map[string]string{"mods/mods.yml": fmt.Sprintf(config, t.baseURL(), t.serverMap())},
+		chatty: true,
+	}
+}
+
+func serversAlone(t *track) entrant {
+	return entrant{name: "servers", args: append([]string{strconv.Itoa(t.servers), serverTool}, t.server...), alone: true}
 }

@@ -30,6 +30,10 @@ type job struct {
 	pipe   bool // stdin is a pipe, not a file
 	chunks int  // in the answer
 	stream bool // the answer is printed as it arrives
+
+	servers int  // MCP servers, whose tools are offered
+	call    bool // the model calls one of them
+	cold    bool // the cache is emptied before each run
 }
 
 // race measures programs, grsc first, on the same job.
@@ -41,7 +45,7 @@ func race(j job, programs ...program) func(context.Context, *lab) (results, erro
 			return nil, err
 		}
 		for _, p := range programs {
-			if err := t.enter(p(j, t.mock.URL+"/v1")); err != nil {
+			if err := t.enter(p(t)); err != nil {
 				return nil, err
 			}
 		}
@@ -54,7 +58,8 @@ type track struct {
 	job
 	lab     *lab
 	mock    *mock
-	text    []byte // stdin
+	text    []byte   // stdin
+	server  []string // the command line of each MCP server
 	dir     string
 	runners []*runner
 	stdout  bytes.Buffer // reused, so that no timed run waits for it to grow
@@ -69,16 +74,32 @@ type runner struct {
 
 func (t *track) file(name string) string { return filepath.Join(t.dir, name) }
 
+func (t *track) baseURL() string { return t.mock.URL + "/v1" }
+
+func (t *track) write(name string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(t.file(name)), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(t.file(name), data, 0o600)
+}
+
 func (t *track) prepare() (err error) {
 	if t.dir, err = os.MkdirTemp(t.lab.dir, "job"); err != nil {
 		return err
+	}
+	if t.servers > 0 {
+		if t.server, err = t.lab.serverCommand(); err != nil {
+			return err
+		}
+		t.mock.call = t.call
+		t.mock.events = bytes.TrimPrefix(t.mock.events, []byte(keepAlive)) // mods fails on a comment
 	}
 	if t.https {
 		err = t.mock.startTLS(t.file("roots.pem"))
 	} else {
 		t.mock.Start()
 	}
-	return errors.Join(err, os.WriteFile(t.file("stdin"), t.text, 0o600))
+	return errors.Join(err, t.write("stdin", t.text), t.write(filepath.Join(noteFolder, noteFile), []byte(noteText)))
 }
 
 // enter adds e to the race, if it is installed.
@@ -88,11 +109,11 @@ func (t *track) enter(e entrant) error {
 		return nil
 	}
 	for name, text := range e.files {
-		if err := os.WriteFile(t.file(name), []byte(text), 0o600); err != nil {
+		if err := t.write(name, []byte(text)); err != nil {
 			return err
 		}
 	}
-	e.env = append(e.env, "HOME="+t.dir, "PATH="+os.Getenv("PATH"))
+	e.env = append(e.env, "HOME="+t.dir, "XDG_CACHE_HOME="+t.file("cache"), "PATH="+os.Getenv("PATH"))
 	if t.https {
 		e.env = append(e.env, "SSL_CERT_FILE="+t.file("roots.pem"))
 	}
@@ -145,6 +166,11 @@ func (t *track) gauge(ctx context.Context, r *runner) error {
 
 // run times one process from start to exit, then checks what it did.
 func (t *track) run(ctx context.Context, r *runner, path string, args []string) (time.Duration, error) {
+	if t.cold {
+		if err := os.RemoveAll(t.file("cache")); err != nil {
+			return 0, err
+		}
+	}
 	stdin, err := os.Open(t.file("stdin"))
 	if err != nil {
 		return 0, err
@@ -174,14 +200,24 @@ func (t *track) run(ctx context.Context, r *runner, path string, args []string) 
 
 func (t *track) check(r *runner) error {
 	want := t.mock.answer
-	if r.raw {
+	switch {
+	case r.raw:
 		want = t.mock.whole
+	case r.alone:
+		want = []byte(strconv.Itoa(t.servers))
 	}
-	if got := t.stdout.Bytes(); !bytes.Equal(bytes.TrimSpace(got), bytes.TrimSpace(want)) {
+	matches := bytes.Equal
+	if r.chatty {
+		matches = bytes.Contains
+	}
+	if got := t.stdout.Bytes(); !matches(bytes.TrimSpace(got), bytes.TrimSpace(want)) {
 		return fmt.Errorf("wrong output: %d bytes %.60q, want %d bytes %.60q", len(got), got, len(want), want)
+	}
+	if r.alone {
+		return nil
 	}
 	if t.stream && !t.mock.streamed() {
 		return errors.New("the answer was not streamed")
 	}
-	return t.mock.received(question, string(bytes.TrimSpace(t.text)))
+	return errors.Join(t.mock.received(question, string(bytes.TrimSpace(t.text))), t.mock.offered(t.servers))
 }

@@ -40,6 +40,21 @@ func allRows() []row {
 			[]target{fasterBy(3, "aichat"), memoryWithin(50)},
 		},
 		{
+			"mcp-idle", "Four MCP servers, none called, list remembered",
+			race(job{runs: 11, chunks: 8, servers: 4}, grsc, mods),
+			[]target{fasterBy(50, "mods")},
+		},
+		{
+			"mcp-call", "The same, one called after 500 ms",
+			race(job{runs: 11, chunks: 8, servers: 4, call: true}, grsc, mods, serversAlone),
+			[]target{hiddenWithin(1.12, thinking, "servers")},
+		},
+		{
+			"mcp-cold", "The same, none called, nothing remembered",
+			race(job{runs: 11, chunks: 8, servers: 4, cold: true}, grsc, mods, serversAlone),
+			[]target{timeWithin(1, "mods")},
+		},
+		{
 			"size", "Stripped binary",
 			weigh("grsc", "floor", "aichat"),
 			[]target{sizeWithin(8.5)},

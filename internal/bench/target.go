@@ -47,6 +47,14 @@ func fasterBy(factor float64, peer string) target {
 	})
 }
 
+// hiddenWithin is a target on grsc's time and the longer of the model's and a peer's.
+func hiddenWithin(factor float64, model time.Duration, peer string) target {
+	return beside(peer, fmt.Sprintf("at most %gx the longer of %v and %s", factor, model, peer), func(ours, theirs float64) (float64, bool) {
+		ratio := ours / max(theirs, float64(model))
+		return ratio, ratio <= factor
+	})
+}
+
 // beside is a target on grsc's time and a peer's. Without the peer it is missed.
 func beside(peer, text string, compare func(ours, theirs float64) (ratio float64, met bool)) target {
 	return target{text, func(rs results) verdict {
