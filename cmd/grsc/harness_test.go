@@ -26,7 +26,7 @@ import (
 const patience = time.Minute
 
 var (
-	// binary is the grsc under test, alone in its folder.
+	// binary is the grsc under test, in a folder that it shares with fakemcp.
 	binary string
 
 	// forkLock keeps forks apart from the writing of scripts. A child forked
@@ -53,7 +53,7 @@ func buildAndTest(m *testing.M) error {
 	}
 	info, ok := debug.ReadBuildInfo()
 	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-o", binary, ".")
+	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-o", dir, ".", "../../internal/fake/fakemcp")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building grsc: %w\n%s", err, out)
 	}

@@ -1,6 +1,10 @@
 package casefile
 
-import "strings"
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+)
 
 // A Request is what a model was asked, in no provider's terms.
 type Request struct {
@@ -16,11 +20,18 @@ type Field struct{ Name, Value string }
 
 // A Message is one entry of a conversation.
 type Message struct {
-	Role      string
-	Text      string
-	Reasoning []Field // what goes back to the model, by the name it came under
-	Calls     []Call
-	CallID    string // the call that a tool's result answers
+	Role        string
+	Text        string
+	Attachments []Attachment
+	Reasoning   []Field // what goes back to the model, by the name it came under
+	Calls       []Call
+	CallID      string // the call that a tool's result answers
+}
+
+// An Attachment is an image, a document or a sound in a message.
+type Attachment struct {
+	MediaType string
+	Data      []byte
 }
 
 // A Call is a model's call of a tool.
@@ -45,6 +56,10 @@ func (r Request) String() string {
 			label += " " + quoteWord(m.CallID)
 		}
 		formatText(&b, label+":", m.Text)
+		for _, a := range m.Attachments {
+			sum := sha256.Sum256(a.Data)
+			fmt.Fprintf(&b, "attached: %s, %d bytes, sha256 %x\n", quoteWord(a.MediaType), len(a.Data), sum[:4])
+		}
 		for _, f := range m.Reasoning {
 			formatText(&b, "with "+quoteWord(f.Name)+":", f.Value)
 		}

@@ -38,8 +38,9 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []casefile.Request
-	served   int // replies
-	calls    int // tool calls in those replies
+	spare    *casefile.Reply // for when the replies run out
+	served   int             // replies
+	calls    int             // tool calls in those replies
 	faults   []error
 }
 
@@ -69,6 +70,13 @@ func (s *Server) Close() error {
 		s.faults = append(s.faults, fmt.Errorf("reply.%d was never asked for", s.served+1))
 	}
 	return errors.Join(s.faults...)
+}
+
+// Always answers with reply, any number of times, once the replies run out.
+func (s *Server) Always(reply casefile.Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spare = &reply
 }
 
 // Requests returns the requests so far, in order.
@@ -127,11 +135,16 @@ func (s *Server) accept(r *http.Request, body []byte) (out *response, err error)
 	if err := req.validate(); err != nil {
 		return nil, err
 	}
-	if s.served == len(s.replies) {
+	out = &response{model: req.Model, earlierCalls: s.calls}
+	switch {
+	case s.served < len(s.replies):
+		out.reply = s.replies[s.served]
+		s.served++
+	case s.spare != nil:
+		out.reply = *s.spare
+	default:
 		return nil, errors.New("no reply is left for it")
 	}
-	out = &response{reply: s.replies[s.served], model: req.Model, earlierCalls: s.calls}
-	s.served++
 	s.calls += count(out.reply, casefile.ToolCall)
 	return out, nil
 }

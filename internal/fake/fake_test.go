@@ -98,6 +98,22 @@ func TestRecordsRequests(t *testing.T) {
 	}
 }
 
+func inParts(parts string) string { return `{"role":"user","content":[` + parts + `]}` }
+
+func TestRecordsAttachments(t *testing.T) {
+	s := start(t, "text a")
+	defer s.Close()
+	_, _, err := post(s, body("", inParts(`{"type":"text","text":"Look."},
+		{"type":"image_url","image_url":{"url":"data:image/png;base64,YWJj"}},
+		{"type":"file","file":{"filename":"a.pdf","file_data":"data:application/pdf;base64,YWJj"}},
+		{"type":"input_audio","input_audio":{"data":"YWJj","format":"wav"}}`)))
+	const abc = ", 3 bytes, sha256 ba7816bf\n"
+	want := "user: Look.\nattached: image/png" + abc + "attached: application/pdf" + abc + "attached: audio/wav" + abc
+	if got := s.Requests(); err != nil || len(got) != 1 || !strings.HasSuffix(got[0].String(), want) {
+		t.Errorf("got %v, %v; want\n%s", got, err, want)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for want, request := range map[string]string{
 		"malformed":       "{",
@@ -108,6 +124,10 @@ func TestRefusals(t *testing.T) {
 		"user is blank":   body("", `{"role":"user","content":" \n"}`),
 		"unknown role":    body("", user, `{"role":"robot","content":"Hi"}`),
 		"has no result":   body("", user, calling, user, result),
+		"not a string":    body("", user, calling, strings.Replace(result, `"ok"`, `[{"type":"text","text":"ok"}]`, 1)),
+		"or incomplete":   body("", inParts(`{"type":"text","text":""}`)),
+		"not a data URL":  body("", inParts(`{"type":"image_url","image_url":{"url":"YWJj"}}`)),
+		"not accepted":    body("", inParts(`{"type":"image_url","image_url":{"url":"data:image/bmp;base64,YWJj"}}`)),
 		"no open call":    body("", user, calling, result, result),
 		"empty or repeat": body("", user, strings.Replace(calling, "c1", "", 1)),
 		"are not JSON":    body("", user, strings.Replace(calling, "{}", "{", 1), result),

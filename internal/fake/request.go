@@ -24,7 +24,7 @@ type request struct {
 
 type message struct {
 	Role             string          `json:"role"`
-	Content          string          `json:"content"`
+	Content          content         `json:"content"`
 	ToolCalls        []toolCall      `json:"tool_calls"`
 	ToolCallID       string          `json:"tool_call_id"`
 	Reasoning        json.RawMessage `json:"reasoning"`
@@ -98,7 +98,7 @@ func (req *request) neutral(header http.Header) casefile.Request {
 }
 
 func (m message) neutral() casefile.Message {
-	out := casefile.Message{Role: m.Role, Text: m.Content, CallID: m.ToolCallID}
+	out := casefile.Message{Role: m.Role, Text: m.Content.text, Attachments: m.Content.attachments, CallID: m.ToolCallID}
 	out.Reasoning = slices.DeleteFunc([]casefile.Field{
 		{Name: "reasoning", Value: compact(m.Reasoning)},
 		{Name: "reasoning_content", Value: compact(m.ReasoningContent)},

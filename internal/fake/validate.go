@@ -45,6 +45,9 @@ func validateTools(tools []tool) error {
 func validateHistory(messages []message) error {
 	var open []string // the ids of calls that await a result
 	for _, m := range messages {
+		if m.Content.inParts && m.Role != "user" {
+			return fmt.Errorf("the content of a message from the %s is not a string", m.Role)
+		}
 		if m.Role == "tool" {
 			i := slices.Index(open, m.ToolCallID)
 			if i < 0 {
@@ -59,7 +62,7 @@ func validateHistory(messages []message) error {
 		if !slices.Contains([]string{"system", "user", "assistant"}, m.Role) {
 			return fmt.Errorf("unknown role %q", m.Role)
 		}
-		if strings.TrimSpace(m.Content) == "" && len(m.ToolCalls) == 0 {
+		if strings.TrimSpace(m.Content.text) == "" && len(m.Content.attachments)+len(m.ToolCalls) == 0 {
 			return fmt.Errorf("a message from the %s is blank", m.Role)
 		}
 		for _, call := range m.ToolCalls {
