@@ -1,0 +1,91 @@
+package mcp
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func sampleVariable(name string) (string, bool) {
+	value, set := map[string]string{"A": "a", "EMPTY": "", "REF": "${A}", "HOME": "/h", "USERPROFILE": "/h"}[name]
+	return value, set
+}
+
+func TestExpand(t *testing.T) {
+	const literal = "$A $$ ${ ${} ${1} ${A%x} ${A:0:1} {A} ${A"
+	deep := strings.Repeat("${U:-", 100_000)
+	for text, want := range map[string]string{
+		"é${A}${env:A}${EMPTY}!":                  "éaa!",
+		"${A:-d} ${EMPTY:-d} ${U:-}.":             "a d .",
+		"${env:U:-d} ${env:-d}":                   "d d",
+		"${REF}":                                  "${A}",
+		"${U:-${V:-<${A}>}} ${A:-${U}}":           "<a> a",
+		`${U:-{"k":1}} {"k":"${A}"}`:              `{"k":1} {"k":"a"}`,
+		"${workspaceFolder} ${userHome}":          ". /h",
+		"${V} ${U} ${env:V}":                      "variables U, V are not set",
+		"${input:api-key}":                        "variable input:api-key is not set",
+		"${input:A}":                              "variable input:A is not set",
+		literal:                                   literal,
+		deep:                                      deep,
+		deep + "x" + strings.Repeat("}", 100_000): "x",
+	} {
+		s, err := Server{Command: text}.Expand(sampleVariable)
+		got := s.Command
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%.60s: got %.60q, want %.60q", text, got, want)
+		}
+	}
+}
+
+func TestExpandCopiesEveryField(t *testing.T) {
+	with := func(v string) Server {
+		return Server{Name: "${A}", Command: v, Args: []string{v}, Dir: v, URL: v,
+			Env: map[string]string{"${A}": v}, Headers: map[string]string{"${A}": v}}
+	}
+	s := with("${A}")
+	got, err := s.Expand(sampleVariable)
+	if err != nil || !reflect.DeepEqual(got, with("a")) || !reflect.DeepEqual(s, with("${A}")) {
+		t.Errorf("got %+v, %v, leaving %+v", got, err, s)
+	}
+}
+
+func TestExpandLimit(t *testing.T) {
+	big := strings.Repeat("x", 1<<20)
+	_, err := Server{URL: strings.Repeat("${A}", 10_000)}.Expand(func(string) (string, bool) { return big, true })
+	if err == nil || !strings.Contains(err.Error(), "8 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestVariables(t *testing.T) {
+	s := Server{Command: "${C:-${B}}", Args: []string{"${env:A} ${C} $D ${workspaceFolder} ${input:x}"}}
+	if got := s.Variables(); !slices.Equal(got, []string{"A", "B", "C"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzExpand(f *testing.F) {
+	f.Add("${A:-${env:B}} {${input:c}} ${")
+	f.Fuzz(func(t *testing.T, text string) {
+		s := Server{URL: text}
+		names := s.Variables()
+		s.Expand(func(name string) (string, bool) {
+			if !slices.Contains(names, name) {
+				t.Errorf("Variables lacks %q", name)
+			}
+			return sampleVariable(name)
+		})
+	})
+}
+
+func ExampleServer_Expand() {
+	servers, _ := ParseConfig([]byte(`{"mcpServers": {"notes": {"url": "http://localhost:${PORT:-8080}/mcp"}}}`))
+	s, _ := servers[0].Expand(func(string) (string, bool) { return "", false })
+	fmt.Println(s.Name, s.Transport, s.URL)
+	// Output: notes http http://localhost:8080/mcp
+}
