@@ -153,7 +153,11 @@ func TestEmptiedGroupIsForgotten(t *testing.T) {
 func TestZombieDoesNotLinger(t *testing.T) {
 	// The inner shell leaves the group, and never reaps the child it left there.
 	p, next := shell(t, `sh -c 'sleep 60 & exec setsid sh -c "echo \$\$; exec sleep 60"' &`)
-	defer syscall.Kill(next(), syscall.SIGKILL)
+	keeper := next()
+	defer syscall.Kill(keeper, syscall.SIGKILL)
+	eventually(t, "the shell's giving way to sleep", func() bool {
+		return string(must(os.ReadFile(fmt.Sprintf("/proc/%d/comm", keeper)))) == "sleep\n"
+	})
 	p.Stop(time.Hour)
 	select {
 	case <-p.gone:
