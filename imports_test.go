@@ -12,11 +12,11 @@ const module = "github.com/aldrinleal/garrascript/"
 // layers orders the packages that grsc is built from. Each may import only
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
-	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console"},
-	{"script", "openrouter"},
+	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console", "internal/child", "internal/store"},
+	{"script", "openrouter", "mcp", "internal/toolschema"},
 	{"internal/status"},
 	{"internal/input", "internal/settings", "internal/run"},
-	{"internal/environ"},
+	{"internal/environ", "internal/trust", "internal/toolbox"},
 	{"internal/provider"},
 	{"internal/cli"},
 	{"cmd/grsc"},

@@ -2,6 +2,7 @@ package openrouter
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -51,6 +52,9 @@ func sizeBound(req *chat.Request) int {
 	size := 2*frame + jsonscan.StringLen(req.Model, req.Reasoning.Effort)
 	for _, m := range req.Messages {
 		size += frame + jsonscan.StringLen(m.Text...) + jsonscan.StringLen(m.CallID) + len(m.Opaque)
+		for _, a := range m.Attachments {
+			size += frame + base64.StdEncoding.EncodedLen(len(a.Data))
+		}
 		for _, c := range m.Calls {
 			size += frame + jsonscan.StringLen(c.ID, c.Name, c.Arguments) + len(c.Opaque)
 		}
@@ -66,9 +70,17 @@ func (e *encoder) message(m *chat.Message) {
 	if m.Role == chat.ToolResult {
 		e.text(`,"tool_call_id":`, m.CallID)
 	}
-	if len(m.Calls) > 0 && m.Text.String() == "" {
+	switch {
+	case len(m.Attachments) > 0:
+		e.text(`,"content":[{"type":"text","text":`, m.Text...)
+		e.raw("}")
+		for _, a := range m.Attachments {
+			e.attachment(a)
+		}
+		e.raw("]")
+	case len(m.Calls) > 0 && m.Text.String() == "":
 		e.raw(`,"content":null`)
-	} else {
+	default:
 		e.text(`,"content":`, m.Text...)
 	}
 	if len(m.Calls) > 0 {
@@ -80,6 +92,17 @@ func (e *encoder) message(m *chat.Message) {
 	}
 	e.members(m.Opaque)
 	e.raw("}")
+}
+
+func (e *encoder) attachment(a chat.Attachment) {
+	switch a.Kind() {
+	case chat.Image:
+		e.raw(`,{"type":"image_url","image_url":{"url":"data:`, a.MediaType, ";base64,")
+	default:
+		e.fail(fmt.Errorf("a file of type %q cannot be attached", a.MediaType))
+	}
+	e.buf = base64.StdEncoding.AppendEncode(e.buf, a.Data)
+	e.raw(`"}}`)
 }
 
 func (e *encoder) call(c *chat.Call) {

@@ -12,10 +12,13 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 
+	"github.com/aldrinleal/garrascript/internal/child"
 	"github.com/aldrinleal/garrascript/internal/cli"
 )
 
@@ -25,15 +28,25 @@ func main() {
 	if os.Getpid() == 1 {
 		catch() // the kernel spares PID 1 the default action
 	}
+	sweep := func() {}
+	configDir, _ := os.UserConfigDir()
+	cacheDir, _ := os.UserCacheDir()
 	code := cli.Main(ctx, cli.Process{
-		Args:   os.Args[1:],
-		Env:    os.Environ(),
-		Stdin:  os.Stdin,
-		Stdout: os.Stdout,
-		Stderr: os.Stderr,
-
+		Args:         os.Args[1:],
+		Env:          os.Environ(),
+		Stdin:        os.Stdin,
+		Stdout:       os.Stdout,
+		Stderr:       os.Stderr,
+		OpenTerminal: openTerminal,
+		ConfigDir:    configDir,
+		CacheDir:     cacheDir,
 		CatchSignals: catch,
+		OwnChildren: sync.OnceFunc(func() {
+			catch()
+			sweep = child.Adopt()
+		}),
 	})
+	sweep()
 	var caught interruption
 	if errors.As(context.Cause(ctx), &caught) {
 		dieBy(caught.signal)
@@ -42,4 +55,11 @@ func main() {
 		dieBy(syscall.SIGPIPE)
 	}
 	os.Exit(code)
+}
+
+func openTerminal() (io.ReadCloser, error) {
+	if runtime.GOOS == "windows" {
+		return os.Open("CONIN$")
+	}
+	return os.Open("/dev/tty")
 }

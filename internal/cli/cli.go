@@ -22,15 +22,19 @@ import (
 
 // A Process is what the command is given.
 type Process struct {
-	Args           []string // without the program's name
-	Env            environ.Real
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
+	Args                []string // without the program's name
+	Env                 environ.Real
+	Stdin               io.Reader
+	Stdout, Stderr      io.Writer
+	OpenTerminal        func() (io.ReadCloser, error) // the keyboard, whatever Stdin is
+	ConfigDir, CacheDir string                        // the user's; empty if there is none
 
 	// CatchSignals makes a signal cancel Main's context rather than kill the
 	// process. It costs a tenth of a short run, so it is called only once
 	// there is something to clean up.
 	CatchSignals func()
+	// OwnChildren is called before any child starts, so that none outlives the process.
+	OwnChildren func()
 }
 
 // BrokenPipe is the status that Main returns, in silence, when nothing reads
@@ -44,7 +48,7 @@ func Main(ctx context.Context, p Process) int {
 	if console.IsTerminal(p.Stderr) {
 		p.CatchSignals() // to erase the status line
 	}
-	c.console.Hide(strings.TrimSpace(p.Env.Get(provider.KeyVar)))
+	c.console.HideKey(strings.TrimSpace(p.Env.Get(provider.KeyVar)))
 	code, err := c.dispatch(ctx)
 	c.console.Close()
 	switch {
@@ -74,6 +78,7 @@ type command struct {
 
 const synopsis = `Usage:
   grsc [options] <script> [<args>...]
+  grsc trust [--deny | --forget | --list] [<script>]
   grsc --help | --version`
 
 func (c *command) dispatch(ctx context.Context) (int, error) {
@@ -88,7 +93,34 @@ func (c *command) dispatch(ctx context.Context) (int, error) {
 	case len(args) == 0:
 		return 0, status.Usage.Errorf("no script is given\n%s", synopsis)
 	}
+	if args[0] == "trust" {
+		return c.subcommand(trustHelp, args, func(v docopt.Values) (int, error) { return 0, c.trust(v) })
+	}
 	return c.runScript(ctx, options, args[0], args[1:])
+}
+
+// subcommand runs f on args as the usage in help reads them.
+func (c *command) subcommand(help string, args []string, f func(docopt.Values) (int, error)) (int, error) {
+	usage, err := docopt.Parse(help)
+	if err != nil {
+		return 0, err
+	}
+	values, err := usage.Match(args)
+	if err != nil {
+		return 0, c.answerUsage(err, help, "grsc "+version(), usage.Section())
+	}
+	return f(values)
+}
+
+// answerUsage answers a command line that asks for no run, or does not match.
+func (c *command) answerUsage(err error, help, version, synopsis string) error {
+	switch {
+	case errors.Is(err, docopt.ErrHelp):
+		return c.println(help)
+	case errors.Is(err, docopt.ErrVersion):
+		return c.println(version)
+	}
+	return status.Usage.Errorf("%v\n%s", err, strings.TrimSpace(synopsis))
 }
 
 func (c *command) println(text string) error { return run.Print(c.console.Stdout(), text+"\n") }

@@ -3,8 +3,11 @@ package cli
 import (
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/script"
 )
 
 // splitShebangWord undoes the kernel's joining of a shebang's options into one
@@ -63,4 +66,40 @@ func splitWords(text string) []string {
 		return strings.Fields(text) // an apostrophe, then
 	}
 	return words
+}
+
+// mayBeExecuted is false only where it is certain that grsc's options were
+// typed, and did not come from the shebang of sc.
+func (c *command) mayBeExecuted(sc *script.Script) bool {
+	if info, err := os.Stat(sc.Path); err == nil && info.Mode()&0o111 == 0 {
+		return false
+	}
+	// Linux hands an interpreter the rest of the line as one word.
+	words := strings.Fields(sc.Shebang)
+	if runtime.GOOS == "linux" && len(words) > 1 && isSelf(words[0]) {
+		return strings.TrimSpace(c.Args[0]) == strings.TrimSpace(sc.Shebang[len(words[0]):])
+	}
+	// Shells put the command that they ran in $_, which grsc's children never inherit.
+	return !isSelf(c.Env.Get("_"))
+}
+
+func isSelf(path string) bool {
+	self, _ := os.Executable()
+	a, errA := os.Stat(self)
+	b, errB := os.Stat(path)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// shebangValues returns what a shebang gives an option, or its variable.
+func shebangValues(shebang, option, variable string) []string {
+	var values []string
+	words := splitWords(shebang)
+	for i, word := range words {
+		if name, value, ok := strings.Cut(word, "="); ok && (name == option || name == variable) {
+			values = append(values, value)
+		} else if word == option && i+1 < len(words) {
+			values = append(values, words[i+1])
+		}
+	}
+	return values
 }

@@ -4,6 +4,7 @@ package console
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -25,6 +26,8 @@ type Console struct {
 	stdout, stderr stream
 	animate        bool // stderr can show a status line
 	color          bool
+
+	asking sync.Mutex // one question at a time
 
 	mu      sync.Mutex // guards what follows, and writes to a terminal
 	secrets []string
@@ -88,18 +91,27 @@ func (s *stream) write(text, style string) (int, error) {
 	return len(text), err
 }
 
-// minSecret spares the stand-in keys of local servers, such as "x" or "test",
-// which are ordinary words in a message.
-const minSecret = 8
+// HideKey keeps a provider's key out of all diagnostics from now on. A short
+// one is a local server's stand-in, such as "ollama", and an ordinary word.
+func (c *Console) HideKey(key string) {
+	if len(key) >= 8 {
+		c.HideValue(key)
+	}
+}
 
-// Hide keeps secret out of all diagnostics from now on.
-func (c *Console) Hide(secret string) {
+// HideValue is like HideKey, for any value that is longer than a flag's.
+func (c *Console) HideValue(secret string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(secret) >= minSecret {
-		inJSON := strings.ReplaceAll(strings.ReplaceAll(secret, `\`, `\\`), `"`, `\"`)
-		c.secrets = append(c.secrets, secret, inJSON)
+	// A server's output is shown a line at a time.
+	for line := range strings.Lines(secret) {
+		if line = strings.TrimSpace(line); len(line) >= 5 && !slices.Contains(c.secrets, line) {
+			inJSON := strings.ReplaceAll(strings.ReplaceAll(line, `\`, `\\`), `"`, `\"`)
+			c.secrets = append(c.secrets, line, inJSON)
+		}
 	}
+	// One secret may hold another.
+	slices.SortFunc(c.secrets, func(a, b string) int { return len(b) - len(a) })
 }
 
 // Redact returns text without the hidden secrets.

@@ -3,6 +3,7 @@
 package environ
 
 import (
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,31 +35,38 @@ func (r Real) Get(name string) string {
 // requirements and provider settings; all else reads Real alone.
 type Env struct {
 	Real  Real
-	files []file
+	files []*File
 }
 
-type file struct {
-	path string
-	vars map[string]string
+// A File is an env file.
+type File struct {
+	Path, Text string
+	Vars       map[string]string
 }
 
-// With returns e with the env file at path below all that it holds.
-func (e Env) With(path string) (Env, error) {
+// Load reads the env file at path.
+func Load(path string) (*File, error) {
 	text, err := input.File(path, input.MaxEnvFile)
 	if err != nil {
-		return e, err
+		return nil, err
 	}
 	vars, err := parse(path, text)
-	if err != nil {
-		return e, err
-	}
-	e.files = append(slices.Clip(e.files), file{path, vars})
-	return e, nil
+	return &File{path, text, vars}, err
+}
+
+// Names returns the variables that f defines, sorted.
+func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.Vars)) }
+
+// With returns e with f below all that it holds.
+func (e Env) With(f *File) Env {
+	e.files = append(slices.Clip(e.files), f)
+	return e
 }
 
 // A Var is a variable as the topmost source that defines it has it.
 type Var struct {
 	Name, Value string
+	Set         bool
 	File        string // the env file; empty for the real environment
 	depth       int
 }
@@ -66,11 +74,11 @@ type Var struct {
 // Lookup finds a variable. An empty value hides those below it.
 func (e Env) Lookup(name string) Var {
 	if value, ok := e.Real.Lookup(name); ok {
-		return Var{Name: name, Value: value}
+		return Var{Name: name, Value: value, Set: true}
 	}
 	for i, f := range e.files {
-		if value, ok := f.vars[name]; ok {
-			return Var{name, value, f.path, i + 1}
+		if value, ok := f.Vars[name]; ok {
+			return Var{name, value, true, f.Path, i + 1}
 		}
 	}
 	return Var{Name: name}

@@ -47,9 +47,9 @@ func TestParseErrorsGiveTheLineAlone(t *testing.T) {
 }
 
 func TestPrecedence(t *testing.T) {
-	env := Env{Real{"EMPTY=", "KEY_FILE=real"}, []file{
-		{"first", map[string]string{"EMPTY": "1", "A": "1", "KEY": "1"}},
-		{"second", map[string]string{"A": "2", "B": "2"}},
+	env := Env{Real{"EMPTY=", "KEY_FILE=real"}, []*File{
+		{"first", "", map[string]string{"EMPTY": "1", "A": "1", "KEY": "1"}},
+		{"second", "", map[string]string{"A": "2", "B": "2"}},
 	}}
 	if got := env.Get("EMPTY") + env.Get("A") + env.Get("B") + env.Either("KEY", "KEY_FILE").Value; got != "12real" {
 		t.Errorf("got %q", got)

@@ -78,3 +78,24 @@ func IsKey(name string) bool {
 	}
 	return false
 }
+
+// IsKeyFile reports whether the named variable names a file that holds a key.
+func IsKeyFile(name string) bool {
+	key, ok := strings.CutSuffix(strings.ToUpper(name), "_FILE")
+	return ok && IsKey(key)
+}
+
+// IsEndpoint reports whether the named variable says where requests go.
+func IsEndpoint(name string) bool { return name == BaseURLVar }
+
+// Steers reports whether, through the named variable, the env file decides
+// where the key goes or which file is sent as the key.
+func Steers(env environ.Env, name, file string) bool {
+	v := env.Lookup(name)
+	if name == KeyVar+"_FILE" {
+		v = env.Either(KeyVar, name)
+	} else if name != BaseURLVar {
+		return false
+	}
+	return v.Name == name && v.File == file && v.Value != ""
+}

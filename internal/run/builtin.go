@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -80,10 +79,11 @@ func writeTool(out *output) Tool {
 // decodeArguments splits a JSON object that may hold each of keys once. It is
 // stricter than json.Unmarshal, which would read a misspelt key as no key.
 func decodeArguments(arguments string, keys ...string) (map[string]json.RawMessage, error) {
-	dec := json.NewDecoder(strings.NewReader(arguments))
-	if open, _ := dec.Token(); open != json.Delim('{') || !json.Valid([]byte(arguments)) {
-		return nil, errors.New("the arguments must be a valid JSON object")
+	if err := CheckObject(arguments); err != nil {
+		return nil, err
 	}
+	dec := json.NewDecoder(strings.NewReader(arguments))
+	dec.Token() // the opening brace
 	args := make(map[string]json.RawMessage)
 	for dec.More() {
 		token, _ := dec.Token()

@@ -5,11 +5,9 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -20,14 +18,22 @@ type Job struct {
 	Model   chat.Model
 	Request chat.Request // the first, less its tools
 
-	NoTools    bool // offer none
-	NeedsTools bool // fail, rather than do without, if the model refuses them
-	Predicate  bool // the run must end in exit with a code
+	Offer      Offer // the tools besides exit and write
+	NoTools    bool  // offer none
+	NeedsTools bool  // fail, rather than do without, if the model refuses them
+	Predicate  bool  // the run must end in exit with a code
 	MaxTurns   int
 
 	Stdout, Stderr io.Writer
 	Stream         bool // print text as it arrives
 	Log            Log
+}
+
+// An Offer is a set of tools.
+type Offer struct {
+	Tools []Tool
+	// Confirm is set if Tools is a guess. It waits for the real ones.
+	Confirm func(context.Context) ([]Tool, error)
 }
 
 // A Log hears how a run goes.
@@ -73,14 +79,25 @@ type run struct {
 func (j *Job) start() *run {
 	r := &run{Job: j, request: j.Request, out: output{stdout: j.Stdout, stderr: j.Stderr}}
 	r.request.Messages = slices.Clip(r.request.Messages)
-	if !j.NoTools {
-		r.tools = []Tool{exitTool(j.Predicate), writeTool(&r.out)}
-	}
-	for _, tool := range r.tools {
-		r.request.Tools = append(r.request.Tools, tool.Tool)
-	}
+	r.offer(j.Offer.Tools)
 	return r
 }
+
+// builtins counts the tools that every run offers.
+const builtins = 2
+
+func (r *run) offer(tools []Tool) {
+	if r.NoTools {
+		return
+	}
+	r.tools = append([]Tool{exitTool(r.Predicate), writeTool(&r.out)}, tools...)
+	r.request.Tools = make([]chat.Tool, len(r.tools))
+	for i, tool := range r.tools {
+		r.request.Tools[i] = tool.Tool
+	}
+}
+
+func (r *run) add(m chat.Message) { r.request.Messages = append(r.request.Messages, m) }
 
 // step takes one turn. It returns an *exit when the run is done.
 func (r *run) step(ctx context.Context) error {
@@ -109,46 +126,6 @@ func (r *run) step(ctx context.Context) error {
 	return r.finish(said, &exit{})
 }
 
-// ask gets the next turn, without tools if the model refuses them and the job
-// can do without.
-func (r *run) ask(ctx context.Context) (*chat.Turn, error) {
-	turn, err := r.complete(ctx)
-	if refusal := (*chat.Error)(nil); errors.As(err, &refusal) && refusal.Kind == chat.NoTools && len(r.tools) > 0 {
-		if r.NeedsTools || r.Predicate || r.turns > 0 {
-			return nil, status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", r.request.Model, err).
-				WithHint("choose a model that can call tools, with --model")
-		}
-		r.Log.Detail("the model refuses tools; asking again without them")
-		r.tools, r.request.Tools = nil, nil
-		turn, err = r.complete(ctx)
-	}
-	r.turns++
-	return turn, err
-}
-
-func (r *run) complete(ctx context.Context) (*chat.Turn, error) {
-	on := chat.Listener{
-		Reasoning: func(text string) { r.Log.Detail("reasoning: " + strings.TrimSpace(text)) },
-		Retry: func(err error, wait time.Duration) {
-			r.Log.Detail(fmt.Sprintf("%v; trying again in %v", err, wait.Round(time.Millisecond)))
-			r.Log.Wait("trying " + r.request.Model + " again")
-		},
-	}
-	if r.Stream {
-		on.Text = r.out.text
-	}
-	r.Log.Wait("asking " + r.request.Model)
-	start := time.Now()
-	turn, err := r.Model.Complete(ctx, &r.request, on)
-	if endErr := r.out.endText(); err == nil {
-		err = endErr
-	}
-	if err == nil {
-		r.Log.Detail(describeTurn(r.turns+1, r.request.Model, turn, time.Since(start)))
-	}
-	return turn, err
-}
-
 // remind gives a predicate that answered in prose one more chance.
 func (r *run) remind(prose chat.Message) error {
 	if r.reminded {
@@ -158,12 +135,9 @@ func (r *run) remind(prose chat.Message) error {
 	r.reminded = true
 	if said := prose.Text.String(); !isBlank(said) {
 		r.answer = said
-		r.request.Messages = append(r.request.Messages, prose)
+		r.add(prose)
 	}
-	r.request.Messages = append(r.request.Messages, chat.Message{
-		Role: chat.User,
-		Text: chat.Text{"Now give your verdict: call the exit tool with its code."},
-	})
+	r.add(chat.Message{Role: chat.User, Text: chat.Text{"Now give your verdict: call the exit tool with its code."}})
 	return nil
 }
 

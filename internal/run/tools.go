@@ -2,10 +2,11 @@ package run
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -13,6 +14,7 @@ import (
 // A Tool is something that the model may call.
 type Tool struct {
 	chat.Tool
+	ReadOnly bool // so it may run beside other such tools
 	// Call gets the arguments as the model wrote them. A failure that the
 	// model should hear of is a Result; an error ends the run.
 	Call func(ctx context.Context, arguments string) (Result, error)
@@ -21,6 +23,7 @@ type Tool struct {
 // A Result is what a tool tells the model.
 type Result struct {
 	Text   string
+	Images []chat.Attachment
 	Failed bool
 }
 
@@ -29,48 +32,50 @@ func Failf(format string, args ...any) Result {
 	return Result{Text: fmt.Sprintf(format, args...), Failed: true}
 }
 
-// resolve runs a turn's calls in order and adds their results to the conversation.
-func (r *run) resolve(ctx context.Context, turn chat.Message) error {
-	r.request.Messages = append(r.request.Messages, turn)
-	failed := false
-	for _, call := range turn.Calls {
-		// Text that comes with exit is the answer, even if the call needs a second try.
-		if call.Name == exitName && (r.answer == "" || !r.reminded) && !isBlank(turn.Text.String()) {
-			r.answer = turn.Text.String()
+// maxResult is how much of a result's text the model gets.
+const maxResult = 256 << 10
+
+// message returns the result as the answer to a call.
+func (r Result) message(callID string) chat.Message {
+	text := r.Text
+	if len(text) > maxResult {
+		end := maxResult
+		for end > maxResult-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+			end--
 		}
-		result, err := r.call(ctx, call)
-		var end *exit
-		switch {
-		case errors.As(err, &end) && end.code == 0 && failed:
-			result = Failf("not run: a call before it failed, so look at that before you report success")
-		case end != nil:
-			return r.finish(r.answer, end)
-		case err != nil:
-			return err
-		}
-		if result.Failed {
-			failed = true
-			result.Text = "error: " + result.Text
-			r.Log.Detail(call.Name + ": " + result.Text)
-		}
-		r.request.Messages = append(r.request.Messages, chat.Message{Role: chat.ToolResult, CallID: call.ID, Text: chat.Text{result.Text}})
+		text = fmt.Sprintf("%s\n[cut: the result has %d bytes, and the limit is %d KiB]", text[:end], len(text), maxResult>>10)
+	}
+	if isBlank(text) {
+		text += "[no output]" // some providers refuse a blank message
+	}
+	if r.Failed {
+		text = "error: " + text
+	}
+	return chat.Message{Role: chat.ToolResult, CallID: callID, Text: chat.Text{text}}
+}
+
+// CheckObject returns an error for the model unless arguments is a JSON object.
+func CheckObject(arguments string) error {
+	if !strings.HasPrefix(strings.TrimSpace(arguments), "{") || !json.Valid([]byte(arguments)) {
+		return errors.New("the arguments must be a valid JSON object")
 	}
 	return nil
 }
 
-func (r *run) call(ctx context.Context, call chat.Call) (Result, error) {
-	if ctx.Err() != nil {
-		return Result{}, context.Cause(ctx)
-	}
-	r.Log.Activity("tool " + call.Name)
-	r.Log.Detail("arguments: " + call.Arguments)
-	i := slices.IndexFunc(r.tools, func(t Tool) bool { return t.Name == call.Name })
-	if i < 0 {
-		names := make([]string, len(r.tools))
-		for i, tool := range r.tools {
-			names[i] = tool.Name
+// MaxName is the length of the longest tool name that every provider accepts.
+const MaxName = 64
+
+// PortableName spells name, which is not empty, in the characters that every
+// provider accepts.
+func PortableName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
+			return r
 		}
-		return Failf("there is no tool %q; the tools are [%s]", call.Name, strings.Join(names, ", ")), nil
+		return '_'
+	}, name)
+	if strings.IndexAny(name, "-0123456789") == 0 {
+		return "_" + name
 	}
-	return r.tools[i].Call(ctx, call.Arguments)
+	return name
 }

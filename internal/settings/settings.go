@@ -78,16 +78,48 @@ func (s *Settings) applyKey(setting script.Setting) error {
 		}
 		return setting.Errorf("unknown setting %q%s", setting.Key, didYouMean(nearest))
 	}
-	switch value := setting.Value; value.Kind {
-	case yamlfm.Null:
-	case yamlfm.Sequence, yamlfm.Mapping:
-		return setting.Errorf("%s takes one value, not %v", setting.Key, value.Kind)
-	default:
-		if want := r.set(s, value.Text); want != nil {
-			return setting.Errorf("%s must be %v, not %q", setting.Key, want, value.Text)
+	var want error
+	value := setting.Value
+	switch {
+	case value.Kind == yamlfm.Null:
+	case isScalar(value):
+		want = r.apply(s, value.Text)
+	case value.Kind == yamlfm.Sequence && r.setList != nil:
+		var items []string
+		for _, item := range value.Items {
+			if !isScalar(item) {
+				return setting.Errorf("%s takes a list of single values, not one that holds %v", setting.Key, item.Kind)
+			}
+			items = append(items, item.Text)
 		}
+		if want := r.setList(s, items); want != nil {
+			return setting.Errorf("%s must be %v, not %q", setting.Key, want, items)
+		}
+	default:
+		return setting.Errorf("%s takes one value, not %v", setting.Key, value.Kind)
+	}
+	if want != nil {
+		return setting.Errorf("%s must be %v, not %q", setting.Key, want, value.Text)
 	}
 	return nil
+}
+
+func isScalar(n *yamlfm.Node) bool {
+	return n.Kind != yamlfm.Null && n.Kind != yamlfm.Sequence && n.Kind != yamlfm.Mapping
+}
+
+// apply gives the setting a value that is written as text.
+func (r *row) apply(s *Settings, value string) error {
+	if r.setList == nil {
+		return r.set(s, value)
+	}
+	var items []string
+	for item := range strings.SplitSeq(value, ",") {
+		if item = strings.TrimSpace(item); item != "" && item != "[]" {
+			items = append(items, item)
+		}
+	}
+	return r.setList(s, items)
 }
 
 func (s *Settings) applyUser(r *row, options Options, getenv func(string) string) error {
@@ -105,7 +137,7 @@ func (s *Settings) applyUser(r *row, options Options, getenv func(string) string
 				continue
 			}
 		}
-		if want := r.set(s, value); want != nil {
+		if want := r.apply(s, value); want != nil {
 			return status.Usage.Errorf("%s must be %v, not %q", name, want, value)
 		}
 	}

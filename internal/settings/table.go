@@ -15,13 +15,17 @@ type Settings struct {
 	Timeout     time.Duration // 0 for none
 	MaxTurns    int
 	Predicate   bool
+	Tools       []string // glob patterns; nil for all
 
-	EnvFiles []string
-	NoTools  bool
-	Stream   *bool // nil to stream on a terminal only
-	DryRun   bool
-	Quiet    bool
-	Verbose  bool
+	EnvFiles  []string
+	NoTools   bool
+	NoMCP     bool
+	MCPConfig string
+	Trust     bool
+	Stream    *bool // nil to stream on a terminal only
+	DryRun    bool
+	Quiet     bool
+	Verbose   bool
 }
 
 // A row is one setting. Named max-turns, it is the option --max-turns, the
@@ -33,7 +37,10 @@ type row struct {
 	help     string
 	fallback string // the default, as a user would write it
 	repeats  bool
-	set      func(s *Settings, value string) error
+
+	// One of these is set. A list is a script's sequence, or has commas.
+	set     func(s *Settings, value string) error
+	setList func(s *Settings, values []string) error
 }
 
 // A source says who may give a setting.
@@ -59,6 +66,8 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTurns, v) }},
 	{name: "predicate", from: author,
 		set: func(s *Settings, v string) error { return setBool(&s.Predicate, v) }},
+	{name: "tools", arg: "patterns", from: user | author, help: "the MCP tools to offer, such as fs__read*; [] for none",
+		setList: func(s *Settings, v []string) error { return setPatterns(&s.Tools, v) }},
 	{name: "version", from: author,
 		set: func(*Settings, string) error { return nil }}, // package script reads it
 
@@ -66,6 +75,12 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return addPath(&s.EnvFiles, v) }},
 	{name: "no-tools", from: user, help: "offer the model no tools",
 		set: func(s *Settings, v string) error { return setBool(&s.NoTools, v) }},
+	{name: "no-mcp", from: user, help: "start no MCP server",
+		set: func(s *Settings, v string) error { return setBool(&s.NoMCP, v) }},
+	{name: "mcp-config", arg: "file", from: user, help: "take MCP servers from this file, not .mcp.json",
+		set: func(s *Settings, v string) error { return setName(&s.MCPConfig, v) }},
+	{name: "trust", from: user, help: "trust the working directory's configuration for this run",
+		set: func(s *Settings, v string) error { return setBool(&s.Trust, v) }},
 	{name: "stream", from: user, help: "print text as it arrives, as on a terminal",
 		set: func(s *Settings, v string) error { s.Stream = new(bool); return setBool(s.Stream, v) }},
 	{name: "dry-run", from: user, help: "print the first request and send nothing",

@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"math"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +26,16 @@ func addPath(dst *[]string, v string) error {
 		return errors.New("a path")
 	}
 	*dst = append(*dst, v)
+	return nil
+}
+
+func setPatterns(dst *[]string, patterns []string) error {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return errors.New("glob patterns")
+		}
+	}
+	*dst = append([]string{}, patterns...)
 	return nil
 }
 

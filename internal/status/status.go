@@ -17,9 +17,10 @@ type Code int
 const (
 	Usage       Code = 64 // a wrong command line
 	BadInput    Code = 65 // a file or input is unreadable, invalid or too large
-	Unavailable Code = 69 // the provider failed or refused
+	Unavailable Code = 69 // the provider or an MCP server failed or refused
 	NoAnswer    Code = 70 // the model gave no usable answer
 	BadOutput   Code = 74 // the output could not be written
+	Untrusted   Code = 77 // the working directory's configuration is not trusted
 	Missing     Code = 78 // a key or a requirement is missing
 	TimedOut    Code = 124
 )

@@ -62,6 +62,8 @@ type Message struct {
 	Role Role
 	Text Text
 
+	Attachments []Attachment // User: they follow the text
+
 	Calls []Call // Assistant: the tools it asks for
 	// Opaque is what the provider needs back with an Assistant message,
 	// such as signed reasoning. Only the Model that wrote it reads it.
@@ -75,6 +77,30 @@ type Message struct {
 type Text []string
 
 func (t Text) String() string { return strings.Join(t, "") }
+
+// An Attachment is a file that is not text.
+type Attachment struct {
+	MediaType string
+	Data      []byte
+}
+
+// An AttachmentKind is a class of files that models take.
+type AttachmentKind int
+
+// The kinds of [Attachment].
+const (
+	Unsupported AttachmentKind = iota
+	Image
+)
+
+// Kind sorts a by its media type.
+func (a Attachment) Kind() AttachmentKind {
+	switch a.MediaType {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return Image
+	}
+	return Unsupported
+}
 
 // A Tool is a function that the model may call.
 type Tool struct {

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/toolbox"
+	"github.com/aldrinleal/garrascript/internal/trust"
+	"github.com/aldrinleal/garrascript/mcp"
+)
+
+// configure sets the session's variables and servers. Whatever comes from the
+// working directory passes the gate here, before anything is started or sent.
+func (s *session) configure() (err error) {
+	gate := &trust.Gate{
+		Store:    trust.StoreIn(s.ConfigDir),
+		Script:   s.script.Path,
+		TrustAll: s.settings.Trust || s.settings.DryRun, // a dry run starts and sends nothing
+		Ask:      func(question string) (bool, bool) { return s.console.Ask(s.OpenTerminal, question) },
+		Warn:     s.console.Activity,
+	}
+	if s.servers, err = s.loadServers(gate); err != nil {
+		return err
+	}
+	return s.loadEnv(gate)
+}
+
+// loadServers returns the servers whose tools may be offered, unexpanded.
+func (s *session) loadServers(gate *trust.Gate) ([]mcp.Server, error) {
+	set := s.settings
+	if set.NoMCP || set.NoTools || set.Tools != nil && len(set.Tools) == 0 {
+		return nil, nil
+	}
+	config, err := readMCPConfig(set.MCPConfig)
+	if config == nil || err != nil {
+		return nil, err
+	}
+	wanted := toolbox.Patterns(set.Tools).CanMatch
+	if set.MCPConfig == "" || !s.typed(set.MCPConfig) {
+		if ok, err := s.pass(gate, config.subject(wanted)); !ok {
+			return nil, err
+		}
+	}
+	servers, err := config.servers()
+	return slices.DeleteFunc(servers, func(server mcp.Server) bool { return !wanted(server.Name) }), err
+}
+
+func (s *session) loadEnv(gate *trust.Gate) error {
+	s.env = environ.Env{Real: s.Env}
+	variables := serverVariables(s.servers)
+	for _, path := range s.settings.EnvFiles {
+		f, err := environ.Load(path)
+		if err != nil {
+			return err
+		}
+		with := s.env.With(f)
+		steers := func(name string) bool {
+			return provider.Steers(with, name, path) || slices.Contains(variables, name) && with.Lookup(name).File == path
+		}
+		if !s.typed(path) && slices.ContainsFunc(f.Names(), steers) {
+			if ok, err := s.pass(gate, envSubject(f, variables)); err != nil {
+				return err
+			} else if !ok {
+				continue
+			}
+		}
+		s.env = with
+	}
+	return nil
+}
+
+func (s *session) pass(gate *trust.Gate, f trust.File) (bool, error) {
+	ok, err := gate.Allows(f)
+	if !ok && err == nil {
+		s.console.Detail("going on without " + f.Path + ", as you decided")
+	}
+	return ok, err
+}
+
+// typed reports whether the user chose the file that an option names. A
+// relative path in a shebang means whatever lies where the script is run.
+func (s *session) typed(path string) bool {
+	shebang := s.script.Shebang
+	// env -S could have made any path of quotes, escapes or variables.
+	mayName := strings.Contains(shebang, path) || strings.ContainsAny(shebang, `"'\$`)
+	return filepath.IsAbs(path) && !strings.Contains(shebang, "$") || !mayName || !s.mayBeExecuted(s.script)
+}
+
+func serverVariables(servers []mcp.Server) []string {
+	var names []string
+	for _, server := range servers {
+		names = append(names, server.Variables()...)
+	}
+	return names
+}
+
+// expandServers fills in the servers' variables, whose values may be secrets.
+func (s *session) expandServers() error {
+	for i, server := range s.servers {
+		var err error
+		s.servers[i], err = server.Expand(func(name string) (string, bool) {
+			v := s.env.Lookup(name)
+			s.console.HideValue(v.Value)
+			return v.Value, v.Set
+		})
+		if unset := (*mcp.UnsetError)(nil); errors.As(err, &unset) {
+			return status.Missing.Errorf("MCP server %s needs the variable %s", server.Name, strings.Join(unset.Names, " and "))
+		} else if err != nil {
+			return status.BadInput.Errorf("MCP server %s: %w", server.Name, err)
+		}
+	}
+	return nil
+}
+
+// childEnviron is the real environment without what is grsc's alone.
+func (s *session) childEnviron() []string {
+	return slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return provider.IsKey(name) || provider.IsKeyFile(name) || strings.HasPrefix(strings.ToUpper(name), "GRSC_") || name == "_"
+	})
+}

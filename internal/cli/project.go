@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/trust"
+	"github.com/aldrinleal/garrascript/mcp"
+)
+
+const defaultMCPConfig = ".mcp.json"
+
+// An mcpConfig is a file of MCP servers, read but perhaps not yet trusted.
+type mcpConfig struct{ path, text string }
+
+// readMCPConfig reads the file at path, or else the working directory's, for
+// which it returns nil if there is none.
+func readMCPConfig(path string) (*mcpConfig, error) {
+	if path == "" {
+		path = defaultMCPConfig
+		info, err := os.Stat(path)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+			return nil, nil
+		}
+		// Nobody has asked for this file, so it must not block or eat stdin.
+		if err == nil && !info.Mode().IsRegular() {
+			return nil, status.BadInput.Errorf("%s is not a regular file", path)
+		}
+	}
+	text, err := input.File(path, mcp.MaxConfigSize)
+	return &mcpConfig{path, text}, err
+}
+
+func (c *mcpConfig) servers() ([]mcp.Server, error) {
+	servers, err := mcp.ParseConfig([]byte(c.text))
+	if at := (*mcp.ConfigError)(nil); errors.As(err, &at) && at.Line > 0 {
+		return nil, status.BadInput.Errorf("%s:%d:%d: %s", c.path, at.Line, at.Col, at.Msg)
+	} else if err != nil {
+		return nil, status.BadInput.Errorf("%s: %w", c.path, err)
+	}
+	return servers, nil
+}
+
+// subject returns the file as a matter of trust. It is harmless unless one of
+// its servers is wanted, but a decision covers them all.
+func (c *mcpConfig) subject(wanted func(server string) bool) trust.File {
+	return trust.File{Path: c.path, Text: c.text, Effects: func() ([]string, error) {
+		servers, err := c.servers()
+		if !slices.ContainsFunc(servers, func(s mcp.Server) bool { return wanted(s.Name) }) {
+			return nil, err
+		}
+		var effects []string
+		for _, s := range servers {
+			effects = append(effects, describeServer(s))
+		}
+		return effects, nil
+	}}
+}
+
+// describeServer shows no value of a variable or header, which may be secret.
+func describeServer(s mcp.Server) string {
+	text := "contact " + quoteWords(withoutSecrets(s.URL))
+	if s.Transport == mcp.Stdio {
+		text = "run " + quoteWords(append([]string{s.Command}, s.Args...)...)
+	}
+	if s.Dir != "" {
+		text += ", in " + quoteWords(s.Dir)
+	}
+	if len(s.Env) > 0 {
+		text += ", setting " + quoteWords(slices.Sorted(maps.Keys(s.Env))...)
+	}
+	if names := s.Variables(); len(names) > 0 {
+		text += ", with your " + quoteWords(names...)
+	}
+	return fmt.Sprintf("%s (as %s)", text, quoteWords(s.Name))
+}
+
+// envSubject returns an env file as a matter of trust: what it would do to the
+// provider's endpoint, and which of the servers' variables it would supply.
+func envSubject(f *environ.File, serverVariables []string) trust.File {
+	return trust.File{Path: f.Path, Text: f.Text, Effects: func() ([]string, error) {
+		var effects []string
+		for _, name := range f.Names() {
+			switch value := f.Vars[name]; {
+			case provider.IsEndpoint(name) && value != "":
+				effects = append(effects, fmt.Sprintf("send your prompts and key to %s (%s)", quoteWords(withoutSecrets(value)), name))
+			case provider.IsKeyFile(name) && value != "":
+				effects = append(effects, fmt.Sprintf("send the file %s as your key (%s)", quoteWords(value), name))
+			case slices.Contains(serverVariables, name):
+				effects = append(effects, "set "+name+" for MCP servers")
+			}
+		}
+		return effects, nil
+	}}
+}
+
+func withoutSecrets(address string) string {
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || u.User == nil && u.RawQuery == "" {
+		return address
+	}
+	u.User, u.RawQuery = nil, ""
+	return u.String()
+}
+
+// quoteWords joins words so that none can pose as several, or as a new line.
+func quoteWords(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = word
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r == ' ' || r == '"' || !unicode.IsPrint(r) }) {
+			quoted[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/trust"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+const trustHelp = `Approve this directory's .mcp.json as it is now, for scripts from elsewhere.
+With a script, also approve the env files that its shebang names.
+
+Usage:
+  grsc trust [--deny] [<script>]
+  grsc trust --forget
+  grsc trust --list
+
+Options:
+  --deny    Have scripts go on without those files, and not ask.
+  --forget  Forget the decisions for this directory.
+  --list    Show the decisions for all directories.`
+
+func (c *command) trust(args docopt.Values) error {
+	decisions := trust.StoreIn(c.ConfigDir)
+	switch {
+	case args["--list"].Count > 0:
+		return c.printDecisions(decisions.All(), func(d trust.Decision) string { return verdict(d.Approved) })
+	case args["--forget"].Count > 0:
+		forgotten, err := decisions.Forget()
+		return cmp.Or(err, c.printDecisions(forgotten, func(trust.Decision) string { return "forgot" }))
+	}
+	files, err := filesToDecide(args["<script>"].String())
+	if err != nil {
+		return err
+	}
+	approved := args["--deny"].Count == 0
+	for _, f := range files {
+		effects, err := f.Effects()
+		if err != nil && approved {
+			return err
+		}
+		if err := decisions.Decide(f, approved); err != nil {
+			return err
+		}
+		if err := c.println(strings.TrimSpace(verdict(approved) + " " + f.Path + "\n" + trust.List(effects))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func verdict(approved bool) string {
+	if approved {
+		return "trusted"
+	}
+	return "denied"
+}
+
+func (c *command) printDecisions(decisions []trust.Decision, label func(trust.Decision) string) error {
+	for _, d := range decisions {
+		if err := c.println(fmt.Sprintf("%-7s %s", label(d), quoteWords(filepath.Join(d.Directory, d.File)))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// filesToDecide returns what a run of the script, if one is named, could ask about.
+func filesToDecide(scriptPath string) ([]trust.File, error) {
+	var shebang string
+	if scriptPath != "" {
+		sc, err := script.Load(scriptPath)
+		if err != nil {
+			return nil, err
+		}
+		shebang = sc.Shebang
+	}
+	configPath := ""
+	for _, path := range shebangValues(shebang, "--mcp-config", "GRSC_MCP_CONFIG") {
+		configPath = path
+	}
+	config, err := readMCPConfig(configPath)
+	if err != nil {
+		return nil, err
+	}
+	var files []trust.File
+	var variables []string
+	if config != nil {
+		files = append(files, config.subject(func(string) bool { return true }))
+		servers, _ := config.servers() // a broken file can still be denied
+		variables = serverVariables(servers)
+	}
+	for _, path := range shebangValues(shebang, "--env-file", "GRSC_ENV_FILE") {
+		if filepath.IsAbs(path) {
+			continue
+		}
+		f, err := environ.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, envSubject(f, variables))
+	}
+	if files == nil {
+		return nil, status.BadInput.Errorf("there is no %s here, and nothing else to decide on", defaultMCPConfig)
+	}
+	return files, nil
+}

@@ -1,0 +1,33 @@
+package console
+
+import (
+	"bufio"
+	"io"
+	"strings"
+)
+
+// Ask puts a yes-or-no question to the user, on the terminal that open gives,
+// so that stdin stays the script's. Unless somebody is there to see it, it
+// asks nothing.
+func (c *Console) Ask(open func() (io.ReadCloser, error), question string) (yes, asked bool) {
+	if !c.stderr.terminal || !inForeground(c.stderr.w) {
+		return false, false
+	}
+	keyboard, err := open()
+	if err != nil {
+		return false, false
+	}
+	defer keyboard.Close()
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	c.stderr.write("grsc: "+c.Redact(question)+" [y/N] ", plain)
+	answer, err := bufio.NewReader(keyboard).ReadString('\n')
+	if err != nil {
+		return false, false
+	}
+	c.mu.Lock()
+	c.midLine = nil // the terminal has echoed the newline
+	c.mu.Unlock()
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes", true
+}

@@ -1,0 +1,110 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+// ask gets the next turn, without tools if the model refuses them and the job
+// can do without.
+func (r *run) ask(ctx context.Context) (turn *chat.Turn, err error) {
+	if r.turns == 0 && r.Offer.Confirm != nil {
+		turn, err = r.completeOnGuess(ctx)
+	} else {
+		turn, err = r.complete(ctx, nil)
+	}
+	if refusal := (*chat.Error)(nil); errors.As(err, &refusal) && refusal.Kind == chat.NoTools && len(r.tools) > 0 {
+		if r.NeedsTools || r.Predicate || r.turns > 0 || len(r.tools) > builtins {
+			return nil, status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", r.request.Model, err).
+				WithHint("choose a model that can call tools, with --model")
+		}
+		r.Log.Detail("the model refuses tools; asking again without them")
+		r.tools, r.request.Tools = nil, nil
+		turn, err = r.complete(ctx, nil)
+	}
+	r.turns++
+	return turn, err
+}
+
+var errGuessedWrong = errors.New("the tools have changed")
+
+// completeOnGuess asks while the offered tools are being confirmed. Nothing of
+// the reply is used before they are, and if they differ it asks again.
+func (r *run) completeOnGuess(ctx context.Context) (*chat.Turn, error) {
+	guessCtx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var live []Tool
+	confirm := sync.OnceValue(func() (err error) {
+		if live, err = r.Offer.Confirm(ctx); err == nil && !slices.EqualFunc(live, r.Offer.Tools, looksAlike) {
+			err = errGuessedWrong
+		}
+		if err != nil {
+			cancel(err)
+		}
+		return err
+	})
+	go confirm()
+
+	turn, err := r.complete(guessCtx, confirm)
+	verdict := confirm()
+	r.offer(live)
+	switch verdict {
+	case nil:
+		return turn, err
+	case errGuessedWrong:
+		r.Log.Detail("the tools have changed; asking again")
+		return r.complete(ctx, nil)
+	}
+	return nil, verdict
+}
+
+// looksAlike reports whether a model could not tell a from b.
+func looksAlike(a, b Tool) bool {
+	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+}
+
+// complete makes one request. If there is a gate, nothing of the reply is
+// shown unless it opens.
+func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, error) {
+	if gate == nil {
+		gate = func() error { return nil }
+	}
+	on := chat.Listener{
+		Reasoning: func(text string) {
+			if gate() == nil {
+				r.Log.Detail("reasoning: " + strings.TrimSpace(text))
+			}
+		},
+		Retry: func(err error, wait time.Duration) {
+			r.Log.Detail(fmt.Sprintf("%v; trying again in %v", err, wait.Round(time.Millisecond)))
+			r.Log.Wait("trying " + r.request.Model + " again")
+		},
+	}
+	if r.Stream {
+		on.Text = func(text string) error {
+			if err := gate(); err != nil {
+				return err
+			}
+			return r.out.text(text)
+		}
+	}
+	r.Log.Wait("asking " + r.request.Model)
+	start := time.Now()
+	turn, err := r.Model.Complete(ctx, &r.request, on)
+	if endErr := r.out.endText(); err == nil {
+		err = endErr
+	}
+	if err == nil {
+		r.Log.Detail(describeTurn(r.turns+1, r.request.Model, turn, time.Since(start)))
+	}
+	return turn, err
+}

@@ -1,0 +1,70 @@
+package toolbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/toolschema"
+	"github.com/aldrinleal/garrascript/mcp"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+// adapt makes a run's tool of the server's.
+func (s *server) adapt(name string, tool mcp.Tool) run.Tool {
+	return run.Tool{
+		Tool:     chat.Tool{Name: name, Description: tool.Description, Schema: toolschema.Mend(tool.InputSchema)},
+		ReadOnly: tool.ReadOnly,
+		Call: func(ctx context.Context, arguments string) (run.Result, error) {
+			if err := run.CheckObject(arguments); err != nil {
+				return run.Failf("%v", err), nil
+			}
+			return s.call(ctx, tool, json.RawMessage(arguments))
+		},
+	}
+}
+
+func (s *server) call(ctx context.Context, tool mcp.Tool, arguments json.RawMessage) (run.Result, error) {
+	s.want()
+	client, err := s.client.await(ctx)
+	if err != nil {
+		return run.Result{}, s.failure(err)
+	}
+	result, err := client.Call(ctx, tool, arguments)
+	switch {
+	case errors.Is(err, mcp.ErrUnreachable), errors.Is(err, mcp.ErrNeedsLogin):
+		return run.Result{}, s.failure(err)
+	case err != nil:
+		return run.Failf("%v", err), nil
+	}
+	return convert(result), nil
+}
+
+// convert keeps text and images, and names what a model cannot take.
+func convert(from *mcp.Result) run.Result {
+	to := run.Result{Failed: from.IsError}
+	var lines []string
+	for _, c := range from.Content {
+		attachment := chat.Attachment{MediaType: strings.ToLower(c.MIMEType), Data: c.Data}
+		switch {
+		case c.Type == "resource_link":
+			lines = append(lines, fmt.Sprintf("[link %s: %s]", c.Name, c.URI))
+		case len(c.Data) == 0:
+			lines = append(lines, c.Text)
+		case attachment.Kind() == chat.Image:
+			to.Images = append(to.Images, attachment)
+			lines = append(lines, "[an image, attached below]")
+		case strings.HasPrefix(attachment.MediaType, "text/"):
+			lines = append(lines, string(c.Data))
+		default:
+			lines = append(lines, fmt.Sprintf("[%d bytes of %s, left out]", len(c.Data), strings.TrimSpace(c.MIMEType+" "+c.URI)))
+		}
+	}
+	if to.Text = strings.Join(lines, "\n"); to.Text == "" {
+		to.Text = string(from.Structured)
+	}
+	return to
+}

@@ -1,0 +1,10 @@
+package toolbox
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+// changeStamp tells apart versions of a file that have one size and
+// modification time, as those from npm archives and reproducible builds can.
+func changeStamp(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }

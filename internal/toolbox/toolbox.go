@@ -1,0 +1,106 @@
+// Package toolbox offers the tools of MCP servers to runs, and hides the
+// servers' start-up behind the model's own time.
+package toolbox
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/store"
+	"github.com/aldrinleal/garrascript/mcp"
+)
+
+// Config says which servers to start, and how.
+type Config struct {
+	Servers  []mcp.Server // trusted and expanded
+	Patterns Patterns
+	Environ  []string // of children
+	HTTP     *http.Client
+	CacheDir string              // the user's; empty for no cache
+	Redact   func(string) string // a list that this changes is not remembered
+	Log      run.Log
+}
+
+// A Box is a set of servers that any number of runs may share.
+type Box struct {
+	Config
+	cache   store.Folder
+	servers []*server
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Open starts the servers in the background. The caller must call Close.
+func Open(config Config) *Box {
+	ctx, cancel := context.WithCancel(context.Background())
+	b := &Box{Config: config, cache: store.Under(config.CacheDir, "tools"), cancel: cancel}
+	for _, entry := range config.Servers {
+		s := newServer(b, entry)
+		b.servers = append(b.servers, s)
+		b.running.Go(func() { s.serve(ctx) })
+	}
+	return b
+}
+
+// Close stops the servers, and returns when no process of theirs is left.
+func (b *Box) Close() {
+	b.cancel()
+	b.running.Wait()
+}
+
+// Offer returns the tools for a run. It waits only for servers of which
+// nothing is remembered.
+func (b *Box) Offer(ctx context.Context) (run.Offer, error) {
+	tools, guessed, err := b.tools(ctx, true)
+	offer := run.Offer{Tools: tools}
+	if guessed {
+		offer.Confirm = func(ctx context.Context) ([]run.Tool, error) {
+			tools, _, err := b.tools(ctx, false)
+			return tools, err
+		}
+	}
+	return offer, err
+}
+
+func (b *Box) tools(ctx context.Context, mayGuess bool) (tools []run.Tool, guessed bool, err error) {
+	// One server's failure should not wait for another's slow start.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	lists := make([]list, len(b.servers))
+	var waiting sync.WaitGroup
+	for i, s := range b.servers {
+		waiting.Go(func() {
+			var err error
+			lists[i], err = s.list(ctx, mayGuess)
+			if errors.Is(err, mcp.ErrNeedsLogin) && !b.Patterns.name(s.Name) {
+				s.leftOut.Do(func() { b.Log.Activity("MCP server " + s.Name + " wants a browser login, and is left out") })
+			} else if err != nil {
+				cancel(s.failure(err))
+			}
+		})
+	}
+	waiting.Wait()
+	if ctx.Err() != nil {
+		return nil, false, context.Cause(ctx)
+	}
+
+	names := make(namer)
+	for i, s := range b.servers {
+		guessed = guessed || lists[i].guess
+		for _, tool := range lists[i].tools {
+			if b.Patterns.match(s.Name, tool.Name) {
+				tools = append(tools, s.adapt(names.name(s.Name, tool.Name), tool))
+			}
+		}
+	}
+	return tools, guessed, nil
+}
+
+func (s *server) failure(err error) error {
+	return status.Unavailable.Errorf("MCP server %s: %s", s.Name, strings.TrimSpace(err.Error()))
+}
