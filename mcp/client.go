@@ -1,0 +1,167 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
+)
+
+const (
+	defaultCallTimeout = 5 * time.Minute
+	exitPatience       = 250 * time.Millisecond // for a child that may have work to save
+)
+
+// Options are the surroundings of a connection. The zero value is usable.
+type Options struct {
+	// Environ is a child's whole environment, to which Server.Env is added.
+	Environ []string
+	// HTTP, if not nil, makes the requests. Whatever its own policy, no
+	// redirect to another origin is followed.
+	HTTP *http.Client
+	// Era is what an earlier connection found. It saves probing the server;
+	// a wrong one only costs time.
+	Era Era
+	// Stderr, if not nil, is given a child's stderr lines and those of its
+	// stdout that are not protocol, one at a time.
+	Stderr func(line string)
+	// Warn, if not nil, is told of each tool that is dropped.
+	Warn func(msg string)
+}
+
+// A Client is a connection to one server. It is safe for concurrent use.
+type Client struct {
+	server  Server
+	options Options
+	timing  timing
+	remote  *remote // nil for a child
+	log     *childLog
+
+	link link
+	conn *jsonrpc.Conn
+	greeting
+	session session
+
+	listed atomic.Bool // firstPage has been used
+	called atomic.Bool
+	closed sync.Once
+}
+
+// A link moves messages between a Conn and a server.
+type link interface {
+	// open starts to pass what the server sends to conn. The context bounds
+	// only the opening. After an error there is nothing to close.
+	open(ctx context.Context, conn *jsonrpc.Conn) error
+	// send is a [jsonrpc.Sender].
+	send(ctx context.Context, m *jsonrpc.Message) error
+	// close releases everything, once the Conn is closed. A child has as
+	// long as patience to end by itself.
+	close(patience time.Duration)
+}
+
+type timing struct {
+	startup time.Duration // to connect, and again to list the tools
+	silence time.Duration // after which a probe may have been ignored
+}
+
+// Connect starts or contacts a server, which must have been expanded, and
+// agrees on a protocol revision with it. That may take 30 seconds, or
+// s.Timeout if it is longer.
+//
+// The context bounds connecting only. If Connect fails, no child is left.
+// Errors end with a child's last output. They hold no header values, and no
+// more of the URL than its host.
+func Connect(ctx context.Context, s Server, o Options) (*Client, error) {
+	return connect(ctx, s, o, timing{startup: max(30*time.Second, s.Timeout), silence: time.Second})
+}
+
+func connect(ctx context.Context, s Server, o Options, t timing) (_ *Client, err error) {
+	c := &Client{server: s, options: o, timing: t, log: &childLog{emit: o.Stderr}, session: newSession()}
+	if s.Transport == HTTP || s.Transport == SSE {
+		if c.remote, err = newRemote(s, o); err != nil {
+			return nil, err
+		}
+	}
+	limited, cancel := withTimeout(ctx, t.startup)
+	defer cancel()
+	if c.greeting, err = c.negotiate(limited); err != nil {
+		c.Close()
+		return nil, c.explain(ctx, err, true)
+	}
+	return c, nil
+}
+
+// Era returns what a later connection to this server can put in [Options].
+func (c *Client) Era() Era { return c.era }
+
+// Close ends the connection and the calls in flight. When it returns, the
+// child and its process group are gone. Further calls to it do nothing.
+func (c *Client) Close() {
+	c.closed.Do(func() {
+		c.hangUp()
+		if c.remote != nil {
+			c.remote.close()
+		}
+	})
+}
+
+// dial puts l in the place of the link in use, if any.
+func (c *Client) dial(ctx context.Context, l link) error {
+	c.hangUp()
+	c.link, c.conn = nil, jsonrpc.NewConn(l.send, answer)
+	if err := l.open(ctx, c.conn); err != nil {
+		return err
+	}
+	c.link = l
+	return nil
+}
+
+func (c *Client) hangUp() {
+	if c.link == nil {
+		return
+	}
+	c.conn.Close(errClosed)
+	var patience time.Duration
+	if c.called.Load() {
+		patience = exitPatience
+	}
+	c.link.close(patience)
+}
+
+// answer serves a server's requests to a client that declares no capabilities.
+func answer(_ context.Context, req *jsonrpc.Message) (json.RawMessage, error) {
+	if req.Method == "ping" {
+		return json.RawMessage("{}"), nil
+	}
+	return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "method not found"}
+}
+
+// request makes one request in the way of the server's era.
+func (c *Client) request(ctx context.Context, method string, params jsonrpc.Object, h http.Header) (json.RawMessage, error) {
+	if c.era == eraModern {
+		return c.requestModern(ctx, method, params, h)
+	}
+	return c.requestLegacy(ctx, method, params)
+}
+
+func (c *Client) callTimeout() time.Duration { return cmp.Or(c.server.Timeout, defaultCallTimeout) }
+
+func withTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, d, fmt.Errorf("timed out: no reply within %v", d))
+}
+
+// within reports whether done is closed before d has passed.
+func within(done <-chan struct{}, d time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(d):
+		return false
+	}
+}

@@ -1,0 +1,86 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
+)
+
+var (
+	// ErrUnreachable reports a server that has died or cannot be reached.
+	ErrUnreachable = errors.New("server is unreachable")
+	// ErrNeedsLogin reports a 401 from a server that was sent no credentials.
+	ErrNeedsLogin = errors.New("server wants a login")
+
+	errClosed  error = &failure{"connection is closed", ErrUnreachable}
+	errExpired       = errors.New("session has expired")
+	errNoReply       = errors.New("server ended its response without a reply")
+)
+
+// A failure is an error in words other than those of its cause.
+type failure struct {
+	msg   string
+	cause error
+}
+
+func (e *failure) Error() string { return e.msg }
+func (e *failure) Unwrap() error { return e.cause }
+
+// unreachable words an error that is also [ErrUnreachable].
+func unreachable(format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	return &failure{err.Error(), errors.Join(ErrUnreachable, err)}
+}
+
+// A statusError is an HTTP response that is no success.
+type statusError struct {
+	code   int
+	causes []error // the body's JSON-RPC error, and what the code stands for
+	detail string
+}
+
+func (e *statusError) Error() string {
+	msg := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code)))
+	if e.detail != "" {
+		msg += ": " + e.detail
+	}
+	return msg
+}
+
+func (e *statusError) Unwrap() []error { return e.causes }
+
+func hasStatus(err error, codes ...int) bool {
+	var e *statusError
+	return errors.As(err, &e) && slices.Contains(codes, e.code)
+}
+
+// refusal returns the JSON-RPC error in err, or nil.
+func refusal(err error) (e *jsonrpc.Error) {
+	errors.As(err, &e)
+	return e
+}
+
+func hasCode(err error, codes ...int) bool {
+	e := refusal(err)
+	return e != nil && slices.Contains(codes, e.Code)
+}
+
+// explain readies err for a caller with this context: without the secrets
+// that a server may echo and, if wanted, with a child's last output.
+func (c *Client) explain(ctx context.Context, err error, withLog bool) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	msg := err.Error()
+	if c.remote != nil {
+		msg = c.remote.redact(msg)
+	} else if withLog {
+		msg += c.log.tail()
+	}
+	return &failure{msg, err}
+}

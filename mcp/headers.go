@@ -1,0 +1,160 @@
+package mcp
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
+)
+
+// Header names, in the canonical form of net/http.
+const (
+	headerVersion     = "Mcp-Protocol-Version"
+	headerSession     = "Mcp-Session-Id"
+	headerMethod      = "Mcp-Method"
+	headerName        = "Mcp-Name"
+	headerParamPrefix = "Mcp-Param-"
+)
+
+// mirrorsArguments reports whether calls repeat parts of their body in headers.
+func (c *Client) mirrorsArguments() bool { return c.era == eraModern && c.remote != nil }
+
+// callHeader returns the headers that name a call and mirror its arguments.
+func callHeader(tool Tool, arguments json.RawMessage) (http.Header, error) {
+	params, err := mirroredParams(tool.InputSchema)
+	if err != nil {
+		return nil, err
+	}
+	h := http.Header{headerName: {headerValue(tool.Name)}}
+	for name, path := range params {
+		value := arguments
+		for _, key := range path {
+			value = jsonrpc.Member(value, key)
+		}
+		if text, ok := scalarText(value); ok {
+			h.Set(name, headerValue(text))
+		}
+	}
+	return h, nil
+}
+
+// scalarText returns a string, boolean or number as a header shows it.
+func scalarText(value json.RawMessage) (text string, ok bool) {
+	s := jsonscan.New(value)
+	switch s.Peek() {
+	case 0, '{', '[':
+		return "", false
+	case '"':
+		return s.Quoted().String(), true
+	}
+	if f, err := strconv.ParseFloat(string(value), 64); err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53 {
+		return strconv.FormatInt(int64(f), 10), true
+	}
+	return string(value), true
+}
+
+// headerValue wraps text in base64 if a header cannot carry it as it is.
+func headerValue(text string) string {
+	const prefix, suffix = "=?base64?", "?="
+	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) ||
+		strings.TrimSpace(text) != text ||
+		strings.HasPrefix(text, prefix) && strings.HasSuffix(text, suffix) {
+		return prefix + base64.StdEncoding.EncodeToString([]byte(text)) + suffix
+	}
+	return text
+}
+
+// mirroredParams maps each header that schema asks for with x-mcp-header to
+// the path of its argument.
+func mirroredParams(schema json.RawMessage) (map[string][]string, error) {
+	w := schemaWalk{Scanner: jsonscan.New(schema), params: map[string][]string{}}
+	w.schema(nil, true)
+	return w.params, w.err
+}
+
+type schemaWalk struct {
+	jsonscan.Scanner
+	params map[string][]string
+	err    error
+}
+
+// schema reads a schema or a list of them. It is direct if only the keyword
+// properties leads to it, by the names in path.
+func (w *schemaWalk) schema(path []string, direct bool) {
+	if w.Peek() == '[' {
+		for range w.Array() {
+			w.schema(nil, false)
+		}
+		return
+	}
+	if w.Peek() != '{' {
+		return
+	}
+	var annotation, kind []byte
+	for key := range w.Object() {
+		switch keyword := string(key); keyword {
+		case "x-mcp-header":
+			annotation = w.Raw()
+		case "type":
+			kind = w.Raw()
+		case "const", "default", "enum", "example", "examples": // data, not schemas
+		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
+			if w.Peek() != '{' {
+				continue
+			}
+			for name := range w.Object() {
+				w.schema(append(path, string(name)), direct && keyword == "properties")
+			}
+		default:
+			w.schema(nil, false)
+		}
+	}
+	if annotation != nil && w.err == nil {
+		if fault := w.add(annotation, kind, path, direct); fault != "" {
+			w.err = fmt.Errorf("x-mcp-header %.60s %s", annotation, fault)
+		}
+	}
+}
+
+// add records an annotation, or returns what is wrong with it.
+func (w *schemaWalk) add(annotation, kind []byte, path []string, direct bool) (fault string) {
+	var name string
+	if json.Unmarshal(annotation, &name) != nil || !isToken(name) {
+		return "is not a header name"
+	}
+	name = http.CanonicalHeaderKey(headerParamPrefix + name)
+	switch {
+	case !direct || len(path) == 0:
+		return "is not on a plain property"
+	case !isMirrorable(kind):
+		return "is not on a string, integer or boolean"
+	case w.params[name] != nil:
+		return "is used twice"
+	}
+	w.params[name] = slices.Clone(path)
+	return ""
+}
+
+func isToken(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	})
+}
+
+// isMirrorable reports whether a schema's type fits a header. It may be
+// nullable, since null leaves the header out.
+func isMirrorable(kind []byte) bool {
+	kinds := make([]string, 1)
+	if json.Unmarshal(kind, &kinds[0]) != nil && json.Unmarshal(kind, &kinds) != nil {
+		return false
+	}
+	kinds = slices.DeleteFunc(kinds, func(k string) bool { return k == "null" })
+	return len(kinds) == 1 && (kinds[0] == "string" || kinds[0] == "integer" || kinds[0] == "boolean")
+}

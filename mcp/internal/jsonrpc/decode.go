@@ -1,0 +1,157 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+)
+
+// MaxSize is the most bytes that a transport accepts as one message.
+const MaxSize = 64 << 20
+
+var (
+	// ErrTooLarge reports a message beyond [MaxSize].
+	ErrTooLarge = errors.New("message is larger than the limit of 64 MiB")
+
+	errNotMessage = errors.New("not a JSON-RPC message")
+)
+
+// Decode returns the message in data, or those of a batch. They share its
+// memory. Unknown members are ignored, and a null one counts as absent.
+func Decode(data []byte) ([]Message, error) {
+	var batch []Message
+	s := jsonscan.New(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	valid := true
+	if s.Peek() == '[' {
+		for range s.Array() {
+			if valid {
+				batch, valid = appendMessage(batch, &s)
+			}
+		}
+	} else {
+		batch, valid = appendMessage(batch, &s)
+	}
+	if err := s.End(); err != nil {
+		return nil, fmt.Errorf("%w: %v", errNotMessage, err)
+	}
+	if !valid || len(batch) == 0 {
+		return nil, errNotMessage
+	}
+	return batch, nil
+}
+
+func appendMessage(batch []Message, s *jsonscan.Scanner) (_ []Message, valid bool) {
+	var m Message
+	for key := range s.Object() {
+		if s.Null() {
+			continue
+		}
+		switch string(key) {
+		case "jsonrpc":
+			valid = s.Quoted().String() == "2.0"
+		case "id":
+			m.ID = s.Raw()
+		case "method":
+			m.Method = s.Quoted().String()
+		case "params":
+			m.Params = s.Raw()
+		case "result":
+			m.Result = s.Raw()
+		case "error":
+			m.Error = decodeError(s)
+		}
+	}
+	if m.ID == nil {
+		return append(batch, m), valid && (m.Method != "" || m.Error != nil)
+	}
+	first := m.ID[0]
+	return append(batch, m), valid && (first == '"' || first == '-' || '0' <= first && first <= '9')
+}
+
+// decodeError reads whatever stands for an error, as a refusal in the wrong
+// shape is still a refusal.
+func decodeError(s *jsonscan.Scanner) *Error {
+	if s.Peek() != '{' {
+		return &Error{Message: string(s.Raw())}
+	}
+	e := new(Error)
+	for key := range s.Object() {
+		switch string(key) {
+		case "code":
+			e.Code, _ = strconv.Atoi(string(s.Raw()))
+		case "message":
+			e.Message = Text(s)
+		case "data":
+			e.Data = s.Raw()
+		}
+	}
+	return e
+}
+
+// Text reads the value of a member that should be a string. It returns "" for
+// any other value, and leaves that unread.
+func Text(s *jsonscan.Scanner) string {
+	if s.Peek() != '"' {
+		return ""
+	}
+	return s.Quoted().String()
+}
+
+// Member returns the value of an object's member, or nil if it is absent or
+// null, or if object is something else.
+func Member(object []byte, name string) json.RawMessage {
+	var value []byte
+	s := jsonscan.New(object)
+	for key := range s.Object() {
+		if string(key) == name && !s.Null() {
+			value = s.Raw()
+		}
+	}
+	return value
+}
+
+// outline looks into a message that cannot be decoded, because it is broken,
+// cut short or too deep. It returns the id if the message is a reply, so that
+// the caller need not wait in vain, and whether it has a method.
+func outline(data []byte) (id []byte, hasMethod bool) {
+	depth, isReply := 0, false
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case '"':
+			start := i + 1
+			for i++; i < len(data) && data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
+			}
+			if depth != 1 || i >= len(data) {
+				continue
+			}
+			value, isKey := bytes.CutPrefix(bytes.TrimLeft(data[i+1:], " \t\r\n"), []byte(":"))
+			if !isKey {
+				continue
+			}
+			switch string(data[start:i]) {
+			case "id":
+				s := jsonscan.New(value[:min(len(value), 64)])
+				id = s.Raw()
+			case "method":
+				hasMethod = true
+			case "result", "error":
+				isReply = true
+			}
+		}
+	}
+	if hasMethod || !isReply {
+		return nil, hasMethod
+	}
+	return id, false
+}

@@ -1,0 +1,198 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/sse"
+	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
+)
+
+const (
+	deleteTimeout = time.Second
+	defaultRetry  = 100 * time.Millisecond // before resuming, if the server names no time
+	maxStalls     = 5                      // attempts in a row to resume that bring nothing
+)
+
+// A streamable link posts each message, and finds the reply to a request in
+// the response. It never posts a message twice.
+type streamable struct {
+	*channel
+	conn *jsonrpc.Conn
+
+	mu               sync.Mutex
+	version, session string // empty unless a handshake has set them
+}
+
+func (l *streamable) open(_ context.Context, conn *jsonrpc.Conn) error {
+	l.conn = conn
+	return nil
+}
+
+func (l *streamable) setVersion(version string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.version = version
+}
+
+// sessionHeader returns the headers of a request within the legacy session.
+func (l *streamable) sessionHeader() http.Header {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := http.Header{}
+	if l.version != "" {
+		h.Set(headerVersion, l.version)
+	}
+	if l.session != "" {
+		h.Set(headerSession, l.session)
+	}
+	return h
+}
+
+func (l *streamable) send(ctx context.Context, m *jsonrpc.Message) error {
+	h := http.Header{}
+	if m.Header != nil {
+		maps.Copy(h, m.Header)
+	} else if m.Method != "initialize" {
+		h = l.sessionHeader()
+	}
+	if m.ID == nil && h.Get(headerVersion) == "" {
+		return nil // a modern request is cancelled by closing its response
+	}
+	h.Set("Accept", typeJSON+", "+typeEvents)
+	resp, release, err := l.fetch(ctx, http.MethodPost, l.url, h, m.Encode())
+	if err != nil {
+		return err
+	}
+	if m.Method == "initialize" {
+		l.mu.Lock()
+		l.session = resp.Header.Get(headerSession)
+		l.mu.Unlock()
+	}
+	if !m.IsRequest() {
+		release(true)
+		return nil
+	}
+	if !isEventStream(resp) {
+		defer release(false)
+		return l.readBody(ctx, m, resp)
+	}
+	var at position
+	err = l.readEvents(ctx, m, resp.Body, &at)
+	release(err == nil)
+	if isInterruption(err) && at.id != "" && m.Header == nil {
+		return l.resume(ctx, m, at)
+	}
+	return err
+}
+
+func (l *streamable) readBody(ctx context.Context, req *jsonrpc.Message, resp *http.Response) error {
+	if resp.ContentLength > jsonrpc.MaxSize {
+		return jsonrpc.ErrTooLarge
+	}
+	body := bytes.NewBuffer(make([]byte, 0, resp.ContentLength+1+bytes.MinRead))
+	switch n, err := body.ReadFrom(io.LimitReader(resp.Body, jsonrpc.MaxSize+1)); {
+	case err != nil:
+		return lost(err)
+	case n > jsonrpc.MaxSize:
+		return jsonrpc.ErrTooLarge
+	case n == 0:
+		return errNoReply
+	}
+	err := l.conn.Receive(ctx, body.Bytes())
+	switch {
+	case !l.conn.Awaits(req.ID):
+		return nil
+	case err == nil:
+		return errNoReply
+	case refusal(err) != nil:
+		return err
+	}
+	return fmt.Errorf("response of type %.60q is %w", resp.Header.Get("Content-Type"), err)
+}
+
+// A position is where and when to resume a stream.
+type position struct {
+	id    string
+	retry time.Duration
+}
+
+// readEvents passes on a stream's messages up to the reply to req.
+func (l *streamable) readEvents(ctx context.Context, req *jsonrpc.Message, body io.Reader, at *position) error {
+	events := sse.NewReader(body, jsonrpc.MaxSize)
+	defer func() { *at = position{cmp.Or(events.LastID(), at.id), cmp.Or(events.Retry(), at.retry)} }()
+	for l.conn.Awaits(req.ID) {
+		data, err := nextMessage(events)
+		switch {
+		case err == io.EOF:
+			return errNoReply
+		case err == sse.ErrTooLarge:
+			return jsonrpc.ErrTooLarge
+		case err != nil:
+			return lost(err)
+		}
+		if err := l.conn.Receive(ctx, data); refusal(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func lost(err error) error { return unreachable("lost the connection to the server: %w", err) }
+
+func isInterruption(err error) bool { return err == errNoReply || errors.Is(err, ErrUnreachable) }
+
+// resume asks for the rest of an interrupted stream until it brings the reply.
+func (l *streamable) resume(ctx context.Context, req *jsonrpc.Message, at position) (err error) {
+	for stalls := 0; stalls < maxStalls; stalls++ {
+		if within(ctx.Done(), cmp.Or(at.retry, defaultRetry<<stalls)) {
+			return ctx.Err()
+		}
+		before := at.id
+		if err = l.resumeOnce(ctx, req, &at); !isInterruption(err) {
+			return err
+		}
+		if at.id != before {
+			stalls = -1
+		}
+	}
+	return err
+}
+
+func (l *streamable) resumeOnce(ctx context.Context, req *jsonrpc.Message, at *position) error {
+	h := l.sessionHeader()
+	h.Set("Accept", typeEvents)
+	h.Set("Last-Event-Id", at.id)
+	resp, release, err := l.fetch(ctx, http.MethodGet, l.url, h, nil)
+	if errors.Is(err, ErrUnreachable) {
+		return err
+	}
+	if err != nil {
+		// The cause is not wrapped: an expired session must not repeat req.
+		return fmt.Errorf("the reply was interrupted and cannot be resumed: %v", err)
+	}
+	err = l.readEvents(ctx, req, resp.Body, at)
+	release(err == nil)
+	return err
+}
+
+func (l *streamable) close(time.Duration) {
+	defer l.shut()
+	h := l.sessionHeader()
+	if h.Get(headerSession) == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), deleteTimeout)
+	defer cancel()
+	if resp, err := l.do(ctx, http.MethodDelete, l.url, h, nil); err == nil {
+		resp.Body.Close()
+	}
+}
