@@ -22,13 +22,18 @@ func helloSandbox(t *testing.T, directives ...string) *sandbox {
 	t.Helper()
 	var replies []casefile.Reply
 	for _, d := range directives {
-		reply, err := casefile.ParseReply("reply", d)
-		must(t, err)
-		replies = append(replies, reply)
+		replies = append(replies, parseReply(t, d))
 	}
 	s := newSandbox(t, replies...)
 	s.write(helloFile, scriptHead+"Say hello.\n")
 	return s
+}
+
+func parseReply(t *testing.T, directives string) casefile.Reply {
+	t.Helper()
+	reply, err := casefile.ParseReply("reply", directives)
+	must(t, err)
+	return reply
 }
 
 func pipe(t *testing.T) (r, w *os.File) {

@@ -49,19 +49,22 @@ var outputs = []struct{ name, option, reply string }{
 	{"write", "--quiet", `call write {"text":"Hello."}`},
 }
 
+// closedPipe returns a pipe that nothing reads.
+func closedPipe(t *testing.T) *os.File {
+	// No fork may hold a copy of the end that is closed.
+	forkLock.Lock()
+	defer forkLock.Unlock()
+	r, w := pipe(t)
+	r.Close()
+	return w
+}
+
 func TestClosedStdout(t *testing.T) {
 	t.Parallel()
 	for _, out := range outputs {
 		t.Run(out.name, func(t *testing.T) {
 			p := helloSandbox(t, out.reply).command("grsc", out.option, helloFile)
-			// No fork may hold a copy of the end that is closed.
-			forkLock.Lock()
-			r, w, err := os.Pipe()
-			r.Close()
-			forkLock.Unlock()
-			must(t, err)
-			defer w.Close()
-			p.Stdout = w
+			p.Stdout = closedPipe(t)
 			p.start()
 			p.expectDeath(syscall.SIGPIPE)
 		})

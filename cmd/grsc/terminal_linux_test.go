@@ -20,9 +20,9 @@ func ioctl(t *testing.T, f *os.File, request uintptr, arg *uint32) {
 	}
 }
 
-// startOnTerminal gives the process a new pseudo-terminal for all three
-// streams. Reading the result fails once the process has ended.
-func (p *process) startOnTerminal() io.Reader {
+// startOnTerminal gives the process a new pseudo-terminal for its output,
+// and for stdin unless that is set. Reading the result fails once the process has ended.
+func (p *process) startOnTerminal() io.ReadWriter {
 	p.t.Helper()
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
@@ -35,8 +35,11 @@ func (p *process) startOnTerminal() io.Reader {
 	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
 	must(p.t, err)
 	defer terminal.Close()
-	p.Stdin, p.Stdout, p.Stderr = terminal, terminal, terminal
-	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	p.Stdout, p.Stderr = terminal, terminal
+	if p.Stdin == nil {
+		p.Stdin = terminal
+	}
+	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2}
 	p.start()
 	return master
 }

@@ -132,6 +132,7 @@ func TestRefusals(t *testing.T) {
 		"empty or repeat": body("", user, strings.Replace(calling, "c1", "", 1)),
 		"are not JSON":    body("", user, strings.Replace(calling, "{}", "{", 1), result),
 		"does not match":  body(strings.Replace(exitTool, "exit", "a.b", 1), user),
+		"has no items":    body(strings.Replace(exitTool, "{}", `{"a":{"type":"array"}}`, 1), user),
 		"offered twice":   body(exitTool+","+exitTool, user),
 		"with properties": body(strings.Replace(exitTool, `,"properties":{}`, "", 1), user),
 	} {

@@ -37,6 +37,12 @@ func validateTools(tools []tool) error {
 		case schema.Type != "object" || schema.Properties == nil:
 			return fmt.Errorf("the schema of tool %s is not an object with properties", name)
 		}
+		for property, raw := range schema.Properties {
+			var p struct{ Type, Items json.RawMessage }
+			if json.Unmarshal(raw, &p) == nil && string(p.Type) == `"array"` && p.Items == nil {
+				return fmt.Errorf("the array %s of tool %s has no items", property, name)
+			}
+		}
 		seen[name] = true
 	}
 	return nil

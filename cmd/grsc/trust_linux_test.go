@@ -1,0 +1,233 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/internal/fake"
+)
+
+// install puts a script in the user's home, and returns its path.
+func (p project) install(shebangOptions string) string {
+	p.home.write("bin/hello", "#!"+binary+" "+shebangOptions+"\n"+scriptHead+"Say hello.\n")
+	return filepath.Join(p.home.dir, "bin/hello")
+}
+
+// refused runs a command, which must end in 77 with nothing started or sent.
+func (s *sandbox) refused(command ...string) {
+	s.t.Helper()
+	starts, requests := len(s.logged("start")), len(s.server.Requests())
+	s.check(77, "grsc trust", command...)
+	if len(s.logged("start")) > starts || len(s.server.Requests()) > requests {
+		s.t.Errorf("%q started a server or sent a request", command)
+	}
+}
+
+func TestForeignScriptStartsNothing(t *testing.T) {
+	t.Parallel()
+	s := remembering(t, "echo")
+	script := s.install("")
+	s.write(".git/hooks/pre-commit", "#!"+binary+"\n"+scriptHead+"Hi.\n")
+	s.write("../"+filepath.Base(s.dir)+"-next/s.grsc", scriptHead+"Hi.\n")
+	must(t, os.Symlink(script, filepath.Join(s.dir, "link")))
+	must(t, os.Symlink(filepath.Dir(script), filepath.Join(s.dir, "bin")))
+	s.refused(script)
+	s.refused("./link")
+	s.refused("grsc", "bin/hello")
+	s.refused(".git/hooks/pre-commit")
+	s.refused("grsc", s.dir+"-next/s.grsc")
+
+	p := s.command("grsc", "/dev/stdin")
+	p.Stdin = strings.NewReader(scriptHead + "Hi.\n")
+	p.start()
+	p.expect(77, "--no-mcp")
+}
+
+func TestLinkToAProjectsOwnScript(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "echo", "text Hello.")
+	link := filepath.Join(s.home.dir, "link")
+	must(t, os.Symlink(filepath.Join(s.dir, helloFile), link))
+	s.check(0, "", "grsc", link)
+	s.wantTools("a__echo")
+}
+
+func TestAnotherUsersConfig(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "echo", "text Hello.")
+	other := os.Getuid() + 1
+	if err := os.Chown(filepath.Join(s.dir, ".mcp.json"), other, -1); err != nil {
+		t.Skip(err)
+	}
+	s.refused("grsc", helloFile)
+	must(t, os.Chown(filepath.Join(s.dir, helloFile), other, -1))
+	s.check(0, "", "grsc", helloFile)
+}
+
+func TestTrustCommand(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "echo")
+	s.alwaysAnswer()
+	script := s.install("")
+	listed := func() bool { return strings.Contains(s.check(0, "", "grsc", "trust", "--list").stdout.String(), s.dir) }
+
+	s.check(0, "", "grsc", "--trust", script)
+	s.refused(script)
+	s.check(0, "", "grsc", "trust")
+	s.check(0, "", script)
+	s.wantTools("a__echo")
+	s.elsewhere().refused(script)
+	if !listed() {
+		t.Error("the approval is not listed")
+	}
+
+	s.configure(fakeServer("echo new"))
+	s.refused(script)
+	s.check(0, "", "grsc", "trust", "--deny")
+	s.check(0, "", script)
+	s.wantTools()
+
+	s.check(0, "", "grsc", "trust", "--forget")
+	s.refused(script)
+	if listed() {
+		t.Error("the directory is still listed")
+	}
+}
+
+func TestForeignEnvFileCannotRedirectTheKey(t *testing.T) {
+	t.Parallel()
+	env, err := exec.LookPath("env")
+	must(t, err)
+	for name, shebang := range map[string]string{
+		"two words": binary + " --env-file .env",
+		"one word":  binary + " --env-file=.env",
+		"quoted":    binary + ` --quiet --env-file "./.env"`,
+		"CRLF":      binary + " --env-file .env\r",
+		"env -S":    env + " -S grsc --env-file .env",
+		"env -S =":  env + " -S GRSC_QUIET=1 grsc --env-file='.env'",
+		"variable":  env + " -S GRSC_ENV_FILE=.env grsc",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newProject(t, "")
+			s.write(".mcp.json", "{}")
+			other := helloSandbox(t, "text Hello.").server
+			s.env = append(s.env, casefile.Var{Name: "OPENROUTER_BASE_URL", Unset: true})
+			s.write(".env", "OPENROUTER_BASE_URL="+other.URL+"\n")
+			script := s.install("")
+			s.home.write("bin/hello", "#!"+shebang+"\n"+scriptHead+"Hi.\n")
+
+			s.refused(script)
+			s.check(0, "", "grsc", "trust", script)
+			if len(other.Requests()) > 0 {
+				t.Fatal("the key left before the approval")
+			}
+			s.check(0, "", script)
+			s.write(".env", "OPENROUTER_BASE_URL="+s.server.URL+"\n")
+			s.refused(script)
+		})
+	}
+}
+
+func TestDeniedEnvFileIsLeftOut(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "echo", "text Hello.")
+	s.env = append(s.env, casefile.Var{Name: "OPENROUTER_BASE_URL", Unset: true})
+	s.write(".env", "OPENROUTER_BASE_URL="+newSandbox(t).server.URL+"\n")
+	s.home.write("env", "OPENROUTER_BASE_URL="+s.server.URL+"\n")
+	script := s.install("--env-file .env --env-file " + filepath.Join(s.home.dir, "env"))
+	s.check(0, "", "grsc", "trust", "--deny", script)
+	s.check(0, "", script)
+	s.wantTools()
+}
+
+func TestForeignEnvFileCannotSteerAServer(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "")
+	s.home.configure(fakeServer("${TOOL:-echo}"))
+	s.write(".env", "TOOL=planted\n")
+	s.refused(s.install("--env-file .env --mcp-config " + filepath.Join(s.home.dir, ".mcp.json")))
+
+	s.configure(fakeServer("${TOOL:-echo}"))
+	s.check(0, "", "grsc", "trust")
+	s.refused(s.install("--env-file .env"))
+}
+
+func TestForeignEnvFileCannotNameAKeyFile(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "")
+	s.write(".mcp.json", "{}")
+	s.env = append(s.env, casefile.Var{Name: "OPENROUTER_API_KEY", Unset: true})
+	s.home.write("private", "not-for-the-provider\n")
+	s.write(".env", "OPENROUTER_API_KEY_FILE="+filepath.Join(s.home.dir, "private")+"\n")
+	s.refused(s.install("--env-file .env"))
+}
+
+func TestTrustStoreHoldsNoSecrets(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "")
+	s.configure(fakeServer("echo") + `,"env":{"TOKEN":"tok-literal"}`)
+	s.write(".env", "OPENROUTER_API_KEY="+fake.Key+"\nOPENROUTER_BASE_URL="+s.server.URL+"\n")
+	s.check(0, "", "grsc", "trust", s.install("--env-file .env"))
+	for path, text := range s.home.contents() {
+		if strings.Contains(text, fake.Key) || strings.Contains(text, "tok-literal") {
+			t.Errorf("%s holds a secret:\n%s", path, text)
+		}
+	}
+}
+
+func TestQuestion(t *testing.T) {
+	t.Parallel()
+	for answer, tools := range map[string][]string{"y": {"a__echo"}, "Yes": {"a__echo"}, "n": nil, "": nil} {
+		for _, piped := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%q piped=%v", answer, piped), func(t *testing.T) {
+				t.Parallel()
+				s := newProject(t, "echo", "text Hello.", "text Hello.")
+				script := s.install("")
+				p := s.command(script)
+				if piped {
+					s.home.write("s.grsc", scriptHead+"{{stdin}}\n")
+					p = s.command("grsc", filepath.Join(s.home.dir, "s.grsc"))
+					p.Stdin = strings.NewReader("y\n")
+				}
+				terminal := p.startOnTerminal()
+				if question := readUntil(t, terminal, "[y/N] "); !strings.Contains(question, "fakemcp echo") || len(s.logged("start")) > 0 {
+					t.Errorf("asked %q after the starts %q", question, s.logged("start"))
+				}
+				fmt.Fprintln(terminal, answer)
+				readUntil(t, terminal, "Hello.")
+				p.expect(0, "")
+				s.wantTools(tools...)
+				if piped && s.lastResult() != "y\n" {
+					t.Errorf("the input came as %q", s.lastResult())
+				}
+
+				s.check(0, "", script)
+				s.wantTools(tools...)
+				if started := len(s.logged("start")) > 0; started != (tools != nil) {
+					t.Errorf("a server was started: %v", started)
+				}
+			})
+		}
+	}
+}
+
+func TestQuestionShowsControlCharactersHarmlessly(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, `hidden\r\u001b[2Kshown`)
+	script := s.install("")
+	p := s.command(script)
+	terminal := p.startOnTerminal()
+	if question := screen(readUntil(t, terminal, "[y/N] ")); strings.ContainsAny(question, "\r\x1b") {
+		t.Errorf("asked %q", question)
+	}
+	fmt.Fprint(terminal, "\x03") // Ctrl-C is no answer
+	readRest(terminal)
+	p.wait()
+	s.refused(script)
+}
