@@ -16,7 +16,7 @@ func twice(t *testing.T, name string, server func(*testing.T) entry, exchanges [
 	t.Run(name, func(t *testing.T) {
 		p := newProject(t, server(t))
 		first, second := p.converse(t, exchanges...), p.converse(t, exchanges...)
-		if !strings.Contains(first.String(), "image/png") {
+		if !strings.Contains(first.String(), "\nattached: image/png") {
 			t.Errorf("no image reached the model:\n%s", first)
 		}
 		if first.String() != second.String() {
