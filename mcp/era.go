@@ -139,9 +139,12 @@ func (c *Client) detect(ctx context.Context) (greeting, error) {
 	if handshake.err == nil {
 		return handshake.greeting, nil
 	}
-	if isFinal(handshake.err) || errors.Is(handshake.err, errVersion) {
+	if isFinal(handshake.err) {
 		probe.stop()
 		return probe.greeting, handshake.err
+	}
+	if errors.Is(handshake.err, errVersion) {
+		probe.stop() // a server that shakes hands has had its chance to answer
 	}
 	if <-probe.done; probe.err == nil {
 		return probe.greeting, nil

@@ -27,8 +27,7 @@ func eachLine(r io.Reader, limit int, yield func(line []byte, whole bool)) {
 		switch {
 		case skipping:
 		case size > limit:
-			start := append(pieces, piece)[0]
-			yield(bytes.Clone(start[:min(len(start), limit)]), false)
+			yield(bytes.Clone(append(pieces, piece)[0]), false)
 			pieces, skipping = nil, true
 		case more:
 			pieces = append(pieces, bytes.Clone(piece))
