@@ -21,7 +21,11 @@ func childServer(t testing.TB, role string) Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Server{Transport: Stdio, Command: self, Env: map[string]string{"MCP_TEST_ROLE": role, "GORACE": "atexit_sleep_ms=0"}}
+	return Server{Transport: Stdio, Command: self, Env: map[string]string{
+		"MCP_TEST_ROLE": role,
+		"GORACE":        "atexit_sleep_ms=0",
+		"GOCOVERDIR":    t.TempDir(), // or a child built with -cover warns on stderr
+	}}
 }
 
 // playChild serves stdin, and names on stderr each method that it reads.
