@@ -97,3 +97,15 @@ func TestNoProcessOutlivesAnUnfinishedStart(t *testing.T) {
 	s.check(69, "broken", "grsc", helloFile)
 	s.awaitNoServers()
 }
+
+func TestTimeLimitOutlastsABlockedServerLog(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "-stubborn -noise=1 hang")
+	s.alwaysAnswer()
+	defer s.killSurvivors()
+	p := s.command("grsc", "--verbose", "--timeout=1", helloFile)
+	_, p.Stderr = pipe(t)
+	if status := p.run(); status != 124 || len(s.survivors()) > 0 {
+		t.Errorf("status %d, and %v left running", status, s.survivors())
+	}
+}

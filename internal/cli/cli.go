@@ -60,12 +60,7 @@ func Main(ctx context.Context, p Process) int {
 	failure := status.Of(err)
 	if ctx.Err() == nil {
 		// A stderr that nobody reads must not undo the time limit.
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-		defer cancel()
-		interruptible(ctx, func() (any, error) {
-			c.console.Fail(failure.Error(), failure.Hint)
-			return nil, nil
-		})
+		atMost(2*time.Second, func() { c.console.Fail(failure.Error(), failure.Hint) })
 	}
 	return int(failure.Code)
 }

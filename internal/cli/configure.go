@@ -22,7 +22,7 @@ func (s *session) configure() (err error) {
 		Script:   s.script.Path,
 		TrustAll: s.settings.Trust || s.settings.DryRun, // a dry run starts and sends nothing
 		Ask:      func(question string) (bool, bool) { return s.console.Ask(s.OpenTerminal, question) },
-		Warn:     s.console.Activity,
+		Warn:     s.console.Warn,
 	}
 	if s.servers, err = s.loadServers(gate); err != nil {
 		return err
@@ -50,27 +50,35 @@ func (s *session) loadServers(gate *trust.Gate) ([]mcp.Server, error) {
 	return slices.DeleteFunc(servers, func(server mcp.Server) bool { return !wanted(server.Name) }), err
 }
 
+// loadEnv starts from the env files that the user chose, and lets each other
+// one in if it changes nothing that needs trust, or is trusted.
 func (s *session) loadEnv(gate *trust.Gate) error {
-	s.env = environ.Env{Real: s.Env}
-	variables := serverVariables(s.servers)
+	var files []*environ.File
+	admitted := make(map[*environ.File]bool)
 	for _, path := range s.settings.EnvFiles {
 		f, err := environ.Load(path)
 		if err != nil {
 			return err
 		}
-		with := s.env.With(f)
-		steers := func(name string) bool {
-			return provider.Steers(with, name, path) || slices.Contains(variables, name) && with.Lookup(name).File == path
-		}
-		if !s.typed(path) && slices.ContainsFunc(f.Names(), steers) {
-			if ok, err := s.pass(gate, envSubject(f, variables)); err != nil {
+		files, admitted[f] = append(files, f), s.typed(path)
+	}
+	current := func() environ.Env {
+		return environ.Env{Real: s.Env, Files: slices.DeleteFunc(slices.Clone(files), func(f *environ.File) bool { return !admitted[f] })}
+	}
+	variables := serverVariables(s.servers)
+	for _, f := range files {
+		without := current()
+		admitted[f] = true
+		with := current()
+		changes := func(name string) bool { return with.Lookup(name).File != without.Lookup(name).File }
+		if provider.RouteOf(with) != provider.RouteOf(without) || slices.ContainsFunc(variables, changes) {
+			var err error
+			if admitted[f], err = s.pass(gate, envSubject(f, variables)); err != nil {
 				return err
-			} else if !ok {
-				continue
 			}
 		}
-		s.env = with
 	}
+	s.env = current()
 	return nil
 }
 
@@ -88,7 +96,7 @@ func (s *session) typed(path string) bool {
 	shebang := s.script.Shebang
 	// env -S could have made any path of quotes, escapes or variables.
 	mayName := strings.Contains(shebang, path) || strings.ContainsAny(shebang, `"'\$`)
-	return filepath.IsAbs(path) && !strings.Contains(shebang, "$") || !mayName || !s.mayBeExecuted(s.script)
+	return filepath.IsAbs(path) && !strings.Contains(shebang, "PWD") || !mayName || !s.mayBeExecuted(s.script)
 }
 
 func serverVariables(servers []mcp.Server) []string {
@@ -105,7 +113,9 @@ func (s *session) expandServers() error {
 		var err error
 		s.servers[i], err = server.Expand(func(name string) (string, bool) {
 			v := s.env.Lookup(name)
-			s.console.HideValue(v.Value)
+			if mayBeSecret(v) {
+				s.console.HideValue(v.Value)
+			}
 			return v.Value, v.Set
 		})
 		if unset := (*mcp.UnsetError)(nil); errors.As(err, &unset) {
@@ -114,7 +124,12 @@ func (s *session) expandServers() error {
 			return status.BadInput.Errorf("MCP server %s: %w", server.Name, err)
 		}
 	}
+	s.servers = slices.DeleteFunc(s.servers, func(server mcp.Server) bool { return server.Transport != mcp.Stdio && server.URL == "" })
 	return nil
+}
+
+func mayBeSecret(v environ.Var) bool {
+	return v.Value != "false" && !slices.Contains([]string{"HOME", "PWD", "PATH", "USER", "TMPDIR"}, v.Name)
 }
 
 // childEnviron is the real environment without what is grsc's alone.

@@ -1,6 +1,9 @@
 package cli
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // interruptible waits for f or for ctx to end. It is for work that may block
 // on a stream, which no context can interrupt.
@@ -22,4 +25,11 @@ func interruptible[T any](ctx context.Context, f func() (T, error)) (T, error) {
 	case <-ctx.Done():
 	}
 	return zero, context.Cause(ctx)
+}
+
+// atMost waits for f, but no longer than limit.
+func atMost(limit time.Duration, f func()) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	interruptible(ctx, func() (struct{}, error) { f(); return struct{}{}, nil })
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
@@ -86,9 +87,11 @@ func (s *session) startServers() (stop func()) {
 		HTTP:     s.http,
 		CacheDir: s.CacheDir,
 		Redact:   s.console.Redact,
+		Warn:     s.console.Warn,
 		Log:      s.console,
 	})
-	return s.toolbox.Close
+	// Stopping takes less, unless a server's last words block on stderr.
+	return func() { atMost(3*time.Second, s.toolbox.Close) }
 }
 
 // offer returns the tools that a run has besides the built-in ones.
@@ -99,7 +102,7 @@ func (s *session) offer(ctx context.Context) (offer run.Offer, err error) {
 	}
 	set := s.settings
 	if err == nil && len(offer.Tools) == 0 && len(set.Tools) > 0 && !set.NoMCP && !set.NoTools {
-		s.console.Activity("no MCP tool matches " + strings.Join(set.Tools, ", "))
+		s.console.Warn("no MCP tool matches " + strings.Join(set.Tools, ", "))
 	}
 	return offer, err
 }

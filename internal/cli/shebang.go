@@ -3,6 +3,7 @@ package cli
 import (
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -76,7 +77,8 @@ func (c *command) mayBeExecuted(sc *script.Script) bool {
 	}
 	// Linux hands an interpreter the rest of the line as one word.
 	words := strings.Fields(sc.Shebang)
-	if runtime.GOOS == "linux" && len(words) > 1 && isSelf(words[0]) {
+	const neverCut = 120 // a longer line may lose its end
+	if runtime.GOOS == "linux" && len(words) > 1 && len(sc.Shebang) < neverCut && isSelf(words[0]) {
 		return strings.TrimSpace(c.Args[0]) == strings.TrimSpace(sc.Shebang[len(words[0]):])
 	}
 	// Shells put the command that they ran in $_, which grsc's children never inherit.
@@ -90,16 +92,16 @@ func isSelf(path string) bool {
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
-// shebangValues returns what a shebang gives an option, or its variable.
-func shebangValues(shebang, option, variable string) []string {
+// shebangPaths returns the relative paths that a shebang gives an option, or its variable.
+func shebangPaths(shebang, option, variable string) []string {
 	var values []string
 	words := splitWords(shebang)
 	for i, word := range words {
 		if name, value, ok := strings.Cut(word, "="); ok && (name == option || name == variable) {
-			values = append(values, value)
+			values = append(values, strings.TrimPrefix(value, "${PWD}/"))
 		} else if word == option && i+1 < len(words) {
-			values = append(values, words[i+1])
+			values = append(values, strings.TrimPrefix(words[i+1], "${PWD}/"))
 		}
 	}
-	return values
+	return slices.DeleteFunc(values, func(path string) bool { return filepath.IsAbs(path) || strings.HasPrefix(path, "$") })
 }

@@ -82,7 +82,7 @@ func filesToDecide(scriptPath string) ([]trust.File, error) {
 		shebang = sc.Shebang
 	}
 	configPath := ""
-	for _, path := range shebangValues(shebang, "--mcp-config", "GRSC_MCP_CONFIG") {
+	for _, path := range shebangPaths(shebang, "--mcp-config", "GRSC_MCP_CONFIG") {
 		configPath = path
 	}
 	config, err := readMCPConfig(configPath)
@@ -96,10 +96,7 @@ func filesToDecide(scriptPath string) ([]trust.File, error) {
 		servers, _ := config.servers() // a broken file can still be denied
 		variables = serverVariables(servers)
 	}
-	for _, path := range shebangValues(shebang, "--env-file", "GRSC_ENV_FILE") {
-		if filepath.IsAbs(path) {
-			continue
-		}
+	for _, path := range shebangPaths(shebang, "--env-file", "GRSC_ENV_FILE") {
 		f, err := environ.Load(path)
 		if err != nil {
 			return nil, err

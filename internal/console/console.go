@@ -132,6 +132,9 @@ func (c *Console) Fail(msg, hint string) {
 	}
 }
 
+// Warn prints a line about something that the run goes on without.
+func (c *Console) Warn(line string) { c.say(line, plain) }
+
 // Activity prints a line about what the run does.
 func (c *Console) Activity(line string) {
 	if c.Level >= Normal {

@@ -35,7 +35,7 @@ func (r Real) Get(name string) string {
 // requirements and provider settings; all else reads Real alone.
 type Env struct {
 	Real  Real
-	files []*File
+	Files []*File // the first to define a variable wins
 }
 
 // A File is an env file.
@@ -57,12 +57,6 @@ func Load(path string) (*File, error) {
 // Names returns the variables that f defines, sorted.
 func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.Vars)) }
 
-// With returns e with f below all that it holds.
-func (e Env) With(f *File) Env {
-	e.files = append(slices.Clip(e.files), f)
-	return e
-}
-
 // A Var is a variable as the topmost source that defines it has it.
 type Var struct {
 	Name, Value string
@@ -76,7 +70,7 @@ func (e Env) Lookup(name string) Var {
 	if value, ok := e.Real.Lookup(name); ok {
 		return Var{Name: name, Value: value, Set: true}
 	}
-	for i, f := range e.files {
+	for i, f := range e.Files {
 		if value, ok := f.Vars[name]; ok {
 			return Var{name, value, true, f.Path, i + 1}
 		}

@@ -88,14 +88,14 @@ func IsKeyFile(name string) bool {
 // IsEndpoint reports whether the named variable says where requests go.
 func IsEndpoint(name string) bool { return name == BaseURLVar }
 
-// Steers reports whether, through the named variable, the env file decides
-// where the key goes or which file is sent as the key.
-func Steers(env environ.Env, name, file string) bool {
-	v := env.Lookup(name)
-	if name == KeyVar+"_FILE" {
-		v = env.Either(KeyVar, name)
-	} else if name != BaseURLVar {
-		return false
+// A Route is where the key goes, and which file is sent as the key.
+type Route struct{ baseURL, keyFile string }
+
+// RouteOf returns the route that env gives.
+func RouteOf(env environ.Env) Route {
+	route := Route{baseURL: env.Get(BaseURLVar)}
+	if v := env.Either(KeyVar, KeyVar+"_FILE"); v.Name != KeyVar {
+		route.keyFile = v.Value
 	}
-	return v.Name == name && v.File == file && v.Value != ""
+	return route
 }

@@ -71,7 +71,7 @@ func (s *server) connect(ctx context.Context) (*mcp.Client, error) {
 		HTTP:    s.box.HTTP,
 		Era:     s.memory.Era,
 		Stderr:  func(line string) { log.Detail(s.Name + ": " + line) },
-		Warn:    func(msg string) { log.Activity("MCP server " + s.Name + ": " + msg) },
+		Warn:    func(msg string) { s.box.Warn("MCP server " + s.Name + ": " + msg) },
 	})
 	if err == nil {
 		log.Detail(fmt.Sprintf("MCP server %s: ready in %v", s.Name, time.Since(start).Round(time.Millisecond)))

@@ -23,6 +23,7 @@ type Config struct {
 	HTTP     *http.Client
 	CacheDir string              // the user's; empty for no cache
 	Redact   func(string) string // a list that this changes is not remembered
+	Warn     func(line string)   // of tools that are left out
 	Log      run.Log
 }
 
@@ -78,7 +79,7 @@ func (b *Box) tools(ctx context.Context, mayGuess bool) (tools []run.Tool, guess
 			var err error
 			lists[i], err = s.list(ctx, mayGuess)
 			if errors.Is(err, mcp.ErrNeedsLogin) && !b.Patterns.name(s.Name) {
-				s.leftOut.Do(func() { b.Log.Activity("MCP server " + s.Name + " wants a browser login, and is left out") })
+				s.leftOut.Do(func() { b.Warn("MCP server " + s.Name + " wants a browser login, and is left out") })
 			} else if err != nil {
 				cancel(s.failure(err))
 			}

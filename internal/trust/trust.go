@@ -15,7 +15,7 @@ import (
 
 // A File is configuration that the user did not name.
 type File struct {
-	Path string // relative to the working directory
+	Path string
 	Text string // the contents that would take effect
 	// Effects says what the file would do, a line each, or nothing if it is harmless.
 	Effects func() ([]string, error)
@@ -41,6 +41,9 @@ func (g *Gate) Allows(f File) (bool, error) {
 	if g.TrustAll || g.scriptVouches(dir, f) {
 		return true, nil
 	}
+	if within, err := filepath.Rel(dir, f.Path); err == nil {
+		f.Path = within
+	}
 	earlier, found := g.Store.find(dir, f.Path)
 	if found && earlier.Contents == digest(f) {
 		return earlier.Approved, nil
@@ -65,7 +68,7 @@ func (g *Gate) Allows(f File) (bool, error) {
 
 func (g *Gate) waysOut() string {
 	return "read it, then approve it with `" + strings.TrimSpace("grsc trust "+g.Script) +
-		"`, or for one run with --trust; --no-mcp runs without MCP servers"
+		"`, or for one run with --trust (GRSC_TRUST=1); --no-mcp leaves .mcp.json unread"
 }
 
 // List lays out a file's effects, a line each.
