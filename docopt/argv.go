@@ -25,12 +25,24 @@ type given struct {
 // words are the arguments and commands of a command line.
 type words struct {
 	list   []string
-	dashes int // where list holds the "--" that ended the options, or -1
+	dashes int          // where list holds the "--" that ended the options, or -1
+	roles  map[int]Role // by index, of the words whose role is settled
+}
+
+// add appends a word that only a parameter of the given role can take.
+func (w *words) add(word string, role Role) {
+	if w.roles == nil {
+		w.roles = map[int]Role{}
+	}
+	w.roles[len(w.list)], w.list = role, append(w.list, word)
 }
 
 // fits reports whether there is a word i that p can take.
 func (w words) fits(i int, p *param) bool {
 	if i >= len(w.list) || (i == w.dashes) != (p.Key == "--") {
+		return false
+	}
+	if role, settled := w.roles[i]; settled && role != p.Role {
 		return false
 	}
 	return p.Role == Argument || p.Key == w.list[i]
@@ -67,7 +79,7 @@ func (p *param) meansHelp() bool {
 
 // scan sorts argv. It reads on after a mistake, as a request for help overrides it.
 func (u *Usage) scan(argv []string, automatic bool) (*commandLine, error) {
-	c := &commandLine{slots: map[*param]int{}, words: words{make([]string, 0, len(argv)), -1}, dashes: -1}
+	c := &commandLine{slots: map[*param]int{}, words: words{list: make([]string, 0, len(argv)), dashes: -1}, dashes: -1}
 	var version, mistake error
 	for i := 0; i < len(argv); i++ {
 		word := argv[i]

@@ -10,6 +10,7 @@ type opcode int
 const (
 	accept  opcode = iota // the end of the pattern
 	consume               // take the next word as param
+	claim                 // put one of the words given to param by name next in line
 	fork                  // try next, then other
 	need                  // account for one use of the option, which must be there
 	want                  // make room for a use of the option that has none yet
@@ -20,7 +21,7 @@ const (
 // A step is a state of the automaton that a pattern compiles to.
 type step struct {
 	op          opcode
-	param       *param // for consume
+	param       *param // for consume and claim
 	slot        int    // the option's place among those given, or the fork's number
 	next, other *step
 	ahead       *big.Int // the slots of the options that this or a later step names
@@ -37,6 +38,9 @@ type compiler struct {
 func (c *compiler) compile(n *node, next *step, soft bool) *step {
 	switch n.kind {
 	case leaf:
+		if _, named := c.slots[n.param]; named && n.param.Role != Option {
+			return c.option(claim, n.param, next)
+		}
 		if n.param.Role != Option {
 			return &step{op: consume, param: n.param, next: next, ahead: next.ahead}
 		}
@@ -78,8 +82,8 @@ func (c *compiler) choose(branches []*node, next, fallback *step, soft bool) *st
 func (c *compiler) loop(body *node, next *step) *step {
 	again := c.fork(next, next)
 	for p := range body.params {
-		if p.Role == Option {
-			again.ahead.SetBit(again.ahead, c.slots[p], 1)
+		if slot, ok := c.slots[p]; ok {
+			again.ahead.SetBit(again.ahead, slot, 1)
 		}
 	}
 	again.next = c.compile(body, again, false)
@@ -90,7 +94,7 @@ func (c *compiler) loop(body *node, next *step) *step {
 
 func (c *compiler) option(op opcode, p *param, next *step) *step {
 	slot := c.slots[p]
-	return &step{op: op, slot: slot, next: next, ahead: new(big.Int).SetBit(next.ahead, slot, 1)}
+	return &step{op: op, param: p, slot: slot, next: next, ahead: new(big.Int).SetBit(next.ahead, slot, 1)}
 }
 
 func (c *compiler) fork(next, other *step) *step {

@@ -131,10 +131,16 @@ func (u *Usage) Params() []Param {
 // can be asked for whether or not the usage lists them, and whatever else is wrong.
 func (u *Usage) Match(argv []string) (Values, error) { return u.match(argv, true) }
 
+// MatchWith is [Usage.Match] with one more word, which can only be an
+// argument: never an option, an option's value, a command or "--".
+func (u *Usage) MatchWith(argv []string, last string) (Values, error) {
+	return u.match(argv, true, last)
+}
+
 // MatchPlain is [Usage.Match] with no special meaning for -h, --help and --version.
 func (u *Usage) MatchPlain(argv []string) (Values, error) { return u.match(argv, false) }
 
-func (u *Usage) match(argv []string, automatic bool) (Values, error) {
+func (u *Usage) match(argv []string, automatic bool, arguments ...string) (Values, error) {
 	c, err := u.scan(argv, automatic)
 	if err != nil {
 		return nil, err
@@ -142,7 +148,12 @@ func (u *Usage) match(argv []string, automatic bool) (Values, error) {
 	readings := []words{c.words}
 	if c.dashes >= 0 && u.byName["--"] != nil {
 		marked := slices.Insert(slices.Clone(c.words.list), c.dashes, "--")
-		readings = []words{{marked, c.dashes}, c.words}
+		readings = []words{{list: marked, dashes: c.dashes}, c.words}
+	}
+	for i := range readings {
+		for _, word := range arguments {
+			readings[i].add(word, Argument)
+		}
 	}
 	gaveUp := false
 	for _, w := range readings {

@@ -11,14 +11,14 @@ import (
 type attempt struct {
 	*pattern
 	result            // of matching the words alone
-	words    []string // all of them
+	words    words    // all of them
 	commands []string // those that it takes as commands
 	foreign  []string // given options that it lacks
 	near     string   // the command that the first word left over resembles
 }
 
 func newAttempt(p *pattern, c *commandLine, w words) *attempt {
-	a := &attempt{pattern: p, result: matchWords(p.root, w), words: w.list}
+	a := &attempt{pattern: p, result: matchWords(p.root, w), words: w}
 	for _, b := range a.bound {
 		if b.Role == Command && b.Key != "--" {
 			a.commands = append(a.commands, b.Key)
@@ -30,12 +30,12 @@ func newAttempt(p *pattern, c *commandLine, w words) *attempt {
 		}
 	}
 	if a.left() > 0 {
-		a.near = Nearest(a.words[len(a.bound)], a.expectedCommands())
+		a.near = Nearest(w.list[len(a.bound)], a.expectedCommands())
 	}
 	return a
 }
 
-func (a *attempt) left() int { return len(a.words) - len(a.bound) }
+func (a *attempt) left() int { return len(a.words.list) - len(a.bound) }
 
 func (a *attempt) expectedCommands() []string {
 	var keys []string
@@ -135,10 +135,13 @@ func conflict(root *node, c *commandLine, bound []*param) error {
 // leftOver reports the word at which equally good attempts stop.
 func leftOver(attempts []*attempt) error {
 	best := attempts[0]
-	word := best.words[len(best.bound)]
+	word := best.words.list[len(best.bound)]
 	var commands []string
 	for _, a := range attempts {
 		commands = append(commands, a.expectedCommands()...)
+	}
+	if _, settled := best.words.roles[len(best.bound)]; settled && len(commands) > 0 {
+		return argErrorf("missing command: %s", list(distinct(commands)))
 	}
 	if near := Nearest(word, commands); near != "" {
 		return argErrorf("unknown command %s; did you mean %s?", quote(word), near)

@@ -16,15 +16,7 @@ type result struct {
 
 // match matches the options of c, and the words w.
 func (p *pattern) match(c *commandLine, w words) result {
-	if slices.ContainsFunc(c.options, func(o given) bool { return len(o.values) > p.counts[o.param].most }) {
-		return result{}
-	}
-	root := p.root.rewrite(func(n *node) *node {
-		if _, ok := c.slots[n.param]; !ok {
-			return nil
-		}
-		return n
-	})
+	root := p.narrow(c, func(p *param) bool { return p.Role != Option })
 	if root == nil {
 		return result{}
 	}
@@ -35,9 +27,29 @@ func (p *pattern) match(c *commandLine, w words) result {
 	return runSearch(root, c, w)
 }
 
+// narrow returns the pattern less the parameters that c lacks, those to keep
+// aside, or nil if that cannot match c.
+func (p *pattern) narrow(c *commandLine, keep func(*param) bool) *node {
+	if slices.ContainsFunc(c.options, func(o given) bool { return len(o.values) > p.counts[o.param].most }) {
+		return nil
+	}
+	return p.root.rewrite(func(n *node) *node {
+		if _, ok := c.slots[n.param]; !ok && !keep(n.param) {
+			return nil
+		}
+		return n
+	})
+}
+
 // matchWords matches w against root as if root named no option.
 func matchWords(root *node, w words) result {
-	return runSearch(root.rewrite(func(*node) *node { return group(sequence) }), &commandLine{}, w)
+	root = root.rewrite(func(n *node) *node {
+		if n.param.Role == Option {
+			return group(sequence)
+		}
+		return n
+	})
+	return runSearch(root, &commandLine{}, w)
 }
 
 // A search walks an automaton depth first, on a stack of its own, and never
@@ -118,6 +130,11 @@ func (s *search) advance(at *step) *step {
 		if !s.consume(at.param) {
 			return nil
 		}
+	case claim:
+		if !s.count(need, at.slot) {
+			return nil
+		}
+		s.path = append(s.path, at.param)
 	case fork:
 		if first := at.next; first.op == want && s.spare(first.slot) == 0 {
 			return at.other // no choice, so nothing to remember

@@ -93,14 +93,11 @@ func (n *node) counts() map[*param]span {
 	return total
 }
 
-// rewrite replaces each option's leaf with what replace returns for it and
+// rewrite replaces each leaf with what replace returns for it and
 // simplifies the result. A nil node is one that cannot match.
 func (n *node) rewrite(replace func(*node) *node) *node {
 	if n.kind == leaf {
-		if n.param.Role == Option {
-			return replace(n)
-		}
-		return n
+		return replace(n)
 	}
 	var children []*node
 	hasEmpty := false
