@@ -16,7 +16,7 @@ func (q Quoted) String() string {
 	if plainPrefix([]byte(q)) == len(q) {
 		return string(q)
 	}
-	var b Builder
+	b := Builder{buf: make([]byte, 0, len(q))}
 	b.Add(q)
 	return b.String()
 }
