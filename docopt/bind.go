@@ -8,10 +8,16 @@ import (
 	"strings"
 )
 
-// Inputs returns the parameters that [Usage.Bind] takes: all but "-", "--" and
-// the requests for help and the version.
+// Inputs returns the parameters that [Usage.Bind] takes: all but "-", "--",
+// the requests for help and the version, and options that no pattern allows.
 func (u *Usage) Inputs() []Param {
-	return slices.DeleteFunc(u.Params(), func(p Param) bool { return !u.isInput(u.byName[p.Key]) })
+	allowed := map[string]bool{}
+	for _, pat := range u.patterns {
+		for p := range pat.counts {
+			allowed[p.Key] = u.isInput(p)
+		}
+	}
+	return slices.DeleteFunc(u.Params(), func(p Param) bool { return !allowed[p.Key] })
 }
 
 func (u *Usage) isInput(p *param) bool {
@@ -21,7 +27,7 @@ func (u *Usage) isInput(p *param) bool {
 // Constrained reports whether the patterns may ask more of the inputs than
 // that each is of its Kind and that the Required ones have a value.
 func (u *Usage) Constrained() bool {
-	working := u.working()
+	working := slices.DeleteFunc(slices.Clone(u.patterns), func(p *pattern) bool { return p.auxiliary })
 	if len(working) != 1 {
 		return true
 	}
@@ -35,15 +41,11 @@ func (u *Usage) Constrained() bool {
 
 // ties reports whether n makes one input depend on another.
 func (u *Usage) ties(n *node) bool {
-	if n.kind == sequence {
+	if n.kind == sequence || n.kind == optional && n.children[0].nullable {
 		return slices.ContainsFunc(n.children, u.ties)
 	}
 	inputs := slices.DeleteFunc(slices.Collect(n.params), func(p *param) bool { return !u.isInput(p) })
-	return len(inputs) > 1
-}
-
-func (u *Usage) working() []*pattern {
-	return slices.DeleteFunc(slices.Clone(u.patterns), func(p *pattern) bool { return p.auxiliary })
+	return len(inputs) > 1 || len(inputs) == 1 && n.kind == choice
 }
 
 // A Call is a set of values that fits a usage, and its command line.

@@ -30,18 +30,18 @@ type property struct {
 // properties that each accepted spelling could mean.
 func (s *Script) properties() ([]*property, map[string][]*property) {
 	var all []*property
-	byKey, meanings := map[string]*property{}, map[string][]*property{}
-	for _, p := range s.usage.Inputs() {
-		byKey[p.Key] = &property{Param: p}
-		all = append(all, byKey[p.Key])
-	}
-	for name, keys := range s.compiler().keys {
-		for _, key := range keys {
-			if p := byKey[key]; p != nil && name != stdinKey {
-				meanings[name] = append(meanings[name], p)
-			}
+	meanings := map[string][]*property{}
+	for _, param := range s.usage.Inputs() {
+		p := &property{Param: param}
+		all = append(all, p)
+		for _, name := range shortNames(param) {
+			meanings[name] = append(meanings[name], p)
 		}
 	}
+	for _, p := range all {
+		meanings[p.Key] = []*property{p}
+	}
+	delete(meanings, stdinKey)
 	for i, p := range all {
 		role := [...]string{docopt.Argument: "argument", docopt.Option: "option", docopt.Command: "command"}[p.Role]
 		stem := plainName(p.Param)
