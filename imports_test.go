@@ -13,10 +13,10 @@ const module = "github.com/aldrinleal/garrascript/"
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
 	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console", "internal/child", "internal/store"},
-	{"script", "openrouter", "mcp", "internal/toolschema"},
+	{"script", "openrouter", "mcp", "internal/toolschema", "internal/jsonschema"},
 	{"internal/status"},
-	{"internal/input", "internal/settings", "internal/run"},
-	{"internal/environ", "internal/trust", "internal/toolbox"},
+	{"internal/input", "internal/run"},
+	{"internal/settings", "internal/environ", "internal/trust", "internal/toolbox"},
 	{"internal/provider"},
 	{"internal/cli"},
 	{"cmd/grsc"},
@@ -25,7 +25,7 @@ var layers = [][]string{
 // only narrows what some packages may import.
 var only = map[string][]string{
 	"script":       {"docopt", "yamlfm"},
-	"internal/run": {"openrouter/chat", "internal/status"},
+	"internal/run": {"openrouter/chat", "internal/status", "internal/jsonscan"},
 }
 
 func layerOf(pkg string) int {

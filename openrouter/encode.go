@@ -5,8 +5,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
+	"path"
+	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -15,8 +15,9 @@ import (
 // An encoder builds a request body and keeps the first mistake in it.
 type encoder struct {
 	dialect
-	buf []byte
-	err error
+	buf    []byte
+	err    error
+	hasPDF bool
 }
 
 func encode(req *chat.Request, d dialect) ([]byte, error) {
@@ -28,19 +29,9 @@ func encode(req *chat.Request, d dialect) ([]byte, error) {
 		e.raw(`,"tools":`)
 		e.list(len(req.Tools), func(i int) { e.tool(&req.Tools[i]) })
 	}
-	if t := req.Temperature; t != nil {
-		if math.IsNaN(*t) || math.IsInf(*t, 0) {
-			e.fail(errors.New("the temperature is not a finite number"))
-		}
-		e.raw(`,"temperature":`, strconv.FormatFloat(*t, 'g', -1, 64))
-	}
-	if req.MaxTokens != 0 {
-		e.raw(`,"`, d.limitKey, `":`, strconv.Itoa(req.MaxTokens))
-	}
-	e.reasoning(req.Reasoning)
-	e.raw(`,"stream":true`)
-	if !d.reportsUsage {
-		e.raw(`,"stream_options":{"include_usage":true}`)
+	for _, m := range e.settings(req) {
+		e.text(",", m.key)
+		e.raw(":", m.value)
 	}
 	e.raw("}")
 	return e.buf, e.err
@@ -49,11 +40,14 @@ func encode(req *chat.Request, d dialect) ([]byte, error) {
 // sizeBound returns enough room for req, so that no prompt is copied twice.
 func sizeBound(req *chat.Request) int {
 	const frame = 128 // more than the keys and punctuation of one object
-	size := 2*frame + jsonscan.StringLen(req.Model, req.Reasoning.Effort)
+	size := 4*frame + jsonscan.StringLen(req.Model, req.Reasoning.Effort) + len(req.Extra)
+	if req.Format != nil {
+		size += len(req.Format.Schema)
+	}
 	for _, m := range req.Messages {
 		size += frame + jsonscan.StringLen(m.Text...) + jsonscan.StringLen(m.CallID) + len(m.Opaque)
 		for _, a := range m.Attachments {
-			size += frame + base64.StdEncoding.EncodedLen(len(a.Data))
+			size += frame + jsonscan.StringLen(a.Name) + base64.StdEncoding.EncodedLen(len(a.Data))
 		}
 		for _, c := range m.Calls {
 			size += frame + jsonscan.StringLen(c.ID, c.Name, c.Arguments) + len(c.Opaque)
@@ -98,11 +92,35 @@ func (e *encoder) attachment(a chat.Attachment) {
 	switch a.Kind() {
 	case chat.Image:
 		e.raw(`,{"type":"image_url","image_url":{"url":"data:`, a.MediaType, ";base64,")
+	case chat.PDF:
+		e.hasPDF = true
+		e.text(`,{"type":"file","file":{"filename":`, pdfName(a.Name))
+		e.raw(`,"file_data":"data:`, a.MediaType, ";base64,")
+	case chat.Audio:
+		e.raw(`,{"type":"input_audio","input_audio":{"format":"`, audioFormat(a.MediaType), `","data":"`)
 	default:
 		e.fail(fmt.Errorf("a file of type %q cannot be attached", a.MediaType))
 	}
 	e.buf = base64.StdEncoding.AppendEncode(e.buf, a.Data)
 	e.raw(`"}}`)
+}
+
+// pdfName adds the extension by which some servers tell a file's type.
+func pdfName(name string) string {
+	if strings.EqualFold(path.Ext(name), ".pdf") {
+		return name
+	}
+	return name + ".pdf"
+}
+
+func audioFormat(mediaType string) string {
+	switch mediaType {
+	case "audio/mpeg":
+		return "mp3"
+	case "audio/mp4":
+		return "m4a"
+	}
+	return path.Base(mediaType)
 }
 
 func (e *encoder) call(c *chat.Call) {
@@ -148,22 +166,6 @@ func (e *encoder) tool(t *chat.Tool) {
 		e.fail(fmt.Errorf("the schema of tool %q is not a JSON object of at most %d levels", t.Name, jsonscan.MaxDepth))
 	}
 	e.raw("}}")
-}
-
-func (e *encoder) reasoning(r chat.Reasoning) {
-	switch {
-	case r.MaxTokens != 0 && r.Effort != "":
-		e.fail(errors.New("reasoning takes an effort or a number of tokens, not both"))
-	case r.MaxTokens != 0 && e.reasoningObject:
-		e.raw(`,"reasoning":{"max_tokens":`, strconv.Itoa(r.MaxTokens), "}")
-	case r.MaxTokens != 0:
-		e.fail(errors.New("only OpenRouter takes a number of reasoning tokens; give an effort such as low or high instead"))
-	case r.Effort != "" && e.reasoningObject:
-		e.text(`,"reasoning":{"effort":`, r.Effort)
-		e.raw("}")
-	case r.Effort != "":
-		e.text(`,"reasoning_effort":`, r.Effort)
-	}
 }
 
 func (e *encoder) raw(pieces ...string) {

@@ -18,6 +18,7 @@ var ErrEmptyStdin = errors.New("stdin is empty")
 type Args struct {
 	values docopt.Values
 	words  []string
+	stdin  *string // if set, it stands for standard input
 }
 
 // ParseArgs matches argv against the script's usage. Its errors are those of
@@ -27,8 +28,11 @@ func (s *Script) ParseArgs(argv []string) (Args, error) {
 	if i := slices.Index(argv, "--"); i >= 0 {
 		argv = slices.Concat(argv[:i], argv[i+1:])
 	}
-	return Args{values, argv}, err
+	return Args{values: values, words: argv}, err
 }
+
+// ReadsStdin reports whether the script names {{stdin}}.
+func (s *Script) ReadsStdin() bool { return s.messages.has(stdinSlot) }
 
 // Input is what placeholders take from outside the command line.
 type Input struct {
@@ -36,6 +40,8 @@ type Input struct {
 	// only if the script asks for it.
 	Stdin           func() (string, error)
 	StdinIsTerminal bool
+	// File reads a file that an argument names; "-" is stdin.
+	File func(name string) (File, error)
 	// Env returns a variable's value, or why a prompt may not hold it.
 	Env func(name string) (string, error)
 }
@@ -43,12 +49,15 @@ type Input struct {
 // A Prompt is a script's messages, filled in. Each is the concatenation of
 // its pieces, so a large input is never copied. User is not blank; System is
 // nil or not blank.
-type Prompt struct{ System, User []string }
+type Prompt struct {
+	System, User []string
+	Attachments  []File // of the user message
+}
 
 // Render fills in the script's placeholders. It returns the errors of
-// in.Stdin as they are.
+// in.Stdin and in.File as they are.
 func (s *Script) Render(args Args, in Input) (*Prompt, error) {
-	r := renderer{Script: s, args: args, in: in}
+	r := renderer{Script: s, args: args, in: in, stdin: args.stdin, read: make(map[string]File)}
 	if err := r.gatherArguments(); err != nil {
 		return nil, err
 	}
@@ -74,9 +83,9 @@ func (s *Script) Render(args Args, in Input) (*Prompt, error) {
 		system, user = nil, system // several providers refuse a request with no user message
 	}
 	if user == nil {
-		return nil, &Error{File: s.Path, Msg: "the prompt is empty"}
+		return nil, &Error{File: s.src.file, Msg: "the prompt is empty"}
 	}
-	return &Prompt{system, user}, nil
+	return &Prompt{system, user, r.attachments}, nil
 }
 
 // A renderer holds the state of one call to Render.
@@ -85,15 +94,20 @@ type renderer struct {
 	args Args
 	in   Input
 
-	arguments []string // the command line as text, in pieces
-	stdin     *string  // nil until it is read
-	size      int
+	arguments   []string // the command line as text, in pieces
+	stdin       *string  // nil until it is read
+	read        map[string]File
+	attachments []File
+	size        int
 }
 
 // gatherArguments joins the words of the command line. Under the default
 // usage stdin takes the place of a dash, or of no words at all.
 func (r *renderer) gatherArguments() error {
-	if r.defaultUsage && len(r.args.words) == 0 && r.takesPipedInput() {
+	if !r.appendsArgs && !r.messages.has(paramSlot) && !r.messages.has(argumentsSlot) {
+		return nil
+	}
+	if r.takesPipe && len(r.args.words) == 0 && (!r.in.StdinIsTerminal || r.stdin != nil) {
 		text, err := r.readStdin()
 		if !errors.Is(err, ErrEmptyStdin) {
 			r.arguments = []string{text}
@@ -113,12 +127,6 @@ func (r *renderer) gatherArguments() error {
 		r.arguments = append(r.arguments, word)
 	}
 	return nil
-}
-
-// takesPipedInput is false for a script that places {{stdin}} itself, which
-// would otherwise send it twice.
-func (r *renderer) takesPipedInput() bool {
-	return !r.in.StdinIsTerminal && (r.plain || !r.appendsArgs && !r.messages.has(stdinSlot))
 }
 
 func (r *renderer) readStdin() (string, error) {
@@ -147,7 +155,7 @@ func (r *renderer) fill(t template) ([]string, error) {
 			r.size += len(piece)
 		}
 		if r.size > maxPrompt {
-			return nil, &Error{File: r.Path, Msg: fmt.Sprintf("the prompt is larger than %d MiB, the limit", maxPrompt>>20)}
+			return nil, &Error{File: r.src.file, Msg: fmt.Sprintf("the prompt is larger than %d MiB, the limit", maxPrompt>>20)}
 		}
 		pieces = append(pieces, value...)
 	}
@@ -166,6 +174,8 @@ func (r *renderer) value(t template, s slot) ([]string, error) {
 			return r.arguments, nil
 		}
 		return []string{r.args.values[s.text].String()}, nil
+	case fileSlot:
+		return r.files(s.text)
 	case stdinSlot:
 		text, err := r.readStdin()
 		return []string{text}, err

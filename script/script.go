@@ -41,10 +41,12 @@ type Script struct {
 	usage *docopt.Usage
 
 	messages     messages
-	unsplit      template // a plain skill's body, which is not split when there is input
-	plain        bool     // a skill that was not written for grsc
-	defaultUsage bool     // the arguments are free text: [<input>...]
-	appendsArgs  bool     // no placeholder takes the arguments
+	fileKeys     map[string]bool // the parameters that name files
+	unsplit      template        // a plain skill's body, which is not split when there is input
+	plain        bool            // a skill that was not written for grsc
+	defaultUsage bool            // the arguments are free text: [<input>...]
+	takesPipe    bool            // with no arguments, stdin takes their place
+	appendsArgs  bool            // no placeholder takes the arguments
 }
 
 type messages struct{ system, user template }

@@ -202,8 +202,10 @@ func (s *Script) readSkillMessages(own field, body excerpt) *Error {
 	if s.messages, err = c.messages(system, user); err != nil {
 		return err
 	}
-	s.appendsArgs = !s.messages.has(paramSlot) && !s.messages.has(argumentsSlot)
-	s.plain = s.Shebang == "" && s.defaultUsage && own.Node == nil && !s.messages.has(paramSlot) && !s.messages.has(stdinSlot)
+	s.appendsArgs = !s.messages.takesArgs()
+	s.plain = s.Shebang == "" && s.defaultUsage && own.Node == nil && !s.messages.has(paramSlot) && !s.messages.has(fileSlot) && !s.ReadsStdin()
+	// A script that places {{stdin}} itself would otherwise send it twice.
+	s.takesPipe = s.defaultUsage && (s.plain || !s.appendsArgs && !s.ReadsStdin())
 	if s.plain {
 		s.unsplit, err = c.template(body)
 	}

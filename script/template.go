@@ -28,6 +28,7 @@ const (
 	paramSlot              // {{topic}}
 	envSlot                // {{env.HOME}}
 	stdinSlot              // {{stdin}}
+	fileSlot               // {{file.doc}}
 	argumentsSlot          // $ARGUMENTS
 )
 
@@ -36,10 +37,15 @@ func (m messages) has(kind slotKind) bool {
 	return slices.ContainsFunc(m.system.slots, is) || slices.ContainsFunc(m.user.slots, is)
 }
 
+func (m messages) takesArgs() bool {
+	return m.has(paramSlot) || m.has(fileSlot) || m.has(argumentsSlot)
+}
+
 // A compiler makes templates of one script's messages.
 type compiler struct {
 	src      *source
 	keys     map[string][]string // by placeholder name; several if it is ambiguous
+	fileKeys map[string]bool     // it adds those that name files
 	skillDir string              // empty unless the script is a skill
 }
 
@@ -54,7 +60,8 @@ func (s *Script) compiler() *compiler {
 	for _, p := range params {
 		keys[p.Key] = []string{p.Key}
 	}
-	return &compiler{src: s.src, keys: keys}
+	s.fileKeys = make(map[string]bool)
+	return &compiler{src: s.src, keys: keys, fileKeys: s.fileKeys}
 }
 
 // shortNames returns the names that p has besides its key.
@@ -119,11 +126,16 @@ func (c *compiler) placeholder(e excerpt, i int) (s slot, width int, err *Error)
 		}
 		return slot{kind: envSlot, text: variable}, width, nil
 	}
+	kind := paramSlot
+	if param, ok := strings.CutPrefix(name, "file."); ok && c.keys[name] == nil {
+		kind, name = fileSlot, param
+	}
 	switch keys := c.keys[name]; len(keys) {
 	case 0:
 		return slot{}, 0, nil
 	case 1:
-		return slot{kind: paramSlot, text: keys[0]}, width, nil
+		c.fileKeys[keys[0]] = c.fileKeys[keys[0]] || kind == fileSlot
+		return slot{kind: kind, text: keys[0]}, width, nil
 	default:
 		return slot{}, 0, c.src.errorf(c.src.locate(e, i), "{{%s}} could mean %s", name, strings.Join(keys, " or ")).
 			hint("write {{" + strings.Join(keys, "}} or {{") + "}}")

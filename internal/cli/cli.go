@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -51,6 +52,9 @@ func Main(ctx context.Context, p Process) int {
 	c.console.HideKey(strings.TrimSpace(p.Env.Get(provider.KeyVar)))
 	code, err := c.dispatch(ctx)
 	c.console.Close()
+	if c.json && ctx.Err() == nil {
+		err = cmp.Or(c.printReport(code, err), err)
+	}
 	switch {
 	case err == nil:
 		return code
@@ -69,15 +73,20 @@ func Main(ctx context.Context, p Process) int {
 type command struct {
 	Process
 	console *console.Console
+	json    bool // stdout gets a report on the account, however the command ends
+	account run.Account
 }
 
 const synopsis = `Usage:
   grsc [options] <script> [<args>...]
+  grsc [options] -e <prompt> [<input>...]
   grsc trust [--deny | --forget | --list] [<script>]
   grsc --help | --version`
 
 func (c *command) dispatch(ctx context.Context) (int, error) {
 	options, args, err := settings.ParseOptions(splitShebangWord(c.Args))
+	user, _ := settings.OfUser(options, c.Env.Get)
+	c.json = user.JSON && !user.DryRun && options != nil
 	switch {
 	case errors.Is(err, docopt.ErrHelp):
 		return 0, c.println(help())
@@ -89,9 +98,10 @@ func (c *command) dispatch(ctx context.Context) (int, error) {
 		return 0, status.Usage.Errorf("no script is given\n%s", synopsis)
 	}
 	if args[0] == "trust" {
+		c.json = false
 		return c.subcommand(trustHelp, args, func(v docopt.Values) (int, error) { return 0, c.trust(v) })
 	}
-	return c.runScript(ctx, options, args[0], args[1:])
+	return c.runScript(ctx, options, args)
 }
 
 // subcommand runs f on args as the usage in help reads them.

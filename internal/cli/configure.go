@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,6 +63,13 @@ func (s *session) loadEnv(gate *trust.Gate) error {
 		}
 		files, admitted[f] = append(files, f), s.typed(path)
 	}
+	if path := filepath.Join(s.ConfigDir, "grsc", "env"); s.ConfigDir != "" && exists(path) {
+		f, err := environ.Load(path)
+		if err != nil {
+			return err
+		}
+		files, admitted[f] = append(files, f), true
+	}
 	current := func() environ.Env {
 		return environ.Env{Real: s.Env, Files: slices.DeleteFunc(slices.Clone(files), func(f *environ.File) bool { return !admitted[f] })}
 	}
@@ -80,6 +88,11 @@ func (s *session) loadEnv(gate *trust.Gate) error {
 	}
 	s.env = current()
 	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func (s *session) pass(gate *trust.Gate, f trust.File) (bool, error) {

@@ -1,19 +1,26 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"time"
 
+	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
 )
 
-// runScript runs the script at path. All that can be wrong is found before the
-// first request, and --help needs nothing but the script.
-func (c *command) runScript(ctx context.Context, options settings.Options, path string, argv []string) (int, error) {
-	sc, err := interruptible(ctx, func() (*script.Script, error) { return script.Load(path) })
+// runScript runs the script that args starts with. All that can be wrong is
+// found before the first request, and --help needs nothing but the script.
+func (c *command) runScript(ctx context.Context, options settings.Options, args []string) (int, error) {
+	sc, argv, err := loadScript(ctx, args)
 	if err != nil {
 		return 0, err
 	}
@@ -21,41 +28,116 @@ func (c *command) runScript(ctx context.Context, options settings.Options, path 
 	if err != nil {
 		return 0, err
 	}
-	args, err := sc.ParseArgs(argv)
+	values, err := sc.ParseArgs(argv)
 	switch {
-	case err != nil:
-		return 0, c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis)
-	case set.Predicate && set.NoTools:
-		return 0, status.Usage.Errorf("%s gives its verdict with the exit tool, which --no-tools takes away", sc.Name)
+	case errors.Is(err, docopt.ErrHelp), errors.Is(err, docopt.ErrVersion):
+		c.json = false
+	case set.Args != "" && len(argv) > 0:
+		err = errors.New("--args takes the place of a command line, but there is one")
+	case set.Args != "":
+		values, err = sc.ParseJSONArgs([]byte(set.Args))
 	}
-
+	if err != nil {
+		return 0, c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis)
+	}
 	if set.Verbose {
 		c.console.Level = console.Verbose
 	} else if set.Quiet {
 		c.console.Level = console.Quiet
 	}
-	if set.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, set.Timeout,
-			status.TimedOut.Errorf("the time limit of %v has passed", set.Timeout).WithHint("--timeout changes it"))
-		defer cancel()
-	}
-	s, err := interruptible(ctx, func() (*session, error) { return c.newSession(sc, set) })
+
+	ctx, cancel := withTimeLimit(ctx, set.Timeout)
+	defer cancel()
+	p, err := interruptible(ctx, func() (*program, error) { return c.prepare(sc, set) })
 	if err != nil {
 		return 0, err
 	}
-	defer s.startServers()()
-	return interruptible(ctx, func() (int, error) {
-		job, err := s.job(args)
-		if err != nil {
-			return 0, err
+	defer p.session.startServers()()
+	c.account.MaxTurns, c.account.Budget = set.MaxTurns, &run.Budget{Max: set.MaxCost}
+	return interruptible(ctx, func() (int, error) { return c.runOnce(ctx, p, values) })
+}
+
+func loadScript(ctx context.Context, args []string) (sc *script.Script, argv []string, err error) {
+	if args[0] != "-e" {
+		sc, err = interruptible(ctx, func() (*script.Script, error) { return script.Load(args[0]) })
+		return sc, args[1:], err
+	}
+	if len(args) == 1 {
+		return nil, nil, status.Usage.Errorf("-e needs a prompt")
+	}
+	if sc, err = script.OneLiner(args[1]); err != nil {
+		return nil, nil, status.Usage.Errorf("%v", err)
+	}
+	return sc, args[2:], nil
+}
+
+func withTimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, limit, status.TimedOut.Errorf("the time limit of %v has passed", limit).WithHint("--timeout changes it"))
+}
+
+// runOnce runs p on the command's own streams.
+func (c *command) runOnce(ctx context.Context, p *program, args script.Args) (int, error) {
+	source := &input.Source{Stdin: c.Stdin}
+	if console.IsTerminal(c.Stdin) {
+		source.BeforeStdin = func() { c.console.Activity("reading the input from the terminal; Ctrl-D ends it") }
+	}
+	job, err := p.job(args, source, &c.account)
+	if err != nil {
+		return 0, err
+	}
+	if p.settings.DryRun {
+		return 0, c.dryRun(p, job)
+	}
+	if !c.json {
+		job.Stdout, job.Stream = c.console.Stdout(), c.console.Interactive()
+		if p.settings.Stream != nil {
+			job.Stream = *p.settings.Stream
 		}
-		if set.DryRun {
-			return 0, s.dryRun(job)
-		}
-		if job.Offer, err = s.offer(ctx); err != nil {
-			return 0, err
-		}
-		return job.Run(ctx)
-	})
+	}
+	if job.Offer, err = p.session.offer(ctx); err != nil {
+		return 0, err
+	}
+	code, err := job.Run(ctx)
+	if usage := c.account.Report(code, err).Usage; usage != nil {
+		c.console.Detail("in all: " + usage.String())
+	}
+	return code, err
+}
+
+// dryRun prints the first request's body. A predicate then fails, so that a
+// dry run cannot pass a gate.
+func (c *command) dryRun(p *program, job *run.Job) error {
+	job.NeedsTools = job.NeedsTools || len(p.session.servers) > 0
+	body, err := p.client.Body(job.FirstRequest())
+	if err != nil {
+		return err
+	}
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, body, "", "  "); err != nil {
+		return err
+	}
+	if err := c.println(c.console.Redact(indented.String())); err != nil {
+		return err
+	}
+	for _, server := range p.session.servers {
+		c.console.Activity("the tools of MCP server " + server.Name + " are left out of a dry run")
+	}
+	if job.Predicate {
+		return status.NoAnswer.Errorf("a dry run gives no verdict")
+	}
+	return nil
+}
+
+// printReport prints the line that --json asks for, of a run that ended with code or err.
+func (c *command) printReport(code int, err error) error {
+	report := c.account.Report(code, err)
+	report.Error = c.console.Redact(report.Error)
+	line, err := run.Line(report)
+	if err != nil {
+		return err
+	}
+	return run.Print(c.console.Stdout(), string(line))
 }

@@ -14,34 +14,38 @@ import (
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-// The limits, in bytes.
-const (
-	MaxRun     = 64 << 20 // all the input of one run
-	MaxEnvFile = 8 << 20
-)
+// MaxEnvFile is the size of the largest env file, in bytes.
+const MaxEnvFile = 8 << 20
 
-// File returns the text of the file at path, as Text does.
+// File returns the text of the file at path, which may hold up to limit bytes.
 func File(path string, limit int) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", unreadable(path, err)
 	}
 	defer f.Close()
-	return Text(path, f, limit)
+	data, err := readAll(f, limit)
+	if err != nil {
+		return "", explain(path, err, limit)
+	}
+	return asText(path, data)
 }
 
-// Text reads r to its end and drops a byte order mark. It refuses more than
-// limit bytes, and bytes that are not UTF-8 text, which no request could carry
-// unchanged. Errors call the input name.
-func Text(name string, r io.Reader, limit int) (string, error) {
-	data, err := readAll(r, limit)
-	if errors.Is(err, errTooLarge) {
-		return "", status.BadInput.Errorf("%s is larger than %d MiB, the limit", name, limit>>20)
-	} else if err != nil {
-		return "", unreadable(name, err)
+func explain(name string, err error, limit int) error {
+	if err == errTooLarge {
+		return status.BadInput.Errorf("%s is larger than %d MiB, the limit", name, limit>>20)
 	}
-	// Nothing else refers to data, and a copy would double the run's memory.
-	text := unsafe.String(unsafe.SliceData(data), len(data))
+	return unreadable(name, err)
+}
+
+// view returns data, which nothing will change, as a string. A copy would
+// double a run's memory.
+func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// asText drops a byte order mark. It refuses bytes that are not UTF-8 text,
+// which no request could carry unchanged.
+func asText(name string, data []byte) (string, error) {
+	text := view(data)
 	if !isText(text) {
 		n := 0
 		for line := range strings.Lines(text) {

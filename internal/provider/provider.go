@@ -37,7 +37,7 @@ func Find(env environ.Env) (*Endpoint, error) {
 		return nil, status.Missing.Errorf("%s is not an http or https URL", BaseURLVar).
 			WithHint("it looks like http://localhost:8080/v1")
 	}
-	return &Endpoint{BaseURL: base, Model: cmp.Or(strings.TrimSpace(env.Get(ModelVar)), DefaultModel)}, nil
+	return &Endpoint{BaseURL: base, Model: cmp.Or(strings.Trim(env.Get(ModelVar), ",[] \t\r\n"), DefaultModel)}, nil
 }
 
 // LoadKey sets e.Key, which only an endpoint of the user's choice can do without.

@@ -14,25 +14,51 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// ask gets the next turn, without tools if the model refuses them and the job
-// can do without.
+// ask gets the next turn. After a refusal it asks for less, or asks another
+// model, where the job allows that.
 func (r *run) ask(ctx context.Context) (turn *chat.Turn, err error) {
+	r.told = false
 	if r.turns == 0 && r.Offer.Confirm != nil {
 		turn, err = r.completeOnGuess(ctx)
 	} else {
 		turn, err = r.complete(ctx, nil)
 	}
-	if refusal := (*chat.Error)(nil); errors.As(err, &refusal) && refusal.Kind == chat.NoTools && len(r.tools) > 0 {
-		if r.NeedsTools || r.Predicate || r.turns > 0 || len(r.tools) > builtins {
+	for refusal := (*chat.Error)(nil); errors.As(err, &refusal) && !r.told; turn, err = r.complete(ctx, nil) {
+		refusesTools := refusal.Kind == chat.NoTools && len(r.request.Tools) > 0
+		isUnavailable := refusal.Kind == chat.NoModel || refusal.Kind == chat.Unavailable || refusal.Kind == chat.RateLimited
+		switch {
+		case refusesTools && !r.needsTools() && r.turns == 0:
+			r.Log.Detail("the model refuses tools; asking again without them")
+			r.request.Tools = nil
+		case refusal.Kind == chat.Rejected && r.request.Format != nil:
+			r.Log.Detail(err.Error() + "; asking again without the format")
+			r.formatRefused = true
+			r.askForFormat(false)
+		case (refusesTools || isUnavailable) && len(r.fallbacks) > 0:
+			r.Log.Activity(fmt.Sprintf("%s: %v; trying %s", r.request.Model, err, r.fallbacks[0]))
+			r.fallBack()
+		case refusesTools:
 			return nil, status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", r.request.Model, err).
 				WithHint("choose a model that can call tools, with --model")
+		default:
+			return nil, err
 		}
-		r.Log.Detail("the model refuses tools; asking again without them")
-		r.tools, r.request.Tools = nil, nil
-		turn, err = r.complete(ctx, nil)
 	}
-	r.turns++
 	return turn, err
+}
+
+// fallBack moves on to the next model for the rest of the run. It would
+// refuse the signed reasoning of another.
+func (r *run) fallBack() {
+	r.request.Model, r.fallbacks = r.fallbacks[0], r.fallbacks[1:]
+	r.request.Messages = slices.Clone(r.request.Messages)
+	for i := range r.request.Messages {
+		m := &r.request.Messages[i]
+		m.Opaque, m.Calls = nil, slices.Clone(m.Calls)
+		for j := range m.Calls {
+			m.Calls[j].Opaque = nil
+		}
+	}
 }
 
 var errGuessedWrong = errors.New("the tools have changed")
@@ -52,6 +78,13 @@ func (r *run) completeOnGuess(ctx context.Context) (*chat.Turn, error) {
 		}
 		return err
 	})
+	if r.Account.Budget.Max != nil { // a discarded reply would cost what nobody counts
+		if err := confirm(); err != nil && err != errGuessedWrong {
+			return nil, err
+		}
+		r.offer(live)
+		return r.complete(ctx, nil)
+	}
 	go confirm()
 
 	turn, err := r.complete(guessCtx, confirm)
@@ -89,11 +122,12 @@ func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, erro
 			r.Log.Wait("trying " + r.request.Model + " again")
 		},
 	}
-	if r.Stream {
+	if r.streams() {
 		on.Text = func(text string) error {
 			if err := gate(); err != nil {
 				return err
 			}
+			r.told = true
 			return r.out.text(text)
 		}
 	}

@@ -71,6 +71,9 @@ func writeTool(out *output) Tool {
 			if raw, given := args["stream"]; given && json.Unmarshal(raw, &stream) != nil || stream != "stdout" && stream != "stderr" {
 				return Failf("stream must be stdout or stderr"), nil
 			}
+			if stream == "stdout" && out.reserved {
+				return Failf("stdout is kept for the JSON value, which goes in your final answer"), nil
+			}
 			return Result{Text: "written"}, out.write(*text, stream == "stdout")
 		},
 	}

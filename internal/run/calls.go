@@ -16,9 +16,9 @@ const maxParallel = 32
 // resolve runs a turn's calls and adds their results to the conversation.
 func (r *run) resolve(ctx context.Context, turn chat.Message) error {
 	// Text that comes with exit is the answer, even if the call needs a second try.
-	callsExit := slices.ContainsFunc(turn.Calls, func(c chat.Call) bool { return c.Name == exitName })
-	if said := turn.Text.String(); callsExit && !isBlank(said) && (r.answer == "" || !r.reminded) {
-		r.answer = said
+	var mistake error
+	if slices.ContainsFunc(turn.Calls, func(c chat.Call) bool { return c.Name == exitName }) && (r.answer == "" || !r.reminded) {
+		mistake = r.accept(turn.Text.String())
 	}
 	r.add(turn)
 
@@ -32,8 +32,14 @@ func (r *run) resolve(ctx context.Context, turn chat.Message) error {
 		switch {
 		case errors.As(err, &end) && end.code == 0 && failed:
 			results = []Result{Failf("not run: a call before it failed, so look at that before you report success")}
+		case end != nil && end.code == 0 && mistake != nil && r.answer == "":
+			advice, err := r.repair(mistake)
+			if err != nil {
+				return err
+			}
+			results = []Result{Failf("not run, as status 0 needs a value. %s", advice)}
 		case end != nil:
-			return r.finish(r.answer, end)
+			return r.finish(end)
 		case err != nil:
 			return err
 		}
@@ -69,6 +75,7 @@ func (r *run) callAll(ctx context.Context, calls []chat.Call) ([]Result, error) 
 		return nil, context.Cause(ctx)
 	}
 	for _, call := range calls {
+		r.Account.noteCall(call)
 		r.Log.Activity("tool " + call.Name)
 		r.Log.Detail("arguments: " + call.Arguments)
 	}

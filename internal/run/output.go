@@ -11,6 +11,8 @@ import (
 // pieces: ending in one newline, and not at all if it is blank.
 type output struct {
 	stdout, stderr io.Writer
+	reserved       bool // stdout is for a schema's value alone
+	bare           bool // no newline is added on stdout
 	exact          bool // write has used stdout, so the model's text goes to stderr
 
 	started bool   // some of this turn's text is out
@@ -33,7 +35,7 @@ func (o *output) text(piece string) error {
 func (o *output) endText() error {
 	started := o.started
 	o.started, o.held = false, nil
-	if !started {
+	if !started || o.bare && !o.exact {
 		return nil
 	}
 	return o.print("\n", !o.exact)

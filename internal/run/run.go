@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,18 +16,21 @@ import (
 
 // A Job is everything that one run touches.
 type Job struct {
-	Model   chat.Model
-	Request chat.Request // the first, less its tools
+	Model     chat.Model
+	Request   chat.Request // the first, less its tools and format
+	Fallbacks []string     // the models to try, in order, when one is unavailable
 
-	Offer      Offer // the tools besides exit and write
-	NoTools    bool  // offer none
-	NeedsTools bool  // fail, rather than do without, if the model refuses them
-	Predicate  bool  // the run must end in exit with a code
-	MaxTurns   int
+	Offer      Offer   // the tools besides exit and write
+	NoTools    bool    // offer none
+	NeedsTools bool    // the prompt asks for exit or write
+	Predicate  bool    // the run must end in exit with a code
+	Schema     *Schema // nil if the answer is free text
+	Account    *Account
 
-	Stdout, Stderr io.Writer
-	Stream         bool // print text as it arrives
-	Log            Log
+	Stdout io.Writer // nil to keep the output in Account
+	Stderr io.Writer
+	Stream bool // print text as it arrives
+	Log    Log
 }
 
 // An Offer is a set of tools.
@@ -53,7 +57,7 @@ func (j *Job) FirstRequest() *chat.Request { return &j.start().request }
 // exit, or else why there is no whole answer.
 func (j *Job) Run(ctx context.Context) (int, error) {
 	r := j.start()
-	for range j.MaxTurns {
+	for {
 		err := r.step(ctx)
 		if end := (*exit)(nil); errors.As(err, &end) {
 			return end.code, nil
@@ -61,24 +65,34 @@ func (j *Job) Run(ctx context.Context) (int, error) {
 			return 0, err
 		}
 	}
-	return 0, status.NoAnswer.Errorf("no answer within %d model turns", j.MaxTurns).WithHint("--max-turns raises the limit")
 }
 
 // A run is a job in progress.
 type run struct {
 	*Job
-	request chat.Request
-	tools   []Tool
-	out     output
+	request   chat.Request
+	fallbacks []string
+	tools     []Tool
+	out       output
 
-	turns    int
-	reminded bool
-	answer   string // what a model said before it gave its verdict
+	turns         int
+	told          bool // some text of the current turn has been streamed
+	formatRefused bool // by the current model
+	repairs       int
+	reminded      bool
+	answer        string // so far; a verdict may be yet to come
 }
 
 func (j *Job) start() *run {
-	r := &run{Job: j, request: j.Request, out: output{stdout: j.Stdout, stderr: j.Stderr}}
+	r := &run{Job: j, request: j.Request, fallbacks: j.Fallbacks}
+	r.out = output{stdout: j.Stdout, stderr: j.Stderr, reserved: j.Schema != nil}
+	if j.Stdout == nil {
+		r.out.stdout, r.out.bare = capture{j.Account}, true
+	}
 	r.request.Messages = slices.Clip(r.request.Messages)
+	if j.Schema != nil {
+		r.request.Messages = j.Schema.instruct(r.request.Messages)
+	}
 	r.offer(j.Offer.Tools)
 	return r
 }
@@ -87,77 +101,49 @@ func (j *Job) start() *run {
 const builtins = 2
 
 func (r *run) offer(tools []Tool) {
-	if r.NoTools {
-		return
+	if !r.NoTools {
+		r.tools = append([]Tool{exitTool(r.Predicate), writeTool(&r.out)}, tools...)
 	}
-	r.tools = append([]Tool{exitTool(r.Predicate), writeTool(&r.out)}, tools...)
+	r.askForFormat(!r.needsTools())
 	r.request.Tools = make([]chat.Tool, len(r.tools))
 	for i, tool := range r.tools {
 		r.request.Tools[i] = tool.Tool
 	}
 }
 
+func (r *run) needsTools() bool {
+	return !r.NoTools && (r.NeedsTools || r.Predicate || len(r.tools) > builtins)
+}
+
 func (r *run) add(m chat.Message) { r.request.Messages = append(r.request.Messages, m) }
 
 // step takes one turn. It returns an *exit when the run is done.
 func (r *run) step(ctx context.Context) error {
+	if err := r.Account.startTurn(); err != nil {
+		return err
+	}
 	turn, err := r.ask(ctx)
 	if err != nil {
 		return err
 	}
-	said := turn.Message.Text.String()
+	r.turns++
+	if err := r.Account.endTurn(r.request.Model, turn); err != nil {
+		return err
+	}
 	switch {
 	case turn.Finish == chat.CutOff:
-		if err := r.print(said); err != nil {
-			return err
+		if r.Schema == nil {
+			err = r.print(turn.Message.Text.String())
 		}
-		return status.NoAnswer.Errorf("the answer was cut off by the token limit").WithHint("raise --max-tokens, or shorten the input")
+		return cmp.Or[error](err, status.NoAnswer.Errorf("the answer was cut off by the token limit").WithHint("raise --max-tokens, or shorten the input"))
 	case turn.Finish == chat.Filtered && turn.Refusal != "":
 		return status.NoAnswer.Errorf("the model refused: %s", turn.Refusal)
 	case turn.Finish == chat.Filtered:
 		return status.NoAnswer.Errorf("the answer was stopped by a content filter")
 	case len(turn.Message.Calls) > 0:
 		return r.resolve(ctx, turn.Message)
-	case r.Predicate:
-		return r.remind(turn.Message)
-	case isBlank(said) && !r.out.exact:
-		return status.NoAnswer.Errorf("the model's answer is empty")
 	}
-	return r.finish(said, &exit{})
-}
-
-// remind gives a predicate that answered in prose one more chance.
-func (r *run) remind(prose chat.Message) error {
-	if r.reminded {
-		return status.NoAnswer.Errorf("no verdict: the model did not call exit, even when reminded").
-			WithHint("if the script is not meant to give a verdict, set predicate: false")
-	}
-	r.reminded = true
-	if said := prose.Text.String(); !isBlank(said) {
-		r.answer = said
-		r.add(prose)
-	}
-	r.add(chat.Message{Role: chat.User, Text: chat.Text{"Now give your verdict: call the exit tool with its code."}})
-	return nil
-}
-
-// finish prints the answer and ends the run.
-func (r *run) finish(answer string, end *exit) error {
-	if err := r.print(answer); err != nil {
-		return err
-	}
-	return end
-}
-
-// print prints an answer, unless it was printed as it arrived.
-func (r *run) print(answer string) error {
-	if r.Stream {
-		return nil
-	}
-	if err := r.out.text(answer); err != nil {
-		return err
-	}
-	return r.out.endText()
+	return r.takeAnswer(turn.Message)
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -11,10 +11,11 @@ import (
 type Options map[string][]string
 
 // ParseOptions reads the options that args starts with and returns the rest.
+// With an error come the options before the mistake.
 // For --help and --version it returns docopt.ErrHelp and docopt.ErrVersion.
 func ParseOptions(args []string) (options Options, rest []string, err error) {
 	options = make(Options)
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "-" {
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "-" && args[0] != "-e" {
 		name, value, hasValue := strings.Cut(args[0], "=")
 		args = args[1:]
 		switch name {
@@ -28,13 +29,13 @@ func ParseOptions(args []string) (options Options, rest []string, err error) {
 		r, nearest := find(user, (*row).option, name)
 		switch {
 		case r == nil:
-			return nil, nil, status.Usage.Errorf("unknown option %s%s", name, didYouMean(nearest)).
+			return options, nil, status.Usage.Errorf("unknown option %s%s", name, didYouMean(nearest)).
 				WithHint("a script's own options go after its name; grsc --help lists grsc's")
 		case hasValue:
 		case r.arg == "":
 			value = "true"
 		case len(args) == 0 || strings.HasPrefix(args[0], "--"):
-			return nil, nil, status.Usage.Errorf("%s needs a value", name)
+			return options, nil, status.Usage.Errorf("%s needs a value", name)
 		default:
 			value, args = args[0], args[1:]
 		}

@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -49,28 +50,37 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 		}
 	}
 	for _, stray := range sc.Strays {
-		if new(Settings).applyKey(stray) == nil {
+		if new(Settings).applyKey(stray, sc) == nil {
 			err := stray.Errorf("%s is a setting, but none is read here", stray.Key)
 			err.Hint = "settings go above a classic script's first ---, and in a skill's metadata.garrascript"
 			return nil, err
 		}
 	}
 	for _, setting := range sc.Settings {
-		if err := s.applyKey(setting); err != nil {
+		if err := s.applyKey(setting, sc); err != nil {
 			return nil, err
 		}
 	}
-	for i := range table {
-		if r := &table[i]; r.from&user != 0 {
-			if err := s.applyUser(r, options, getenv); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return s, nil
+	return s, s.applyUserSettings(options, getenv)
 }
 
-func (s *Settings) applyKey(setting script.Setting) error {
+// OfUser returns the settings that the options and variables alone give. If
+// one is wrong, it still returns the others.
+func OfUser(options Options, getenv func(string) string) (*Settings, error) {
+	s := new(Settings)
+	return s, s.applyUserSettings(options, getenv)
+}
+
+func (s *Settings) applyUserSettings(options Options, getenv func(string) string) (first error) {
+	for i := range table {
+		if r := &table[i]; r.from&user != 0 {
+			first = cmp.Or(first, s.applyUser(r, options, getenv))
+		}
+	}
+	return first
+}
+
+func (s *Settings) applyKey(setting script.Setting, sc *script.Script) error {
 	r, nearest := find(author, (*row).key, setting.Key)
 	if r == nil {
 		if r, _ := find(user, (*row).key, strings.ReplaceAll(setting.Key, "-", "_")); r != nil && r.from == user {
@@ -82,6 +92,10 @@ func (s *Settings) applyKey(setting script.Setting) error {
 	value := setting.Value
 	switch {
 	case value.Kind == yamlfm.Null:
+	case r.setNode != nil:
+		if err := r.setNode(s, value, sc); err != nil {
+			return setting.Errorf("%s: %v", setting.Key, err)
+		}
 	case isScalar(value):
 		want = r.apply(s, value.Text)
 	case value.Kind == yamlfm.Sequence && r.setList != nil:
@@ -113,13 +127,18 @@ func (r *row) apply(s *Settings, value string) error {
 	if r.setList == nil {
 		return r.set(s, value)
 	}
+	return r.setList(s, SplitList(value))
+}
+
+// SplitList returns the items of a list that is written with commas.
+func SplitList(text string) []string {
 	var items []string
-	for item := range strings.SplitSeq(value, ",") {
+	for item := range strings.SplitSeq(text, ",") {
 		if item = strings.TrimSpace(item); item != "" && item != "[]" {
 			items = append(items, item)
 		}
 	}
-	return r.setList(s, items)
+	return items
 }
 
 func (s *Settings) applyUser(r *row, options Options, getenv func(string) string) error {

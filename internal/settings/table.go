@@ -1,19 +1,27 @@
 package settings
 
 import (
+	"encoding/json"
+	"strings"
 	"time"
 
+	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
 // Settings are a run's settings, resolved.
 type Settings struct {
-	Model       string // empty for the provider's default
+	Models      []string // nil for the provider's default
 	Temperature *float64
 	MaxTokens   int
 	Reasoning   chat.Reasoning
+	Extra       json.RawMessage
 	Timeout     time.Duration // 0 for none
 	MaxTurns    int
+	MaxCost     *float64
+	Schema      *run.Schema
 	Predicate   bool
 	Tools       []string // glob patterns; nil for all
 
@@ -23,6 +31,8 @@ type Settings struct {
 	MCPConfig string
 	Trust     bool
 	Stream    *bool // nil to stream on a terminal only
+	JSON      bool
+	Args      string
 	DryRun    bool
 	Quiet     bool
 	Verbose   bool
@@ -40,6 +50,7 @@ type row struct {
 
 	// One of these is set. A list is a script's sequence, or has commas.
 	set     func(s *Settings, value string) error
+	setNode func(s *Settings, n *yamlfm.Node, in *script.Script) error
 	setList func(s *Settings, values []string) error
 }
 
@@ -52,18 +63,22 @@ const (
 )
 
 var table = [...]row{
-	{name: "model", arg: "name", from: user | author, help: "the model to ask",
-		set: func(s *Settings, v string) error { return setName(&s.Model, v) }},
+	{name: "model", arg: "names", from: user | author, help: "the model to ask, or several to try in order",
+		setList: func(s *Settings, v []string) error { return setNames(&s.Models, v) }},
 	{name: "temperature", arg: "n", from: user | author, help: "how much the answers vary",
 		set: func(s *Settings, v string) error { return setNumber(&s.Temperature, v) }},
 	{name: "max-tokens", arg: "n", from: user | author, help: "the most tokens in one reply",
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTokens, v) }},
 	{name: "reasoning", arg: "effort", from: user | author, help: "none, low, high and so on, or a number of tokens",
 		set: func(s *Settings, v string) error { return setReasoning(&s.Reasoning, v) }},
+	{name: "extra", from: author, setNode: setExtra},
 	{name: "timeout", arg: "time", from: user | author, help: "for the whole run: 90, 90s, 5m; 0 for none", fallback: "30m",
 		set: func(s *Settings, v string) error { return setDuration(&s.Timeout, v) }},
 	{name: "max-turns", arg: "n", from: user | author, help: "the most model turns in a run", fallback: "30",
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTurns, v) }},
+	{name: "max-cost", arg: "dollars", from: user | author, help: "start no request once this is spent",
+		set: func(s *Settings, v string) error { return setNumber(&s.MaxCost, strings.TrimPrefix(v, "$")) }},
+	{name: "schema", from: author, setNode: setSchema},
 	{name: "predicate", from: author,
 		set: func(s *Settings, v string) error { return setBool(&s.Predicate, v) }},
 	{name: "tools", arg: "patterns", from: user | author, help: "the MCP tools to offer, such as fs__read*; [] for none",
@@ -83,10 +98,14 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setBool(&s.Trust, v) }},
 	{name: "stream", from: user, help: "print text as it arrives, as on a terminal",
 		set: func(s *Settings, v string) error { s.Stream = new(bool); return setBool(s.Stream, v) }},
+	{name: "json", from: user, help: "print one line of JSON that describes the run",
+		set: func(s *Settings, v string) error { return setBool(&s.JSON, v) }},
+	{name: "args", arg: "json", from: user, help: "the script's arguments, as a JSON object",
+		set: func(s *Settings, v string) error { return setName(&s.Args, v) }},
 	{name: "dry-run", from: user, help: "print the first request and send nothing",
 		set: func(s *Settings, v string) error { return setBool(&s.DryRun, v) }},
 	{name: "quiet", from: user, help: "do not report tool calls or waits",
 		set: func(s *Settings, v string) error { return setBool(&s.Quiet, v) }},
-	{name: "verbose", from: user, help: "report reasoning, arguments, timings and tokens",
+	{name: "verbose", from: user, help: "report reasoning, arguments, timings, tokens and cost",
 		set: func(s *Settings, v string) error { return setBool(&s.Verbose, v) }},
 }

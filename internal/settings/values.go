@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +17,14 @@ import (
 
 func setName(dst *string, v string) error {
 	if *dst = strings.TrimSpace(v); *dst == "" {
-		return errors.New("a name")
+		return errors.New("some text")
+	}
+	return nil
+}
+
+func setNames(dst *[]string, names []string) error {
+	if *dst = names; len(names) == 0 || slices.Contains(names, "") {
+		return errors.New("a name, or several")
 	}
 	return nil
 }

@@ -38,6 +38,16 @@ type Request struct {
 	Temperature *float64
 	MaxTokens   int
 	Reasoning   Reasoning
+	Format      *Format
+	// Extra is a JSON object whose members are added to the request as it is
+	// sent. They replace a client's own choices, but nothing that is set above.
+	Extra json.RawMessage
+}
+
+// A Format asks the provider to hold the answer to a JSON Schema.
+type Format struct {
+	Schema json.RawMessage
+	Strict bool // every object is closed and requires all of its properties
 }
 
 // Reasoning says how hard a model should think. At most one field is set.
@@ -80,6 +90,7 @@ func (t Text) String() string { return strings.Join(t, "") }
 
 // An Attachment is a file that is not text.
 type Attachment struct {
+	Name      string
 	MediaType string
 	Data      []byte
 }
@@ -91,6 +102,8 @@ type AttachmentKind int
 const (
 	Unsupported AttachmentKind = iota
 	Image
+	PDF
+	Audio
 )
 
 // Kind sorts a by its media type.
@@ -98,6 +111,10 @@ func (a Attachment) Kind() AttachmentKind {
 	switch a.MediaType {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":
 		return Image
+	case "application/pdf":
+		return PDF
+	case "audio/wav", "audio/mpeg", "audio/aiff", "audio/aac", "audio/ogg", "audio/flac", "audio/mp4":
+		return Audio
 	}
 	return Unsupported
 }

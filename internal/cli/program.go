@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// A program is a script that is ready to run, any number of times.
+type program struct {
+	session    *session
+	script     *script.Script
+	settings   *settings.Settings
+	models     []string
+	client     *openrouter.Client
+	needsTools bool
+}
+
+// newProgram checks that the script has all that it needs.
+func (s *session) newProgram(sc *script.Script, set *settings.Settings) (*program, error) {
+	if set.Predicate && set.NoTools {
+		return nil, status.Usage.Errorf("%s gives its verdict with the exit tool, which --no-tools takes away", sc.Name)
+	}
+	endpoint, err := provider.Find(s.env)
+	if err != nil {
+		return nil, err
+	}
+	keyErr := endpoint.LoadKey(s.env)
+	s.console.HideKey(endpoint.Key)
+	p := &program{s, sc, set, set.Models, endpoint.Client(s.http, "grsc"), sc.AsksFor("exit") || sc.AsksFor("write")}
+	if p.models == nil {
+		p.models = settings.SplitList(endpoint.Model)
+	}
+	if set.DryRun {
+		return p, nil
+	}
+	return p, cmp.Or(p.checkRequirements(), keyErr)
+}
+
+func (p *program) checkRequirements() error {
+	missing := p.script.Requires.Missing(script.Machine{
+		GOOS:   runtime.GOOS,
+		HasEnv: func(name string) bool { return p.session.env.Get(name) != "" },
+		HasProgram: func(name string) bool {
+			_, err := exec.LookPath(name)
+			return err == nil
+		},
+	})
+	if len(missing) > 0 {
+		return status.Missing.Errorf("%s needs %s", p.script.Name, strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// job fills in the script. The run prints nothing to stdout, and keeps its
+// answer in the account, until the caller gives it a Stdout.
+func (p *program) job(args script.Args, source *input.Source, account *run.Account) (*run.Job, error) {
+	prompt, err := p.script.Render(args, script.Input{
+		Stdin:           source.Text,
+		StdinIsTerminal: console.IsTerminal(source.Stdin),
+		File:            source.File,
+		Env:             p.promptVariable,
+	})
+	if err != nil {
+		return nil, err
+	}
+	set, con := p.settings, p.session.console
+	return &run.Job{
+		Model: p.client,
+		Request: chat.Request{
+			Model:       p.models[0],
+			Messages:    messagesOf(prompt),
+			Temperature: set.Temperature,
+			MaxTokens:   set.MaxTokens,
+			Reasoning:   set.Reasoning,
+			Extra:       set.Extra,
+		},
+		Fallbacks:  p.models[1:],
+		NoTools:    set.NoTools,
+		NeedsTools: p.needsTools,
+		Predicate:  set.Predicate,
+		Schema:     set.Schema,
+		Account:    account,
+		Stderr:     con.Stderr(),
+		Log:        con,
+	}, nil
+}
+
+func messagesOf(prompt *script.Prompt) []chat.Message {
+	user := chat.Message{Role: chat.User, Text: prompt.User}
+	for _, f := range prompt.Attachments {
+		user.Attachments = append(user.Attachments, chat.Attachment{Name: f.Name, MediaType: f.MediaType, Data: f.Data})
+	}
+	if prompt.System == nil {
+		return []chat.Message{user}
+	}
+	return []chat.Message{{Role: chat.System, Text: prompt.System}, user}
+}
+
+func (p *program) promptVariable(name string) (string, error) {
+	if provider.IsKey(name) {
+		return "", errors.New("a provider's key cannot go into a prompt")
+	}
+	return p.session.env.Get(name), nil
+}

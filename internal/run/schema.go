@@ -1,0 +1,83 @@
+package run
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+// A Schema is what an answer must be.
+type Schema struct {
+	chat.Format
+	// Validate says, in words for the model, why text is not one valid value.
+	Validate func(text []byte) error
+}
+
+// maxRepairs is how many more tries a model gets after a wrong value.
+const maxRepairs = 2
+
+// instruct returns messages with the schema in the system message, since a
+// provider may drop the format silently, or not be asked for it.
+func (s *Schema) instruct(messages []chat.Message) []chat.Message {
+	text := chat.Text{"Your final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n", string(s.Schema)}
+	if messages[0].Role == chat.System {
+		text, messages = slices.Concat(messages[0].Text, chat.Text{"\n\n"}, text), messages[1:]
+	}
+	return slices.Concat([]chat.Message{{Role: chat.System, Text: text}}, messages)
+}
+
+// value returns the answer's value on one line, or the mistake in it.
+func (s *Schema) value(answer string) (json.RawMessage, error) {
+	text := []byte(unfence(answer))
+	if len(text) == 0 {
+		return nil, errors.New("there is no JSON value")
+	}
+	if err := s.Validate(text); err != nil {
+		return nil, err
+	}
+	line := bytes.NewBuffer(make([]byte, 0, len(text)))
+	err := json.Compact(line, text)
+	return line.Bytes(), err
+}
+
+// unfence removes one code fence that encloses all of text.
+func unfence(text string) string {
+	text = strings.TrimSpace(text)
+	for _, fence := range []string{"```", "~~~"} {
+		if len(text) >= 2*len(fence) && strings.HasPrefix(text, fence) && strings.HasSuffix(text, fence) {
+			text = strings.Trim(text, fence[:1])
+			if len(text) >= 4 && strings.EqualFold(text[:4], "json") {
+				text = strings.TrimLeft(text[4:], "c")
+			} else if info, rest, _ := strings.Cut(text, "\n"); !isBlank(rest) && !strings.ContainsAny(info, `{["`) {
+				text = rest
+			}
+			return strings.TrimSpace(text)
+		}
+	}
+	return text
+}
+
+// askForFormat has the provider enforce the schema from now on, or not. With a
+// format some servers silently drop tool calls.
+func (r *run) askForFormat(ask bool) {
+	r.request.Format = nil
+	if ask && r.Schema != nil && !r.formatRefused {
+		r.request.Format = &r.Schema.Format
+	}
+}
+
+// repair returns what to tell a model about its mistake, unless it has had
+// its tries.
+func (r *run) repair(mistake error) (string, error) {
+	if r.repairs == maxRepairs {
+		return "", status.NoAnswer.Errorf("no valid answer in %d tries: %w", maxRepairs+1, mistake)
+	}
+	r.repairs++
+	r.Log.Detail("the answer is not valid: " + mistake.Error())
+	return "Your answer is not valid: " + mistake.Error() + "\nAnswer again with the whole JSON value, corrected, and no other text.", nil
+}
