@@ -1,0 +1,234 @@
+package jsonschema
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func mustCompile(tb testing.TB, schema string) *Schema {
+	tb.Helper()
+	s, err := Compile([]byte(schema))
+	if err != nil {
+		tb.Fatalf("Compile(%.200s): %v", schema, err)
+	}
+	return s
+}
+
+func message(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+const (
+	invoice = `{"type":"object","required":["items"],"additionalProperties":false,"properties":{"items":{"type":"array","items":{"$ref":"#/$defs/item"}}},
+		"$defs":{"item":{"type":"object","required":["name","total"],"additionalProperties":false,
+		"properties":{"name":{"type":"string"},"total":{"type":"number","minimum":0}}}}}`
+	shapes = `{"oneOf":[{"type":"null"},{"properties":{"is":{"const":"dot"}},"type":"object"},
+		{"properties":{"is":{"const":"box"}},"type":"object","required":["w","h"]}]}`
+)
+
+var validations = []struct{ schema, value, want string }{
+	{`true`, " [1] \n", ""},
+	{"\uFEFF{}", `1`, ""},
+	{`false`, `1`, `$: no value is allowed here`},
+	{`{}`, " ", `not valid JSON: the text is empty`},
+	{`{}`, `[1,`, `not valid JSON: the text stops short after "[1,"`},
+	{`{}`, `{} {}`, `not valid JSON: unexpected "{" at byte 4`},
+	{`{}`, `[{"a":1,"\u0061":2}]`, `$[0]: duplicate key "a"`},
+	{`{}`, strings.Repeat("[", 200) + strings.Repeat("]", 200), ""},
+	{`{}`, strings.Repeat("[", 201), `not valid JSON: JSON is nested more than 200 levels deep`},
+	{`{}`, `1e1234567890123456789`, `$: the exponent has more than 18 digits`},
+	{invoice, `{"items":[{"name":"a","total":1}]}`, ""},
+	{invoice, `{"items":[{"total":1},{"name":"a","total":"12.50"}],"x":1}`,
+		`$.items[0]: missing "name"; $.items[1].total: expected a number, got the string "12.50"; $: property "x" is not allowed`},
+	{`{"items":false}`, `[0,0,0,0,0,0,0]`, `$[0]: no value is allowed here; $[1]: no value is allowed here; ` +
+		`$[2]: no value is allowed here; $[3]: no value is allowed here; $[4]: no value is allowed here; and more`},
+	{`{"additionalProperties":{"type":["string","null"]}}`, `{"a b":true}`, `$["a b"]: expected a string or null, got true`},
+	{`{"type":"integer"}`, `1.0`, ""},
+	{`{"type":"integer"}`, `1e-999999999`, `$: expected an integer, got the number 1e-999999999`},
+	{`{"type":"integer","multipleOf":0.128}`, `1e999999999`, ""},
+	{`{"multipleOf":3}`, `1e999999999`, `$: expected a multiple of 3, got 1e999999999`},
+	{`{"multipleOf":0.01}`, `19.99`, ""},
+	{`{"maximum":18446744073709551616}`, `18446744073709551617`, `$: expected at most 18446744073709551616, got 18446744073709551617`},
+	{`{"exclusiveMinimum":0}`, `-0.0`, `$: expected more than 0, got -0.0`},
+	{`{"exclusiveMaximum":1e2}`, `100`, `$: expected less than 1e2, got 100`},
+	{`{"maxLength":1,"minLength":1.0}`, `"\ud83d\ude00"`, ""},
+	{`{"minItems":1,"maxItems":1e30}`, `[]`, `$: expected at least 1 item, got 0`},
+	{`{"maxProperties":0}`, `{"a":1}`, `$: expected at most 0 properties, got 1`},
+	{`{"pattern":"^[\\u00e0-\\u00ff]\\ud83d\\ude00\\u{41}\\s[\\S]\\\\u0041$"}`, `"é😀A\u00a0x\\u0041"`, ""},
+	{`{"pattern":"^\\d+$"}`, `"1a"`, `$: expected a match for /^\d+$/, got "1a"`},
+	{`{"enum":["a",1]}`, `"1"`, `$: expected one of ["a", 1], got "1"`},
+	{`{"const":{"a":[1],"b":2}}`, `{"b":2.0,"a":[10e-1]}`, ""},
+	{`{"uniqueItems":true}`, `[1,"1",true,"true",[1,2],[2,1],{},[],1.0]`, `$[8]: repeats $[0], but items must be unique`},
+	{`{"prefixItems":[{"type":"string"}],"items":{"type":"null"}}`, `["a",[]]`, `$[1]: expected null, got an array`},
+	{`{"type":"string","enum":["a"],"nullable":true,"x-note":1}`, `null`, ""},
+	{shapes, `{"is":"box"}`, `$: missing "w", "h" (in the nearest of 3 alternatives)`},
+	{shapes, `1`, `$: expected an object or null, got the number 1`},
+	{`{"oneOf":[{},{}]}`, `1`, `$: matches alternatives 1 and 2 of oneOf, but must match only one`},
+	{`{"not":{"const":1}}`, `1`, `$: must not match {"const": 1}`},
+	{`{"items":{"$ref":"#","maxItems":1}}`, `[[[1,2]]]`, `$[0][0]: expected at most 1 item, got 2`},
+	{`{"$ref":"#/x-a~1b%20/0","x-a/b ":[{"minimum":2}]}`, `1`, `$: expected at least 2, got 1`},
+}
+
+func TestValidate(t *testing.T) {
+	for _, tt := range validations {
+		s := mustCompile(t, tt.schema)
+		var wg sync.WaitGroup
+		for range 2 { // for the race detector
+			wg.Go(func() {
+				if got := message(s.Validate([]byte(tt.value))); got != tt.want {
+					t.Errorf("%s against %s:\n got %s\nwant %s", tt.value, tt.schema, got, tt.want)
+				}
+			})
+		}
+		wg.Wait()
+	}
+}
+
+func TestCompileRefuses(t *testing.T) {
+	for schema, want := range map[string]string{
+		`{"properties":{"total":{"multipleOff":1}}}`: `$.properties.total: keyword "multipleOff" is not checked by grsc; did you mean "multipleOf"?`,
+
+		`{"$defs":{"a":{"if":{}}}}`:     `$.$defs.a: keyword "if" is not checked`,
+		`{"properties":{"a":"string"}}`: `$.properties.a: a schema is an object or a boolean`,
+		`{"type":"strng"}`:              `did you mean "string"?`,
+		`{"type":[null]}`:               `takes names in quotes, not null`,
+		`{"type":[]}`:                   `at least one entry`,
+		`{"anyOf":[]}`:                  `at least one entry`,
+		`{"required":true}`:             `takes an array, not true`,
+		`{"required":[1]}`:              `takes names in quotes`,
+		`{"minLength":-1}`:              `takes 0 or more`,
+		`{"minLength":1.5}`:             `takes an integer`,
+		`{"multipleOf":0}`:              `above 0`,
+		`{"items":[{}]}`:                `use "prefixItems"`,
+		`{"not":{"$id":"a"}}`:           `only at the root`,
+		`{"pattern":"(?!a)"}`:           `no lookahead`,
+		`{"pattern":"(a)\\1"}`:          `no backreferences`,
+		`{"pattern":"a{1001}"}`:         `1000 at most`,
+		`{"pattern":"a\\"}`:             `trailing backslash`,
+		`{"$ref":"other.json"}`:         `must point into this schema`,
+		`{"$ref":"#/%"}`:                `write % as %25`,
+		`{"$ref":"#/$defs/a"}`:          `there is no "$defs"`,
+		`{"$ref":"#/title","title":""}`: `not a schema`,
+		`{"anyOf":[{"$ref":"#"}]}`:      `leads back here`,
+		`{"not":{},"not":{}}`:           `duplicate key "not"`,
+		diamonds("allOf", 150):          `more than 200 deep`,
+	} {
+		if _, err := Compile([]byte(schema)); !strings.Contains(message(err), want) {
+			t.Errorf("Compile(%.80s) = %v, want %s", schema, err, want)
+		}
+	}
+}
+
+func TestStrict(t *testing.T) {
+	holding := func(schema string) string {
+		return `{"type":"object","additionalProperties":false,"required":["a"],"properties":{"a":` + schema + `}}`
+	}
+	for schema, want := range map[string]bool{
+		invoice: true,
+		holding(`{"anyOf":[{"$ref":"#"},{"type":"null"}]}`):                  true,
+		holding(`{"type":"string","format":"date"}`):                         true,
+		holding(`{"type":"string","format":"uri"}`):                          false,
+		holding(`{"type":"object"}`):                                         false,
+		holding(`{"type":"array"}`):                                          false,
+		holding(`{"type":"string","not":{"type":"null"}}`):                   false,
+		holding(`false`):                                                     false,
+		strings.Replace(invoice, `"required":["items"],`, "", 1):             false,
+		strings.ReplaceAll(invoice, `Properties":false`, `Properties":true`): false,
+		`{"type":"string"}`:                                                  false,
+	} {
+		if got := mustCompile(t, schema).Strict(); got != want {
+			t.Errorf("Strict(%s) = %v", schema, got)
+		}
+	}
+}
+
+// diamonds returns a schema with 2^n ways to reach {"minimum":1}.
+func diamonds(keyword string, n int) string {
+	var defs strings.Builder
+	for i := range n {
+		fmt.Fprintf(&defs, `"%d":{%q:[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[3]d"}]},`, i, keyword, i+1)
+	}
+	return fmt.Sprintf(`{"$ref":"#/$defs/0","$defs":{%s"%d":{"minimum":1}}}`, &defs, n)
+}
+
+// These would never finish if each way were walked.
+func TestSharedRulesAreNotRepeated(t *testing.T) {
+	for _, keyword := range []string{"anyOf", "allOf"} {
+		nested := fmt.Sprintf(`{"minimum":1,%q:[{"items":{"$ref":"#"}},{"items":{"$ref":"#"}}]}`, keyword)
+		for schema, depth := range map[string]int{diamonds(keyword, 90): 0, nested: 200} {
+			s := mustCompile(t, schema)
+			for leaf, valid := range map[string]bool{"0": false, "1": true} {
+				err := s.Validate([]byte(strings.Repeat("[", depth) + leaf + strings.Repeat("]", depth)))
+				if (err == nil) != valid || !valid && strings.Count(err.Error(), "at least 1") != 1 {
+					t.Errorf("%s at depth %d against %s: %v", leaf, depth, keyword, err)
+				}
+			}
+		}
+	}
+}
+
+func FuzzValidate(f *testing.F) {
+	for _, tt := range validations {
+		f.Add(tt.schema, tt.value)
+	}
+	f.Fuzz(func(t *testing.T, schema, value string) {
+		s, err := Compile([]byte(schema))
+		if err != nil {
+			return
+		}
+		switch err := s.Validate([]byte(value)); {
+		case err != nil && err.Error() == "":
+			t.Fatal("a refusal without a reason")
+		case err == nil && !json.Valid([]byte(value)):
+			t.Fatal("accepted what is not JSON")
+		case err == nil:
+			unique := mustCompile(t, `{"uniqueItems":true}`)
+			if unique.Validate([]byte("["+value+","+value+"]")) == nil {
+				t.Fatal("the value differs from itself")
+			}
+		}
+	})
+}
+
+func BenchmarkValidate(b *testing.B) {
+	codes := repeated(`"c%d"`, 1e6)
+	for _, bm := range []struct{ name, schema, item string }{
+		{"records", invoice, `{"name":"A line of an invoice","total":%d.50}`},
+		{"unique", `{"properties":{"items":{"uniqueItems":true}}}`, `{"id":%d}`},
+		{"enum", `{"properties":{"items":{"items":{"enum":` + codes + `}}}}`, `"c%d"`},
+		{"union", `{"properties":{"items":{"items":` + shapes + `}}}`, `{"is":"box","w":%d,"h":2}`},
+	} {
+		s := mustCompile(b, bm.schema)
+		for _, mb := range []int{5, 50} {
+			b.Run(fmt.Sprintf("%s/%dMB", bm.name, mb), func(b *testing.B) {
+				items := repeated(bm.item, mb*1e6)
+				if bm.name == "enum" {
+					items = "[" + strings.Repeat(codes[1:len(codes)-1]+",", mb) + `"c0"]`
+				}
+				value := []byte(`{"items":` + items + `}`)
+				b.SetBytes(int64(len(value)))
+				b.ReportAllocs()
+				for b.Loop() {
+					if err := s.Validate(value); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}
+
+// repeated returns an array of numbered items, about size bytes long.
+func repeated(format string, size int) string {
+	b := []byte("[")
+	for i := 0; len(b) < size; i++ {
+		b = append(fmt.Appendf(b, format, i), ',')
+	}
+	return string(b[:len(b)-1]) + "]"
+}
