@@ -10,7 +10,7 @@ import (
 )
 
 func TestReport(t *testing.T) {
-	measured := results{{name: "grsc", time: 10, peak: 40 << 20, size: 9e6}, {name: "peer", time: 40}}
+	measured := results{{name: "grsc", time: 10, peak: 40 << 20, size: 9e6}, {name: "peer", time: 40, peak: 3 << 20}}
 	for _, tt := range []struct {
 		target target
 		err    error
@@ -25,6 +25,7 @@ func TestReport(t *testing.T) {
 		{hiddenWithin(0.25, 20, "peer"), nil, "0.25", true},
 		{hiddenWithin(0.1, 80, "peer"), nil, "0.12", false},
 		{memoryWithin(40), nil, "40.0 MiB", true},
+		{inProportion()[1], nil, "13.33", false},
 		{sizeWithin(8.5), nil, "9.0 MB", false},
 		{memoryWithin(40), errors.New("crash"), "a run failed", false},
 	} {
@@ -51,7 +52,7 @@ func TestCheckRefusesShortcuts(t *testing.T) {
 		{"no stream", question + input, false, 1, 0, "not streamed"},
 		{"retry", question + input, true, 2, 0, "2 requests"},
 	} {
-		tr := &track{job: job{stream: true}, mock: newMock(8), text: []byte(input)}
+		tr := &track{job: job{stream: true}, mock: newMock(wordChunks(8)), text: []byte(input)}
 		body := fmt.Sprintf(`{"stream":%v,"messages":[{"role":"user","content":%s}]}`, tt.stream, quote(tt.prompt))
 		for range tt.requests {
 			tr.mock.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/v1/chat/completions", strings.NewReader(body)))
@@ -60,6 +61,17 @@ func TestCheckRefusesShortcuts(t *testing.T) {
 		tr.stdout.Write(tr.mock.answer[tt.lost:])
 		if got := fmt.Sprint(tr.check(&runner{})); !strings.Contains(got, tt.want) {
 			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestReceivedWantsTheWholeImage(t *testing.T) {
+	const request = `{"messages":[{"role":"user","content":[{"text":"Look."},{"image_url":{"url":"data:image/png;base64,%s"}}]}]}`
+	for sent, whole := range map[string]bool{"YWJjZGVm": true, "YWJj": false} {
+		m := &mock{requests: 1}
+		fmt.Fprintf(&m.body, request, sent)
+		if err := m.received([]byte("abcdef"), "Look."); (err == nil) != whole {
+			t.Errorf("%s: got %v, want whole %v", sent, err, whole)
 		}
 	}
 }

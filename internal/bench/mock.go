@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -36,15 +38,13 @@ type mock struct {
 	body     bytes.Buffer // of the last request
 }
 
-// newMock returns a mock, not yet started, with an answer of so many chunks.
-func newMock(chunks int) *mock {
-	usage := fmt.Sprintf(`,"usage":{"prompt_tokens":12,"completion_tokens":%d,"total_tokens":%d,"cost":0.0001}`, chunks, chunks+12)
+// newMock returns a mock, not yet started, whose answer is chunks.
+func newMock(chunks []string) *mock {
+	usage := fmt.Sprintf(`,"usage":{"prompt_tokens":12,"completion_tokens":%d,"total_tokens":%d,"cost":0.0001}`, len(chunks), len(chunks)+12)
 	m := &mock{events: []byte(keepAlive)}
-	next := words()
-	for range chunks {
-		word := next()
-		m.answer = append(m.answer, word...)
-		m.events = fmt.Appendf(m.events, deltaFormat, quote(word), "null", "")
+	for _, chunk := range chunks {
+		m.answer = append(m.answer, chunk...)
+		m.events = fmt.Appendf(m.events, deltaFormat, quote(chunk), "null", "")
 	}
 	m.events = fmt.Appendf(m.events, deltaFormat+streamEnd, `""`, `"stop"`, usage)
 	m.whole = fmt.Appendf(nil, wholeFormat, quote(string(m.answer)), usage)
@@ -104,8 +104,8 @@ func (m *mock) reset() {
 }
 
 // received checks that one request came for each turn since reset, and that the
-// user's message holds every one of parts.
-func (m *mock) received(parts ...string) error {
+// user's message holds image, if there is one, and every one of parts.
+func (m *mock) received(image []byte, parts ...string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	turns := 1
@@ -115,16 +115,45 @@ func (m *mock) received(parts ...string) error {
 	if m.requests != turns {
 		return fmt.Errorf("the mock received %d requests, want %d", m.requests, turns)
 	}
-	type message struct{ Role, Content string }
+	type message struct {
+		Role    string
+		Content content
+	}
 	var req struct{ Messages []message }
 	if err := json.Unmarshal(m.body.Bytes(), &req); err != nil {
 		return fmt.Errorf("the mock received a bad request: %w", err)
 	}
 	user := slices.IndexFunc(req.Messages, func(m message) bool { return m.Role == "user" })
+	if user < 0 {
+		return errors.New("the mock received no user message")
+	}
+	got := req.Messages[user].Content
+	if len(image) > 0 && got.imageURL != "data:image/png;base64,"+base64.StdEncoding.EncodeToString(image) {
+		return errors.New("the mock did not receive all of the image")
+	}
 	for _, part := range parts {
-		if user < 0 || !strings.Contains(req.Messages[user].Content, part) {
+		if !strings.Contains(got.text, part) {
 			return fmt.Errorf("the mock did not receive all of %.60q", part)
 		}
 	}
 	return nil
+}
+
+// content is what a message holds, which is sent as a string or as parts.
+type content struct{ text, imageURL string }
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, &c.text)
+	}
+	var parts []struct {
+		Text  string
+		Image struct{ URL string } `json:"image_url"`
+	}
+	err := json.Unmarshal(data, &parts)
+	for _, p := range parts {
+		c.text += p.Text
+		c.imageURL += p.Image.URL
+	}
+	return err
 }

@@ -22,35 +22,49 @@ type entrant struct {
 type program func(t *track) entrant
 
 func grsc(t *track) entrant {
-	script := `#!/usr/bin/env grsc
+	const layout = `#!/usr/bin/env grsc
 """
 ask: a question for the model.
 
 Usage:
-  ask [--tone=<tone>] <question>
+  ask [--tone=<tone>] <question>%s
 
 Options:
   --tone=<tone>  How to answer [default: brief].
 """
----
+%s---
 Be {{tone}}.
 ---
 {{question}}
-`
+%s`
+	var usage, settings, input string
 	if t.input > 0 {
-		script += "\n{{stdin}}\n"
+		input = "\n{{stdin}}\n"
 	}
-	var args []string
+	args, files := []string{"ask.grsc", question}, map[string]string{}
+	docs := t.docs
+	if t.image > 0 {
+		docs = append(docs, document{"sky.png", string(t.picture)})
+	}
+	for _, d := range docs {
+		args, files[d.name] = append(args, d.name), d.data
+	}
+	if len(docs) > 0 {
+		usage, input = " <doc>...", input+"\n{{file.doc}}\n"
+	}
+	if t.orders > 0 {
+		settings, files["orders.json"] = "schema: orders.json\n", orderSchema
+	}
 	if t.stream {
-		args = append(args, "--stream")
+		args = append([]string{"--stream"}, args...)
 	}
-	files := map[string]string{"ask.grsc": script}
+	files["ask.grsc"] = fmt.Sprintf(layout, usage, settings, input)
 	if t.servers > 0 {
 		files[".mcp.json"] = `{"mcpServers": ` + t.serverMap() + "}"
 	}
 	return entrant{
 		name:  "grsc",
-		args:  append(args, "ask.grsc", question),
+		args:  args,
 		env:   []string{"OPENROUTER_BASE_URL=" + t.baseURL(), "OPENROUTER_API_KEY=x"},
 		files: files,
 	}

@@ -34,12 +34,24 @@ type job struct {
 	servers int  // MCP servers, whose tools are offered
 	call    bool // the model calls one of them
 	cold    bool // the cache is emptied before each run
+
+	image  int // bytes in a picture named on the command line
+	files  int // text files named there
+	orders int // bytes in an answer that must match orderSchema, in place of chunks
+}
+
+// answer returns the chunks that the model sends.
+func (j job) answer() []string {
+	if j.orders > 0 {
+		return orderChunks(j.orders)
+	}
+	return wordChunks(j.chunks)
 }
 
 // race measures programs, grsc first, on the same job.
 func race(j job, programs ...program) func(context.Context, *lab) (results, error) {
 	return func(ctx context.Context, l *lab) (results, error) {
-		t := &track{job: j, lab: l, mock: newMock(j.chunks), text: []byte(prose(j.input))}
+		t := &track{job: j, lab: l, mock: newMock(j.answer()), text: []byte(prose(j.input)), picture: noise(j.image), docs: textFiles(j.files)}
 		defer t.mock.Close()
 		if err := t.prepare(); err != nil {
 			return nil, err
@@ -58,7 +70,9 @@ type track struct {
 	job
 	lab     *lab
 	mock    *mock
-	text    []byte   // stdin
+	text    []byte // stdin
+	picture []byte
+	docs    []document
 	server  []string // the command line of each MCP server
 	dir     string
 	runners []*runner
@@ -203,6 +217,8 @@ func (t *track) check(r *runner) error {
 	switch {
 	case r.raw:
 		want = t.mock.whole
+	case t.orders > 0:
+		want = oneLine(want)
 	case r.alone:
 		want = []byte(strconv.Itoa(t.servers))
 	}
@@ -219,5 +235,9 @@ func (t *track) check(r *runner) error {
 	if t.stream && !t.mock.streamed() {
 		return errors.New("the answer was not streamed")
 	}
-	return errors.Join(t.mock.received(question, string(bytes.TrimSpace(t.text))), t.mock.offered(t.servers))
+	parts := []string{question, string(bytes.TrimSpace(t.text))}
+	for _, d := range t.docs {
+		parts = append(parts, d.name, d.data)
+	}
+	return errors.Join(t.mock.received(t.picture, parts...), t.mock.offered(t.servers))
 }

@@ -40,6 +40,21 @@ func allRows() []row {
 			[]target{fasterBy(3, "aichat"), memoryWithin(50)},
 		},
 		{
+			"image", "A 20 MB image",
+			grow(job{runs: 11, chunks: 8, image: 20e6}),
+			inProportion(),
+		},
+		{
+			"files", "1,000 small files",
+			grow(job{runs: 11, chunks: 8, files: 1000}),
+			inProportion(),
+		},
+		{
+			"schema", "A 5 MB answer under a schema",
+			grow(job{runs: 11, orders: 5e6}),
+			inProportion(),
+		},
+		{
 			"mcp-idle", "Four MCP servers, none called, list remembered",
 			race(job{runs: 11, chunks: 8, servers: 4}, grsc, mods),
 			[]target{fasterBy(50, "mods")},

@@ -69,8 +69,10 @@ func beside(peer, text string, compare func(ours, theirs float64) (ratio float64
 }
 
 func memoryWithin(mib float64) target {
-	return ceiling(mib, "MiB", func(r result) float64 { return float64(r.peak) / (1 << 20) })
+	return ceiling(mib, "MiB", mebibytes)
 }
+
+func mebibytes(r result) float64 { return float64(r.peak) / (1 << 20) }
 
 func sizeWithin(mb float64) target {
 	return ceiling(mb, "MB", func(r result) float64 { return float64(r.size) / 1e6 })

@@ -23,6 +23,15 @@ func words() func() string {
 	}
 }
 
+// wordChunks returns n words.
+func wordChunks(n int) []string {
+	chunks, next := make([]string, n), words()
+	for i := range chunks {
+		chunks[i] = next()
+	}
+	return chunks
+}
+
 // prose returns at least size bytes of words.
 func prose(size int) string {
 	var b strings.Builder
