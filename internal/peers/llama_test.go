@@ -3,10 +3,18 @@
 package peers
 
 import (
+	"encoding/json"
+	"fmt"
+	"maps"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/internal/corpus"
 )
@@ -73,4 +81,74 @@ func TestLlama(t *testing.T) {
 			t.Errorf("%+v", got)
 		}
 	})
+}
+
+const ticketScript = `"""
+Usage: ticket
+"""
+schema: {
+  "type": "object", "required": ["title", "kind", "score", "tags"], "additionalProperties": false,
+  "properties": {
+    "title": {"type": "string", "maxLength": 12%s},
+    "kind": {"enum": ["bug", "idea"]},
+    "score": {"type": "integer", "minimum": 1, "maximum": 5},
+    "tags": {"type": "array", "maxItems": 3, "items": {"type": "boolean"}}
+  }
+  }
+---
+File a ticket.
+`
+
+// isTicket reports whether stdout is one line that ticketScript's schema accepts.
+func isTicket(stdout, pattern string) bool {
+	var fields map[string]json.RawMessage
+	var ticket struct {
+		Title *string
+		Kind  string
+		Score int
+		Tags  []*bool
+	}
+	line, ended := strings.CutSuffix(stdout, "\n")
+	if !ended || strings.Contains(line, "\n") || json.Unmarshal([]byte(line), &fields) != nil || json.Unmarshal([]byte(line), &ticket) != nil {
+		return false
+	}
+	return slices.Equal(slices.Sorted(maps.Keys(fields)), []string{"kind", "score", "tags", "title"}) &&
+		ticket.Title != nil && utf8.RuneCountInString(*ticket.Title) <= 12 && regexp.MustCompile(pattern).MatchString(*ticket.Title) &&
+		(ticket.Kind == "bug" || ticket.Kind == "idea") &&
+		ticket.Score >= 1 && ticket.Score <= 5 &&
+		ticket.Tags != nil && len(ticket.Tags) <= 3 && !slices.Contains(ticket.Tags, nil)
+}
+
+func TestLlamaSchema(t *testing.T) {
+	env := append(startLlama(t), "GRSC_MAX_TOKENS=400")
+	for _, tt := range []struct {
+		name, pattern string
+		flags         []string
+		mayFail       bool // the model is free to stray from the schema
+	}{
+		{"bounded", "", []string{"--no-tools"}, false},
+		{"anchored pattern", "^[a-f]{3,8}$", []string{"--no-tools"}, false},
+		{"with tools", "", nil, true},
+		{"unanchored pattern", "[a-z]", []string{"--no-tools"}, true},
+		{"unanchored pattern with tools", "[a-z]", nil, true},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			dir, keyword := t.TempDir(), ""
+			if tt.pattern != "" {
+				keyword = fmt.Sprintf(`, "pattern": %q`, tt.pattern)
+			}
+			if err := os.WriteFile(filepath.Join(dir, "ticket.grsc"), fmt.Appendf(nil, ticketScript, keyword), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			for range 5 {
+				got := runGrsc(t, dir, env, "", append(tt.flags, "ticket.grsc")...)
+				valid := got.status == 0 && isTicket(got.stdout, tt.pattern)
+				byExit := got.status != 0 && strings.HasSuffix(got.stderr, "grsc: tool exit\n") // the model chose the status
+				failedCleanly := (got.status == 70 || byExit) && got.stdout == ""
+				if !valid && !(tt.mayFail && failedCleanly) {
+					t.Errorf("%+v", got)
+				}
+			}
+		})
+	}
 }
