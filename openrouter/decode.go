@@ -234,10 +234,10 @@ func (d *decoder) finish(reason string) {
 func (d *decoder) usage() {
 	s := &d.s
 	reported := func() *chat.Usage {
-		if d.turn.Usage == nil {
-			d.turn.Usage = new(chat.Usage)
+		if d.reply.Usage == nil {
+			d.reply.Usage = new(chat.Usage)
 		}
-		return d.turn.Usage
+		return d.reply.Usage
 	}
 	for key := range s.Object() {
 		if c := s.Peek(); c < '0' || c > '9' {

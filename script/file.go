@@ -19,6 +19,9 @@ type File struct {
 // Those that are not text become attachments.
 func (r *renderer) files(key string) ([]string, error) {
 	names := r.args.values[key].Words
+	if len(names) == 0 && r.takesPipe && !r.in.StdinIsTerminal {
+		names = []string{"-"}
+	}
 	var pieces []string
 	empty := len(names) > 0
 	for _, name := range names {

@@ -111,3 +111,10 @@ func FuzzAppendString(f *testing.F) {
 		}
 	})
 }
+
+func TestCompact(t *testing.T) {
+	const text, want = " { \"a b\" : [ 1.50 ,\r\n\t\"\\\" \\\\\" , null ] } ", `{"a b":[1.50,"\" \\",null]}`
+	if got := string(Compact([]byte(text))); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -187,3 +187,18 @@ func (s *Scanner) next(start int, closer byte) bool {
 	s.depth--
 	return false
 }
+
+// Compact removes the white space between the tokens of valid JSON, in place.
+func Compact(data []byte) []byte {
+	s, out := New(data), data[:0]
+	for c := s.Peek(); c != 0; c = s.Peek() {
+		start := s.pos
+		if c == '"' {
+			s.quoted()
+		} else {
+			s.pos++
+		}
+		out = append(out, data[start:s.pos]...)
+	}
+	return out
+}

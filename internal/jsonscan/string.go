@@ -2,6 +2,7 @@ package jsonscan
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -31,6 +32,9 @@ type Builder struct {
 
 // Add appends the text that q stands for.
 func (b *Builder) Add(q Quoted) {
+	if len(q) > cap(b.buf)-len(b.buf) {
+		b.buf = slices.Grow(b.buf, len(b.buf)+len(q)) // append grows a long text by too little
+	}
 	for len(q) > 0 {
 		if n := plainPrefix([]byte(q)); n > 0 {
 			b.AddText(q[:n])

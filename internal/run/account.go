@@ -68,10 +68,11 @@ type Account struct {
 	MaxTurns int
 	Budget   *Budget
 
-	mu      sync.Mutex
-	turns   int
-	report  Report
-	content strings.Builder
+	mu          sync.Mutex
+	turns       int
+	report      Report
+	costUnknown bool
+	content     strings.Builder
 }
 
 // startTurn fails if the limits allow no further turn.
@@ -79,18 +80,30 @@ func (a *Account) startTurn() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.turns == a.MaxTurns {
-		return status.NoAnswer.Errorf("no answer within %d model turns", a.MaxTurns).WithHint("--max-turns raises the limit")
+		return status.NoAnswer.Errorf("no answer within the turn limit of %d", a.MaxTurns).WithHint("--max-turns raises the limit")
 	}
 	a.turns++
 	return a.Budget.check()
 }
 
 func (a *Account) endTurn(asked string, turn *chat.Turn) error {
+	model := cmp.Or(turn.Model, asked)
+	a.note(func(r *Report) { r.Model = &model })
+	return a.charge(turn.Usage)
+}
+
+// waste counts a failed attempt, and fails if no other may follow.
+func (a *Account) waste(u *chat.Usage) error { return cmp.Or(a.charge(u), a.Budget.check()) }
+
+func (a *Account) charge(u *chat.Usage) error {
 	a.note(func(r *Report) {
-		model := cmp.Or(turn.Model, asked)
-		r.Model, r.Usage = &model, r.Usage.plus(turn.Usage)
+		r.Usage = r.Usage.plus(u)
+		// A part of the cost must not pass for the whole.
+		if a.costUnknown = a.costUnknown || u == nil || u.Cost == nil; a.costUnknown && r.Usage != nil && r.Usage.Cost != nil {
+			r.Usage = &Usage{r.Usage.PromptTokens, r.Usage.CompletionTokens, r.Usage.TotalTokens, nil}
+		}
 	})
-	return a.Budget.charge(turn.Usage)
+	return a.Budget.charge(u)
 }
 
 func (a *Account) note(change func(*Report)) {

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"strings"
+
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -33,16 +35,25 @@ func (r *run) takeAnswer(turn chat.Message) error {
 // accept makes text the answer, unless it is against the schema.
 func (r *run) accept(text string) (mistake error) {
 	if r.Schema != nil {
-		value, mistake := r.Schema.value(text)
-		if mistake != nil {
+		if text, mistake = r.Schema.value(text); mistake != nil {
 			return mistake
 		}
-		text = string(value)
 	}
 	if !isBlank(text) {
 		r.answer = text
 	}
 	return nil
+}
+
+// acceptWithExit takes the text of a turn that calls exit, even if the call
+// then needs a second try. After a reminder it is mostly a remark on the answer.
+func (r *run) acceptWithExit(text string) (mistake error) {
+	isValue := r.Schema != nil && strings.IndexAny(unfence(text), "{[") == 0
+	if r.answer != "" && (isBlank(text) || r.reminded && !isValue) {
+		return nil
+	}
+	r.answer = ""
+	return r.accept(text)
 }
 
 // reply adds the model's turn, which providers refuse if blank, and a reply to it.
@@ -58,7 +69,7 @@ func (r *run) finish(end *exit) error {
 	if err := r.print(r.answer); err != nil {
 		return err
 	}
-	if r.Schema != nil {
+	if r.Schema != nil && r.Stdout == nil {
 		r.Account.note(func(report *Report) { report.Data = []byte(r.answer) })
 	}
 	return end

@@ -32,10 +32,9 @@ func (r *run) ask(ctx context.Context) (turn *chat.Turn, err error) {
 			r.request.Tools = nil
 		case refusal.Kind == chat.Rejected && r.request.Format != nil:
 			r.Log.Detail(err.Error() + "; asking again without the format")
-			r.formatRefused = true
-			r.askForFormat(false)
+			r.formatRefused, r.request.Format = true, nil
 		case (refusesTools || isUnavailable) && len(r.fallbacks) > 0:
-			r.Log.Activity(fmt.Sprintf("%s: %v; trying %s", r.request.Model, err, r.fallbacks[0]))
+			r.Log.Detail(fmt.Sprintf("%s: %v; trying %s", r.request.Model, err, r.fallbacks[0]))
 			r.fallBack()
 		case refusesTools:
 			return nil, status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", r.request.Model, err).
@@ -51,6 +50,9 @@ func (r *run) ask(ctx context.Context) (turn *chat.Turn, err error) {
 // refuse the signed reasoning of another.
 func (r *run) fallBack() {
 	r.request.Model, r.fallbacks = r.fallbacks[0], r.fallbacks[1:]
+	r.formatRefused = false
+	r.askForFormat(r.wantsFormat)
+	r.listTools()
 	r.request.Messages = slices.Clone(r.request.Messages)
 	for i := range r.request.Messages {
 		m := &r.request.Messages[i]
@@ -117,6 +119,7 @@ func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, erro
 				r.Log.Detail("reasoning: " + strings.TrimSpace(text))
 			}
 		},
+		Wasted: r.Account.waste,
 		Retry: func(err error, wait time.Duration) {
 			r.Log.Detail(fmt.Sprintf("%v; trying again in %v", err, wait.Round(time.Millisecond)))
 			r.Log.Wait("trying " + r.request.Model + " again")

@@ -15,10 +15,9 @@ const maxParallel = 32
 
 // resolve runs a turn's calls and adds their results to the conversation.
 func (r *run) resolve(ctx context.Context, turn chat.Message) error {
-	// Text that comes with exit is the answer, even if the call needs a second try.
 	var mistake error
-	if slices.ContainsFunc(turn.Calls, func(c chat.Call) bool { return c.Name == exitName }) && (r.answer == "" || !r.reminded) {
-		mistake = r.accept(turn.Text.String())
+	if slices.ContainsFunc(turn.Calls, func(c chat.Call) bool { return c.Name == exitName }) {
+		mistake = r.acceptWithExit(turn.Text.String())
 	}
 	r.add(turn)
 
@@ -32,7 +31,7 @@ func (r *run) resolve(ctx context.Context, turn chat.Message) error {
 		switch {
 		case errors.As(err, &end) && end.code == 0 && failed:
 			results = []Result{Failf("not run: a call before it failed, so look at that before you report success")}
-		case end != nil && end.code == 0 && mistake != nil && r.answer == "":
+		case end != nil && end.code == 0 && mistake != nil:
 			advice, err := r.repair(mistake)
 			if err != nil {
 				return err

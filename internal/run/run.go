@@ -77,6 +77,7 @@ type run struct {
 
 	turns         int
 	told          bool // some text of the current turn has been streamed
+	wantsFormat   bool
 	formatRefused bool // by the current model
 	repairs       int
 	reminded      bool
@@ -105,6 +106,10 @@ func (r *run) offer(tools []Tool) {
 		r.tools = append([]Tool{exitTool(r.Predicate), writeTool(&r.out)}, tools...)
 	}
 	r.askForFormat(!r.needsTools())
+	r.listTools()
+}
+
+func (r *run) listTools() {
 	r.request.Tools = make([]chat.Tool, len(r.tools))
 	for i, tool := range r.tools {
 		r.request.Tools[i] = tool.Tool

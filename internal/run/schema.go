@@ -1,12 +1,11 @@
 package run
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -32,17 +31,15 @@ func (s *Schema) instruct(messages []chat.Message) []chat.Message {
 }
 
 // value returns the answer's value on one line, or the mistake in it.
-func (s *Schema) value(answer string) (json.RawMessage, error) {
+func (s *Schema) value(answer string) (string, error) {
 	text := []byte(unfence(answer))
 	if len(text) == 0 {
-		return nil, errors.New("there is no JSON value")
+		return "", errors.New("there is no JSON value")
 	}
 	if err := s.Validate(text); err != nil {
-		return nil, err
+		return "", err
 	}
-	line := bytes.NewBuffer(make([]byte, 0, len(text)))
-	err := json.Compact(line, text)
-	return line.Bytes(), err
+	return string(jsonscan.Compact(text)), nil
 }
 
 // unfence removes one code fence that encloses all of text.
@@ -51,10 +48,10 @@ func unfence(text string) string {
 	for _, fence := range []string{"```", "~~~"} {
 		if len(text) >= 2*len(fence) && strings.HasPrefix(text, fence) && strings.HasSuffix(text, fence) {
 			text = strings.Trim(text, fence[:1])
-			if len(text) >= 4 && strings.EqualFold(text[:4], "json") {
-				text = strings.TrimLeft(text[4:], "c")
-			} else if info, rest, _ := strings.Cut(text, "\n"); !isBlank(rest) && !strings.ContainsAny(info, `{["`) {
+			if info, rest, _ := strings.Cut(text, "\n"); !isBlank(rest) && !strings.ContainsAny(info, `{["`) {
 				text = rest
+			} else {
+				text = strings.TrimPrefix(text, "json")
 			}
 			return strings.TrimSpace(text)
 		}
@@ -65,7 +62,7 @@ func unfence(text string) string {
 // askForFormat has the provider enforce the schema from now on, or not. With a
 // format some servers silently drop tool calls.
 func (r *run) askForFormat(ask bool) {
-	r.request.Format = nil
+	r.wantsFormat, r.request.Format = ask, nil
 	if ask && r.Schema != nil && !r.formatRefused {
 		r.request.Format = &r.Schema.Format
 	}

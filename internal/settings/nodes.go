@@ -1,14 +1,14 @@
 package settings
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/jsonschema"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -43,13 +43,13 @@ func setSchema(s *Settings, n *yamlfm.Node, sc *script.Script) error {
 		return err
 	}
 	compiled, err := jsonschema.Compile(text)
-	if err != nil {
+	if err != nil && n.Kind == yamlfm.String && n.Text != string(text) {
+		return fmt.Errorf("%s: %w", n.Text, err)
+	} else if err != nil {
 		return err
 	}
-	var compact bytes.Buffer
-	err = json.Compact(&compact, text)
-	s.Schema = &run.Schema{Format: chat.Format{Schema: compact.Bytes(), Strict: compiled.Strict()}, Validate: compiled.Validate}
-	return err
+	s.Schema = &run.Schema{Format: chat.Format{Schema: jsonscan.Compact(slices.Clone(text)), Strict: compiled.Strict()}, Validate: compiled.Validate}
+	return nil
 }
 
 func schemaText(n *yamlfm.Node, sc *script.Script) ([]byte, error) {

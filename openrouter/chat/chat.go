@@ -25,6 +25,9 @@ type Listener struct {
 	// Reasoning receives what the model thought, once: before the first
 	// call to Text, or else when the turn is complete.
 	Reasoning func(string)
+	// Wasted reports what a failed attempt consumed, where the provider
+	// says. An error ends the turn, and Complete returns it.
+	Wasted func(*Usage) error
 	// Retry reports a failed attempt and the wait before the next.
 	Retry func(err error, wait time.Duration)
 }

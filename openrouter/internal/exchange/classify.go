@@ -153,6 +153,8 @@ func (c *complaint) kind(status int, cause string) chat.Kind {
 		return chat.Unavailable
 	case status == 401, says("invalid_api_key", "authentication_error", "api key not valid"):
 		return chat.BadKey
+	case says("can handle the requested parameters"):
+		return chat.Rejected
 	case status == 404 && says("model", "no endpoints found"), says("model_not_found", "is not a valid model"):
 		return chat.NoModel
 	case status != 0:

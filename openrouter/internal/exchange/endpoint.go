@@ -36,7 +36,7 @@ type Endpoint struct {
 }
 
 // A Decode function reads one attempt's reply by calling [Reply.Read].
-// The turn that it returns is then given its text.
+// The turn that it returns is then given its text and usage.
 type Decode func(*Reply) (*chat.Turn, error)
 
 // ParseURL parses a base URL and makes its path end in suffix, once.
@@ -72,6 +72,11 @@ func (e *Endpoint) Complete(ctx context.Context, body []byte, on chat.Listener, 
 			return turn, nil
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
+		}
+		if reply.Usage != nil && on.Wasted != nil {
+			if err := on.Wasted(reply.Usage); err != nil {
+				return nil, err
+			}
 		}
 		f := asFailure(err)
 		switch {
@@ -117,6 +122,6 @@ func (e *Endpoint) attempt(ctx context.Context, body []byte, reply *Reply, decod
 	}
 	conn.reusable = true
 	turn.Message.Role = chat.Assistant
-	turn.Message.Text = reply.end()
+	turn.Message.Text, turn.Usage = reply.end(), reply.Usage
 	return turn, nil
 }

@@ -22,6 +22,8 @@ type Reply struct {
 	// Finished says that the provider has given a reason for stopping, so
 	// that the stream may break off from here on without loss.
 	Finished bool
+	// Usage is nil until the provider reports any.
+	Usage *chat.Usage
 
 	src  io.Reader
 	kept int // bytes that the reply occupies
