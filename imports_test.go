@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"script", "openrouter", "mcp", "internal/toolschema", "internal/jsonschema"},
 	{"internal/status"},
 	{"internal/input", "internal/run"},
-	{"internal/settings", "internal/environ", "internal/trust", "internal/toolbox"},
+	{"internal/settings", "internal/environ", "internal/trust", "internal/toolbox", "internal/batch", "internal/throttle"},
 	{"internal/provider"},
 	{"internal/cli"},
 	{"cmd/grsc"},

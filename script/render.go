@@ -31,6 +31,12 @@ func (s *Script) ParseArgs(argv []string) (Args, error) {
 	return Args{values: values, words: argv}, err
 }
 
+// WithStdin returns a with text in the place of standard input.
+func (a Args) WithStdin(text string) Args {
+	a.stdin = &text
+	return a
+}
+
 // ReadsStdin reports whether the script names {{stdin}}.
 func (s *Script) ReadsStdin() bool { return s.messages.has(stdinSlot) }
 

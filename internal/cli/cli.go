@@ -86,7 +86,7 @@ const synopsis = `Usage:
 func (c *command) dispatch(ctx context.Context) (int, error) {
 	options, args, err := settings.ParseOptions(splitShebangWord(c.Args))
 	user, _ := settings.OfUser(options, c.Env.Get)
-	c.json = user.JSON && !user.DryRun && options != nil
+	c.json = user.JSON && !user.DryRun && user.Each == settings.NoBatch && options != nil
 	switch {
 	case errors.Is(err, docopt.ErrHelp):
 		return 0, c.println(help())

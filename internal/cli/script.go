@@ -28,16 +28,17 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 	if err != nil {
 		return 0, err
 	}
-	values, err := sc.ParseArgs(argv)
-	switch {
-	case errors.Is(err, docopt.ErrHelp), errors.Is(err, docopt.ErrVersion):
-		c.json = false
-	case set.Args != "" && len(argv) > 0:
-		err = errors.New("--args takes the place of a command line, but there is one")
-	case set.Args != "":
-		values, err = sc.ParseJSONArgs([]byte(set.Args))
+	var (
+		values    script.Args
+		parseLine lineParser
+	)
+	if set.Each == settings.NoBatch {
+		values, err = parseArgs(sc, set, argv)
+	} else {
+		parseLine, err = newLineParser(sc, set, argv)
 	}
 	if err != nil {
+		c.json = c.json && !asksForText(err)
 		return 0, c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis)
 	}
 	if set.Verbose {
@@ -46,15 +47,34 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 		c.console.Level = console.Quiet
 	}
 
-	ctx, cancel := withTimeLimit(ctx, set.Timeout)
+	limited, cancel := withTimeLimit(ctx, set.Timeout)
 	defer cancel()
-	p, err := interruptible(ctx, func() (*program, error) { return c.prepare(sc, set) })
+	p, err := interruptible(limited, func() (*program, error) { return c.prepare(sc, set) })
 	if err != nil {
 		return 0, err
 	}
 	defer p.session.startServers()()
+	if parseLine != nil {
+		return c.runBatch(ctx, p, parseLine) // each line has a time limit of its own
+	}
 	c.account.MaxTurns, c.account.Budget = set.MaxTurns, &run.Budget{Max: set.MaxCost}
-	return interruptible(ctx, func() (int, error) { return c.runOnce(ctx, p, values) })
+	return interruptible(limited, func() (int, error) { return c.runOnce(limited, p, values) })
+}
+
+// parseArgs reads the script's command line, or --args in its place.
+func parseArgs(sc *script.Script, set *settings.Settings, argv []string) (script.Args, error) {
+	args, err := sc.ParseArgs(argv)
+	switch {
+	case set.Args == "" || asksForText(err):
+		return args, err
+	case len(argv) > 0:
+		return args, errors.New("--args takes the place of a command line, but there is one")
+	}
+	return sc.ParseJSONArgs([]byte(set.Args))
+}
+
+func asksForText(err error) bool {
+	return errors.Is(err, docopt.ErrHelp) || errors.Is(err, docopt.ErrVersion)
 }
 
 func loadScript(ctx context.Context, args []string) (sc *script.Script, argv []string, err error) {

@@ -22,7 +22,7 @@ type session struct {
 	script   *script.Script
 	settings *settings.Settings
 	env      environ.Env
-	http     *http.Client
+	http     *http.Client // for providers
 	servers  []mcp.Server
 	toolbox  *toolbox.Box // nil without servers
 }
@@ -30,6 +30,9 @@ type session struct {
 // prepare returns the script as a program in a new session, with nothing started.
 func (c *command) prepare(sc *script.Script, set *settings.Settings) (*program, error) {
 	s := &session{command: c, script: sc, settings: set, http: web.NewClient(c.Env.Get)}
+	if set.Each != settings.NoBatch {
+		s.http = web.NewPool(c.Env.Get, set.Jobs)
+	}
 	if err := s.configure(); err != nil {
 		return nil, err
 	}
@@ -50,7 +53,7 @@ func (s *session) startServers() (stop func()) {
 		Servers:  s.servers,
 		Patterns: s.settings.Tools,
 		Environ:  s.childEnviron(),
-		HTTP:     s.http,
+		HTTP:     web.NewClient(s.Env.Get),
 		CacheDir: s.CacheDir,
 		Redact:   s.console.Redact,
 		Warn:     s.console.Warn,
@@ -71,4 +74,13 @@ func (s *session) offer(ctx context.Context) (offer run.Offer, err error) {
 		s.console.Warn("no MCP tool matches " + strings.Join(set.Tools, ", "))
 	}
 	return offer, err
+}
+
+// confirmedOffer is like offer, for many runs, which must not each guess wrong.
+func (s *session) confirmedOffer(ctx context.Context) (run.Offer, error) {
+	offer, err := s.offer(ctx)
+	if err == nil && offer.Confirm != nil {
+		offer.Tools, err = offer.Confirm(ctx)
+	}
+	return run.Offer{Tools: offer.Tools}, err
 }

@@ -29,11 +29,13 @@ type Console struct {
 
 	asking sync.Mutex // one question at a time
 
-	mu      sync.Mutex // guards what follows, and writes to a terminal
-	secrets []string
-	midLine *stream // the one that left a line on the terminal unfinished
-	wait    *waitLine
-	closed  bool
+	mu       sync.Mutex // guards what follows, and writes to a terminal
+	secrets  []string
+	midLine  *stream // the one that left a line on the terminal unfinished
+	wait     *waitLine
+	progress string
+	drawn    bool // the status line is on the terminal
+	closed   bool
 }
 
 // New returns a console on the given streams.
@@ -87,7 +89,9 @@ func (s *stream) write(text, style string) (int, error) {
 	if c.midLine = s; strings.HasSuffix(text, "\n") {
 		c.midLine = nil
 	}
+	c.eraseStatus()
 	_, err := io.WriteString(s.w, shown)
+	c.drawStatus(c.progress)
 	return len(text), err
 }
 

@@ -22,13 +22,12 @@ type waitLine struct {
 	what  string
 	start time.Time
 	timer *time.Timer
-	shown bool
 }
 
 // Wait shows what the run is waiting for on a terminal's stderr, until the
 // next output or Close.
 func (c *Console) Wait(what string) {
-	if !c.animate || c.Level == Quiet {
+	if !c.ShowsProgress() {
 		return
 	}
 	w := &waitLine{what: harmless(c.Redact(what)), start: time.Now()}
@@ -48,26 +47,24 @@ func (c *Console) drawWait(w *waitLine) {
 		return
 	}
 	w.timer.Reset(waitTick)
-	if !inForeground(c.stderr.w) {
-		return
-	}
 	elapsed := time.Since(w.start)
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	line := fmt.Sprintf("%c %s %ds", spinner[int(elapsed/waitTick)%len(spinner)], w.what, elapsed/time.Second)
-	io.WriteString(c.stderr.w, startDraw+c.styled(line, faint)+endDraw)
-	w.shown = true
+	c.drawStatus(fmt.Sprintf("%c %s %ds", spinner[int(elapsed/waitTick)%len(spinner)], w.what, elapsed/time.Second))
 }
 
-// endWait erases the status line. The caller holds c.mu.
-func (c *Console) endWait() {
-	if c.wait == nil {
-		return
+// ShowsProgress reports whether there is a status line.
+func (c *Console) ShowsProgress() bool { return c.animate && c.Level != Quiet }
+
+// Progress puts line on the status line, where it stays, below any output,
+// until the next call or Close.
+func (c *Console) Progress(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.endWait()
+	if !c.closed {
+		c.progress = line
+		c.drawStatus(line)
 	}
-	c.wait.timer.Stop()
-	if c.wait.shown {
-		io.WriteString(c.stderr.w, erase)
-	}
-	c.wait = nil
 }
 
 // Close erases the status line for good.
@@ -75,5 +72,30 @@ func (c *Console) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.endWait()
-	c.closed = true
+	c.eraseStatus()
+	c.closed, c.progress = true, ""
+}
+
+// The caller of each function below holds c.mu.
+
+func (c *Console) drawStatus(line string) {
+	if line != "" && inForeground(c.stderr.w) {
+		io.WriteString(c.stderr.w, startDraw+c.styled(line, faint)+endDraw)
+		c.drawn = true
+	}
+}
+
+func (c *Console) eraseStatus() {
+	if c.drawn {
+		io.WriteString(c.stderr.w, erase)
+		c.drawn = false
+	}
+}
+
+func (c *Console) endWait() {
+	if c.wait != nil {
+		c.wait.timer.Stop()
+		c.wait = nil
+		c.eraseStatus()
+	}
 }

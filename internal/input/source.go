@@ -11,8 +11,8 @@ import (
 	"github.com/aldrinleal/garrascript/script"
 )
 
-// maxRun bounds the stdin and files of one run, together.
-const maxRun = 64 << 20
+// MaxRun bounds the stdin and files of one run, together.
+const MaxRun = 64 << 20
 
 // A Source gives one run its stdin and files.
 type Source struct {
@@ -77,12 +77,12 @@ func (s *Source) readFile(path string) ([]byte, error) {
 }
 
 func (s *Source) read(name string, r io.Reader) ([]byte, error) {
-	data, err := readAll(r, maxRun-s.used)
+	data, err := readAll(r, MaxRun-s.used)
 	switch {
 	case err == errTooLarge && s.used > 0:
-		return nil, status.BadInput.Errorf("with %s the input is larger than %d MiB, the limit", name, maxRun>>20)
+		return nil, status.BadInput.Errorf("with %s the input is larger than %d MiB, the limit", name, MaxRun>>20)
 	case err != nil:
-		return nil, explain(name, err, maxRun)
+		return nil, explain(name, err, MaxRun)
 	}
 	s.used += len(data)
 	return data, nil

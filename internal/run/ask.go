@@ -125,6 +125,9 @@ func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, erro
 			r.Log.Wait("trying " + r.request.Model + " again")
 		},
 	}
+	if r.Admit != nil {
+		on.Admit = r.admit
+	}
 	if r.streams() {
 		on.Text = func(text string) error {
 			if err := gate(); err != nil {
@@ -144,4 +147,17 @@ func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, erro
 		r.Log.Detail(describeTurn(r.turns+1, r.request.Model, turn, time.Since(start)))
 	}
 	return turn, err
+}
+
+// admit waits for a request's turn, by when other jobs may have spent the budget.
+func (r *run) admit(ctx context.Context) (func(chat.Attempt) bool, error) {
+	done, err := r.Admit(ctx, r.request.Model)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Account.Budget.check(); err != nil {
+		done(chat.Attempt{})
+		return nil, err
+	}
+	return done, nil
 }

@@ -26,6 +26,8 @@ type Job struct {
 	Predicate  bool    // the run must end in exit with a code
 	Schema     *Schema // nil if the answer is free text
 	Account    *Account
+	// Admit, if set, paces the requests of many jobs; see [chat.Listener].
+	Admit func(ctx context.Context, model string) (done func(chat.Attempt) bool, err error)
 
 	Stdout io.Writer // nil to keep the output in Account
 	Stderr io.Writer

@@ -61,7 +61,13 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 			return nil, err
 		}
 	}
-	return s, s.applyUserSettings(options, getenv)
+	if err := s.applyUserSettings(options, getenv); err != nil {
+		return nil, err
+	}
+	if s.Each == NoBatch && (s.Out != "" || options["jobs"] != nil) {
+		return nil, status.Usage.Errorf("--jobs and --out go with --each")
+	}
+	return s, nil
 }
 
 // OfUser returns the settings that the options and variables alone give. If

@@ -34,9 +34,22 @@ type Settings struct {
 	JSON      bool
 	Args      string
 	DryRun    bool
+	Each      Each
+	Jobs      int
+	Out       string
 	Quiet     bool
 	Verbose   bool
 }
+
+// Each says what a line of stdin is to a batch.
+type Each int
+
+// The kinds of batch.
+const (
+	NoBatch  Each = iota
+	EachLine      // stdin, or one more argument
+	EachJSON      // the arguments, as for --args
+)
 
 // A row is one setting. Named max-turns, it is the option --max-turns, the
 // variable GRSC_MAX_TURNS and the script key max_turns.
@@ -104,6 +117,12 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setName(&s.Args, v) }},
 	{name: "dry-run", from: user, help: "print the first request and send nothing",
 		set: func(s *Settings, v string) error { return setBool(&s.DryRun, v) }},
+	{name: "each", from: user, help: "run once for each line of stdin; with --each=json, lines are --args",
+		set: func(s *Settings, v string) error { return setEach(&s.Each, v) }},
+	{name: "jobs", arg: "n", from: user, help: "with --each, the lines to run at once", fallback: "8",
+		set: func(s *Settings, v string) error { return setJobs(&s.Jobs, v) }},
+	{name: "out", arg: "file", from: user, help: "with --each, keep the results here, and resume from it",
+		set: func(s *Settings, v string) error { return setName(&s.Out, v) }},
 	{name: "quiet", from: user, help: "do not report tool calls or waits",
 		set: func(s *Settings, v string) error { return setBool(&s.Quiet, v) }},
 	{name: "verbose", from: user, help: "report reasoning, arguments, timings, tokens and cost",

@@ -103,3 +103,25 @@ func setReasoning(dst *chat.Reasoning, v string) error {
 	}
 	return nil
 }
+
+func setEach(dst *Each, v string) error {
+	var on bool
+	switch {
+	case strings.EqualFold(v, "json"):
+		*dst = EachJSON
+	case setBool(&on, v) != nil:
+		return errors.New("json, or have no value")
+	case on:
+		*dst = EachLine
+	default:
+		*dst = NoBatch
+	}
+	return nil
+}
+
+func setJobs(dst *int, v string) error {
+	if setCount(dst, v) != nil || *dst > 1000 {
+		return errors.New("a whole number from 1 to 1000")
+	}
+	return nil
+}

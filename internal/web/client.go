@@ -24,7 +24,7 @@ const (
 	dialTimeout      = 30 * time.Second
 	handshakeTimeout = 15 * time.Second
 	idleTimeout      = 90 * time.Second
-	maxIdlePerOrigin = 256 // every job of a large batch keeps its connection
+	maxIdlePerOrigin = 256
 	maxRedirects     = 10
 )
 
@@ -40,6 +40,14 @@ const (
 // followed: the caller receives the 3xx response.
 func NewClient(getenv func(string) string) *http.Client {
 	return newClient(newTrust(getenv), http.ProxyFromEnvironment)
+}
+
+// NewPool is like NewClient, but has at most size connections to an origin.
+// Otherwise a request that starts just before another ends would open one more.
+func NewPool(getenv func(string) string, size int) *http.Client {
+	c := NewClient(getenv)
+	c.Transport.(*router).maxConns = size
+	return c
 }
 
 func newClient(t *trust, proxy func(*http.Request) (*url.URL, error)) *http.Client {
@@ -76,8 +84,9 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 // IP addresses: crypto/tls tells a verifier the server's name only when it is
 // a DNS name.
 type router struct {
-	trust *trust
-	proxy func(*http.Request) (*url.URL, error)
+	maxConns int // 0 for no limit
+	trust    *trust
+	proxy    func(*http.Request) (*url.URL, error)
 
 	mu     sync.Mutex
 	routes map[origin]*http.Transport
@@ -108,7 +117,8 @@ func (r *router) route(req *http.Request) *http.Transport {
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: handshakeTimeout,
 		IdleConnTimeout:     idleTimeout,
-		MaxIdleConnsPerHost: maxIdlePerOrigin,
+		MaxIdleConnsPerHost: max(maxIdlePerOrigin, r.maxConns),
+		MaxConnsPerHost:     r.maxConns,
 	}
 	if o.scheme == "https" {
 		t.TLSClientConfig = r.trust.config(o.host)

@@ -25,11 +25,22 @@ type Listener struct {
 	// Reasoning receives what the model thought, once: before the first
 	// call to Text, or else when the turn is complete.
 	Reasoning func(string)
+	// Admit waits until an attempt may start; an error ends the turn. If
+	// done, told how the attempt went, excuses a rate limit, the request is
+	// made again as soon as it is admitted, and has lost none of its tries.
+	Admit func(context.Context) (done func(Attempt) (excused bool), err error)
 	// Wasted reports what a failed attempt consumed, where the provider
 	// says. An error ends the turn, and Complete returns it.
 	Wasted func(*Usage) error
 	// Retry reports a failed attempt and the wait before the next.
 	Retry func(err error, wait time.Duration)
+}
+
+// An Attempt is how one request went.
+type Attempt struct {
+	Succeeded   bool
+	RateLimited bool
+	RetryAfter  time.Duration // the wait that a rate limit asks for, if any
 }
 
 // A Request asks for the turn that follows Messages.

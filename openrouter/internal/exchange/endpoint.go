@@ -22,6 +22,7 @@ import (
 
 const (
 	maxAttempts      = 4
+	maxExcuses       = 30 // a request may be refused for its own size, while others pass
 	defaultRetryWait = 500 * time.Millisecond
 	maxRetryAfter    = 2 * time.Minute
 )
@@ -62,9 +63,14 @@ func (e *Endpoint) Complete(ctx context.Context, body []byte, on chat.Listener, 
 		return nil, &chat.Error{Kind: chat.BadKey, Msg: "the API key holds a line break or another control character; set it again without one"}
 	}
 	backoff := cmp.Or(max(e.RetryWait, 0), defaultRetryWait)
-	for attempt := 1; ctx.Err() == nil; attempt++ {
+	for attempt, excuses := 1, 0; ctx.Err() == nil; {
+		done, err := admit(ctx, on)
+		if err != nil {
+			return nil, err
+		}
 		reply := &Reply{on: on}
 		turn, err := e.attempt(ctx, body, reply, decode)
+		excused := done(outcome(err)) && excuses < maxExcuses
 		switch {
 		case reply.listenerErr != nil:
 			return nil, reply.listenerErr
@@ -84,9 +90,13 @@ func (e *Endpoint) Complete(ctx context.Context, body []byte, on chat.Listener, 
 			return nil, e.report(f, "")
 		case f.after > maxRetryAfter:
 			return nil, e.report(f, fmt.Sprintf(" (it asks for a wait of %v, beyond the limit of two minutes)", f.after.Round(time.Second)))
+		case excused:
+			excuses++
+			continue
 		case attempt == maxAttempts:
-			return nil, e.report(f, fmt.Sprintf(" (tried %d times)", attempt))
+			return nil, e.report(f, fmt.Sprintf(" (tried %d times)", attempt+excuses))
 		}
+		attempt++
 		wait := max(f.after, backoff*3/4) + rand.N(backoff/2+1)
 		backoff *= 2
 		if on.Retry != nil {
@@ -98,6 +108,23 @@ func (e *Endpoint) Complete(ctx context.Context, body []byte, on chat.Listener, 
 		}
 	}
 	return nil, context.Cause(ctx)
+}
+
+func admit(ctx context.Context, on chat.Listener) (done func(chat.Attempt) bool, err error) {
+	if on.Admit == nil {
+		return func(chat.Attempt) bool { return false }, nil
+	}
+	return on.Admit(ctx)
+}
+
+func outcome(err error) chat.Attempt {
+	if err == nil {
+		return chat.Attempt{Succeeded: true}
+	}
+	if f := asFailure(err); f.kind == chat.RateLimited && f.retry && f.after <= maxRetryAfter {
+		return chat.Attempt{RateLimited: true, RetryAfter: f.after}
+	}
+	return chat.Attempt{}
 }
 
 func (e *Endpoint) attempt(ctx context.Context, body []byte, reply *Reply, decode Decode) (*chat.Turn, error) {

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/batch"
+	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/throttle"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// A lineParser gives the arguments of one line of a batch.
+type lineParser func(line string) (script.Args, error)
+
+// newLineParser finds now whatever is wrong with argv, so that it does not
+// fail every line.
+func newLineParser(sc *script.Script, set *settings.Settings, argv []string) (lineParser, error) {
+	args, err := parseArgs(sc, set, argv)
+	switch {
+	case asksForText(err):
+		return nil, err
+	case set.Each == settings.EachJSON && (len(argv) > 0 || set.Args != ""):
+		return nil, errors.New("with --each=json the lines hold all the arguments")
+	case set.Each == settings.EachJSON:
+		return func(line string) (script.Args, error) { return sc.ParseJSONArgs([]byte(line)) }, nil
+	case sc.ReadsStdin():
+		return func(line string) (script.Args, error) { return args.WithStdin(line), nil }, err
+	case set.Args != "":
+		return nil, errors.New("a line cannot be added to --args; use --each=json")
+	}
+	if _, err := sc.ParseArgsWith(argv, "<line>"); err != nil {
+		return nil, fmt.Errorf("with each line as one more argument: %w", err)
+	}
+	return func(line string) (script.Args, error) { return sc.ParseArgsWith(argv, line) }, nil
+}
+
+// runBatch runs p once for each line of stdin.
+func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (int, error) {
+	set := p.settings
+	budget, pace := &run.Budget{Max: set.MaxCost}, throttle.New(set.Jobs)
+	prepare := func(line string) (*run.Job, error) {
+		args, err := parse(line)
+		if err != nil {
+			return nil, status.Usage.Errorf("%v", err)
+		}
+		return p.job(args, &input.Source{Stdin: strings.NewReader("")}, &run.Account{MaxTurns: set.MaxTurns, Budget: budget})
+	}
+	if console.IsTerminal(c.Stdin) {
+		c.console.Activity("reading lines from the terminal; Ctrl-D ends them")
+	}
+	if set.DryRun {
+		return interruptible(ctx, func() (int, error) { return 0, c.dryRunBatch(p, prepare) })
+	}
+	offer, err := p.session.confirmedOffer(ctx)
+	if err != nil {
+		return 0, err
+	}
+	config := batch.Config{Input: c.Stdin, Jobs: set.Jobs, Stdout: c.console.Stdout(), Out: set.Out, Redact: c.console.Redact}
+	if c.console.ShowsProgress() {
+		config.Progress = c.console.Progress
+	}
+	config.Prepare = func(line string) (batch.Task, error) {
+		job, err := prepare(line)
+		if err != nil {
+			return batch.Task{}, err
+		}
+		job.Offer, job.Admit, job.Log = offer, pace.Admit, background{c.console}
+		return batch.Task{
+			Hash: func() (string, error) { return job.Hash(), nil },
+			Run: func(ctx context.Context) (run.Report, error) {
+				ctx, cancel := withTimeLimit(ctx, set.Timeout)
+				defer cancel()
+				code, err := job.Run(ctx)
+				return job.Account.Report(code, err), err
+			},
+		}, nil
+	}
+	return batch.Run(ctx, config)
+}
+
+// dryRunBatch shows the request of the first line.
+func (c *command) dryRunBatch(p *program, prepare func(string) (*run.Job, error)) error {
+	lines := bufio.NewScanner(c.Stdin)
+	lines.Buffer(nil, input.MaxRun)
+	for lines.Scan() {
+		if line := strings.TrimPrefix(lines.Text(), "\uFEFF"); strings.TrimSpace(line) != "" {
+			job, err := prepare(line)
+			if err != nil {
+				return err
+			}
+			return c.dryRun(p, job)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return status.BadInput.Errorf("stdin: %w", err)
+	}
+	return script.ErrEmptyStdin
+}
+
+// background is the log of a run that is one of many. Its tool calls are in
+// its report, and the status line is not its own.
+type background struct{ console *console.Console }
+
+func (background) Wait(string)            {}
+func (b background) Activity(line string) { b.console.Detail(line) }
+func (b background) Detail(text string)   { b.console.Detail(text) }
