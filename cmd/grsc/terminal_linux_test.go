@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -128,4 +129,22 @@ func TestControlCharactersAreHarmless(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestProgressLine(t *testing.T) {
+	t.Parallel()
+	admit, release := holding(3)
+	e := newEcho(t, admit)
+	e.write("input", "1\n2\n3\n")
+	input, err := os.Open(filepath.Join(e.dir, "input"))
+	must(t, err)
+	defer input.Close()
+	p := e.batch(0, 2)
+	p.Stdin = input
+	terminal := p.startOnTerminal()
+	output := readUntil(t, terminal, "2/3")
+	release()
+	output += readRest(terminal)
+	p.expect(0, "")
+	wantAnswers(t, screen(output), 3)
 }

@@ -1,0 +1,158 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+)
+
+func TestKilledBatchResumes(t *testing.T) {
+	t.Parallel()
+	const lines, jobs = 40, 4
+	for seed := range uint64(50) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			point := 1 + rand.New(rand.NewPCG(seed, 0)).Int64N(lines)
+			if seed%10 == 0 {
+				point = lines // near the replacing of the file
+			}
+			var requests atomic.Int64
+			reached := make(chan struct{})
+			e := newEcho(t, func(http.ResponseWriter, *http.Request, int) bool {
+				if requests.Add(1) == point {
+					close(reached)
+				}
+				return true
+			})
+			p := e.batch(lines, jobs, "--out="+outFile)
+			p.start()
+			select {
+			case <-reached:
+				must(t, p.Process.Kill())
+			case <-p.ctx.Done():
+			}
+			p.wait()
+			e.finishFile(lines, jobs)
+			e.wantRequests(lines, jobs)
+		})
+	}
+}
+
+func TestResumeAfterATornResult(t *testing.T) {
+	t.Parallel()
+	e := newEcho(t, admitAll)
+	e.finishFile(5, 2)
+	whole := e.stored()
+	e.write(outFile, whole[:len(whole)-10])
+	e.finishFile(5, 2)
+	e.wantRequests(5, 1)
+}
+
+func TestResumeRepeatsOnlyFailures(t *testing.T) {
+	t.Parallel()
+	var mended atomic.Bool
+	e := newEcho(t, func(w http.ResponseWriter, _ *http.Request, line int) bool {
+		if line == 2 && !mended.Swap(true) {
+			http.Error(w, "Not now", http.StatusBadRequest)
+			return false
+		}
+		return true
+	})
+	p := e.batch(5, 2, "--out="+outFile)
+	p.start()
+	p.expect(69, "line 2")
+	e.finishFile(5, 2)
+	e.finishFile(7, 2) // the input may grow
+	e.wantRequests(7, 1)
+}
+
+func TestResumeKeepsVerdicts(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, `call exit {"code":69}`)
+	for range 2 {
+		p := s.command("grsc", "--each", "--out="+outFile, "-e", "Judge:")
+		p.Stdin = strings.NewReader("this\n")
+		p.start()
+		p.expect(1, "")
+	}
+}
+
+func TestChangedBatchLeavesTheFileAlone(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*echo, *process){
+		"script": func(e *echo, _ *process) { e.write(echoFile, scriptHead+"Be brief.\n---\n{{stdin}}\n") },
+		"model":  func(_ *echo, p *process) { p.Env = append(p.Env, "GRSC_MODEL=other/model") },
+		"input":  func(_ *echo, p *process) { p.Stdin = strings.NewReader("1\n3\n2\n4\n5\n") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEcho(t, admitAll)
+			e.finishFile(3, 2)
+			p := e.batch(5, 8, "--out="+outFile)
+			change(e, p)
+			before := e.contents()
+			p.start()
+			p.expect(65, outFile)
+			if after := e.contents(); !maps.Equal(before, after) {
+				t.Errorf("the folder held %q and now holds %q", before, after)
+			}
+			e.wantRequests(3, 0)
+		})
+	}
+}
+
+func TestOneBatchAFile(t *testing.T) {
+	t.Parallel()
+	admit, release := holding(1)
+	e := newEcho(t, admit)
+	first, second := e.batch(5, 2, "--out="+outFile), e.batch(5, 2, "--out="+outFile)
+	first.start()
+	e.awaitStored(4)
+	second.start()
+	second.expect(74, outFile)
+	release()
+	first.expect(0, "")
+	wantAnswers(t, e.stored(), 5)
+	e.wantRequests(5, 0)
+}
+
+func TestInterruptedBatchResumes(t *testing.T) {
+	t.Parallel()
+	admit, release := holding(1)
+	e := newEcho(t, admit)
+	p := e.batch(10, 2, "--out="+outFile)
+	p.start()
+	e.awaitStored(9)
+	must(t, p.Process.Signal(syscall.SIGINT))
+	p.expectDeath(syscall.SIGINT)
+	release()
+	e.finishFile(10, 2)
+	e.wantRequests(10, 1)
+}
+
+func TestBatchEndsWhileStdinIsOpen(t *testing.T) {
+	t.Parallel()
+	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGPIPE} {
+		t.Run(sig.String(), func(t *testing.T) {
+			e := newEcho(t, admitAll)
+			p := e.batch(0, 2)
+			stdin, input := pipe(t)
+			fmt.Fprintln(input, 1)
+			p.Stdin = stdin
+			if sig == syscall.SIGPIPE {
+				p.Stdout = closedPipe(t)
+			}
+			p.start()
+			if sig == syscall.SIGINT {
+				e.awaitRequests(1)
+				must(t, p.Process.Signal(sig))
+			}
+			p.expectDeath(sig)
+		})
+	}
+}
