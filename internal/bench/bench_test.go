@@ -26,6 +26,9 @@ func TestReport(t *testing.T) {
 		{hiddenWithin(0.1, 80, "peer"), nil, "0.12", false},
 		{memoryWithin(40), nil, "40.0 MiB", true},
 		{inProportion()[1], nil, "13.33", false},
+		{memoryGrowth(14), nil, "13.33", true},
+		{rateAtLeast(0.9, 9), nil, "0.90", true},
+		{rateAtLeast(0.9, 8), nil, "0.80", false},
 		{sizeWithin(8.5), nil, "9.0 MB", false},
 		{memoryWithin(40), errors.New("crash"), "a run failed", false},
 	} {

@@ -13,10 +13,11 @@ const (
 	textFileSize = 2000
 )
 
-// grow measures grsc on j, and then on a tenth of its image, files and orders.
+// grow measures grsc on j, and then on a tenth of its image, files, orders and lines.
 func grow(j job) func(context.Context, *lab) (results, error) {
 	small := j
 	small.image, small.files, small.orders = j.image/10, j.files/10, j.orders/10
+	small.lines = j.lines / 10
 	return func(ctx context.Context, l *lab) (results, error) {
 		full, err := race(j, grsc)(ctx, l)
 		if err != nil {
@@ -33,12 +34,16 @@ func grow(j job) func(context.Context, *lab) (results, error) {
 
 // inProportion returns the targets of a row that grow measures.
 func inProportion() []target {
-	memory := target{"at most 10x a tenth's memory", func(rs results) verdict {
+	return []target{timeWithin(10, tenth), memoryGrowth(10)}
+}
+
+// memoryGrowth is a target on the two peaks of a row that grow measures.
+func memoryGrowth(factor float64) target {
+	return target{fmt.Sprintf("at most %gx a tenth's memory", factor), func(rs results) verdict {
 		ratio := float64(rs[0].peak) / float64(rs[1].peak)
 		figures := rs.format(func(r result) string { return fmt.Sprintf("%.1f MiB", mebibytes(r)) })
-		return verdict{figures, fmt.Sprintf("%.2f", ratio), ratio <= 10}
+		return verdict{figures, fmt.Sprintf("%.2f", ratio), ratio <= factor}
 	}}
-	return []target{timeWithin(10, tenth), memory}
 }
 
 // A document is a file that is named on the command line.

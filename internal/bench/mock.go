@@ -40,16 +40,20 @@ type mock struct {
 
 // newMock returns a mock, not yet started, whose answer is chunks.
 func newMock(chunks []string) *mock {
-	usage := fmt.Sprintf(`,"usage":{"prompt_tokens":12,"completion_tokens":%d,"total_tokens":%d,"cost":0.0001}`, len(chunks), len(chunks)+12)
 	m := &mock{events: []byte(keepAlive)}
 	for _, chunk := range chunks {
 		m.answer = append(m.answer, chunk...)
 		m.events = fmt.Appendf(m.events, deltaFormat, quote(chunk), "null", "")
 	}
-	m.events = fmt.Appendf(m.events, deltaFormat+streamEnd, `""`, `"stop"`, usage)
-	m.whole = fmt.Appendf(nil, wholeFormat, quote(string(m.answer)), usage)
+	m.events = fmt.Appendf(m.events, deltaFormat+streamEnd, `""`, `"stop"`, usage(len(chunks)))
+	m.whole = fmt.Appendf(nil, wholeFormat, quote(string(m.answer)), usage(len(chunks)))
 	m.Server = httptest.NewUnstartedServer(m)
 	return m
+}
+
+// usage returns the field that bills an answer of so many tokens.
+func usage(tokens int) string {
+	return fmt.Sprintf(`,"usage":{"prompt_tokens":12,"completion_tokens":%d,"total_tokens":%d,"cost":0.0001}`, tokens, tokens+12)
 }
 
 func quote[T string | []string](s T) []byte {

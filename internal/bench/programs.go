@@ -16,6 +16,7 @@ type entrant struct {
 	raw       bool              // it prints the response, not the answer in it
 	chatty    bool              // it prints notices about its tools beside the answer
 	alone     bool              // it asks no model, and prints how many servers came up
+	fanned    bool              // xargs starts it for each line, with that as its only argument
 }
 
 // A program enters the job on a track.
@@ -58,6 +59,9 @@ Be {{tone}}.
 	if t.stream {
 		args = append([]string{"--stream"}, args...)
 	}
+	if t.lines > 0 {
+		args = []string{"--each", "--jobs=" + strconv.Itoa(batchJobs), "ask.grsc"}
+	}
 	files["ask.grsc"] = fmt.Sprintf(layout, usage, settings, input)
 	if t.servers > 0 {
 		files[".mcp.json"] = `{"mcpServers": ` + t.serverMap() + "}"
@@ -82,10 +86,11 @@ clients:
   - {type: openai-compatible, name: mock, api_base: %q, api_key: x, models: [{name: instant}]}
 `
 	return entrant{
-		name:  "aichat",
-		args:  []string{question},
-		env:   []string{"AICHAT_CONFIG_DIR=."},
-		files: map[string]string{"config.yaml": fmt.Sprintf(config, t.baseURL())},
+		name:   "aichat",
+		args:   []string{question},
+		env:    []string{"AICHAT_CONFIG_DIR=."},
+		files:  map[string]string{"config.yaml": fmt.Sprintf(config, t.baseURL())},
+		fanned: t.lines > 0,
 	}
 }
 

@@ -18,40 +18,15 @@ import (
 )
 
 const (
-	memoryRuns = 3 // untimed, so they warm the caches too
-	runTimeout = time.Minute
+	memoryRuns  = 3 // untimed, so they warm the caches too
+	runTimeout  = time.Minute
+	lineTimeout = 2 * time.Millisecond // more, for each line of a batch
 )
-
-// A job is the work that every program in a race does.
-type job struct {
-	runs   int // timed, unless -runs says otherwise
-	https  bool
-	input  int  // bytes of text on stdin
-	pipe   bool // stdin is a pipe, not a file
-	chunks int  // in the answer
-	stream bool // the answer is printed as it arrives
-
-	servers int  // MCP servers, whose tools are offered
-	call    bool // the model calls one of them
-	cold    bool // the cache is emptied before each run
-
-	image  int // bytes in a picture named on the command line
-	files  int // text files named there
-	orders int // bytes in an answer that must match orderSchema, in place of chunks
-}
-
-// answer returns the chunks that the model sends.
-func (j job) answer() []string {
-	if j.orders > 0 {
-		return orderChunks(j.orders)
-	}
-	return wordChunks(j.chunks)
-}
 
 // race measures programs, grsc first, on the same job.
 func race(j job, programs ...program) func(context.Context, *lab) (results, error) {
 	return func(ctx context.Context, l *lab) (results, error) {
-		t := &track{job: j, lab: l, mock: newMock(j.answer()), text: []byte(prose(j.input)), picture: noise(j.image), docs: textFiles(j.files)}
+		t := &track{job: j, lab: l, mock: newMock(j.answer()), text: j.stdin(), picture: noise(j.image), docs: textFiles(j.files)}
 		defer t.mock.Close()
 		if err := t.prepare(); err != nil {
 			return nil, err
@@ -70,6 +45,7 @@ type track struct {
 	job
 	lab     *lab
 	mock    *mock
+	tally   *tally // answers for the mock in a batch
 	text    []byte // stdin
 	picture []byte
 	docs    []document
@@ -108,6 +84,10 @@ func (t *track) prepare() (err error) {
 		t.mock.call = t.call
 		t.mock.events = bytes.TrimPrefix(t.mock.events, []byte(keepAlive)) // mods fails on a comment
 	}
+	if t.lines > 0 {
+		t.tally = newTally(t.job)
+		t.mock.Config.Handler = t.tally
+	}
 	if t.https {
 		err = t.mock.startTLS(t.file("roots.pem"))
 	} else {
@@ -121,6 +101,9 @@ func (t *track) enter(e entrant) error {
 	path, ok := t.lab.find(e.name)
 	if !ok {
 		return nil
+	}
+	if e.fanned {
+		e.args, path = []string{"-P" + strconv.Itoa(batchJobs), "-I{}", path, "{}"}, "xargs"
 	}
 	for name, text := range e.files {
 		if err := t.write(name, []byte(text)); err != nil {
@@ -136,15 +119,24 @@ func (t *track) enter(e entrant) error {
 }
 
 func (t *track) measure(ctx context.Context) (results, error) {
-	for round := range memoryRuns + cmp.Or(max(t.lab.runs, 0), t.runs) {
-		step := t.clock
-		if round < memoryRuns {
+	untimed, timed := memoryRuns, t.clock
+	if t.lines > 0 {
+		untimed, timed = 0, t.gauge // a batch is too long for the launcher to show in its time
+	}
+	for round := range untimed + cmp.Or(max(t.lab.runs, 0), t.runs) {
+		step := timed
+		if round < untimed {
 			step = t.gauge
 		}
 		// Shuffled, so that no program always runs in another's wake.
 		for _, i := range rand.Perm(len(t.runners)) {
-			if err := step(ctx, t.runners[i]); err != nil {
-				return nil, fmt.Errorf("%s: %w", t.runners[i].name, err)
+			r := t.runners[i]
+			took, err := step(ctx, r)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", r.name, err)
+			}
+			if round >= untimed {
+				r.times = append(r.times, took)
 			}
 		}
 	}
@@ -157,25 +149,24 @@ func (t *track) measure(ctx context.Context) (results, error) {
 }
 
 // clock runs r once for its time.
-func (t *track) clock(ctx context.Context, r *runner) error {
-	took, err := t.run(ctx, r, r.path, r.args)
-	r.times = append(r.times, took)
-	return err
+func (t *track) clock(ctx context.Context, r *runner) (time.Duration, error) {
+	return t.run(ctx, r, r.path, r.args)
 }
 
 // gauge runs r once for its peak memory.
-func (t *track) gauge(ctx context.Context, r *runner) error {
+func (t *track) gauge(ctx context.Context, r *runner) (time.Duration, error) {
 	args := append([]string{t.file("peak"), r.path}, r.args...)
-	if _, err := t.run(ctx, r, filepath.Join(t.lab.dir, "peak"), args); err != nil {
-		return err
+	took, err := t.run(ctx, r, filepath.Join(t.lab.dir, "peak"), args)
+	if err != nil {
+		return 0, err
 	}
 	text, err := os.ReadFile(t.file("peak"))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	peak, err := strconv.ParseInt(string(text), 10, 64)
 	r.peak = max(r.peak, peak)
-	return err
+	return took, err
 }
 
 // run times one process from start to exit, then checks what it did.
@@ -190,7 +181,7 @@ func (t *track) run(ctx context.Context, r *runner, path string, args []string) 
 		return 0, err
 	}
 	defer stdin.Close()
-	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	ctx, cancel := context.WithTimeout(ctx, runTimeout+time.Duration(t.lines)*lineTimeout)
 	defer cancel()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, path, args...)
@@ -213,6 +204,9 @@ func (t *track) run(ctx context.Context, r *runner, path string, args []string) 
 }
 
 func (t *track) check(r *runner) error {
+	if t.lines > 0 {
+		return t.checkBatch(r)
+	}
 	want := t.mock.answer
 	switch {
 	case r.raw:

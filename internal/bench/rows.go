@@ -70,6 +70,16 @@ func allRows() []row {
 			[]target{timeWithin(1, "mods")},
 		},
 		{
+			"batch", "5,000 lines, 64 jobs, 50 ms a reply",
+			race(job{runs: 3, lines: batchLines, latency: batchLatency}, grsc, aichat),
+			[]target{rateAtLeast(0.9, batchIdeal), fasterBy(3, "aichat"), memoryWithin(30)},
+		},
+		{
+			"batch-long", "500,000 lines, instant replies",
+			grow(job{runs: 1, lines: 500_000}),
+			[]target{memoryGrowth(1.2)},
+		},
+		{
 			"size", "Stripped binary",
 			weigh("grsc", "floor", "aichat"),
 			[]target{sizeWithin(8.5)},

@@ -55,10 +55,20 @@ func hiddenWithin(factor float64, model time.Duration, peer string) target {
 	})
 }
 
+// rateAtLeast is a target on grsc's rate, as a share of one that takes the ideal time.
+func rateAtLeast(share float64, ideal time.Duration) target {
+	return target{fmt.Sprintf("at least %gx the ideal rate", share), func(rs results) verdict {
+		ratio := float64(ideal) / float64(rs[0].time)
+		return verdict{results{rs[0], {name: "ideal", time: ideal}}.format(milliseconds), fmt.Sprintf("%.2f", ratio), ratio >= share}
+	}}
+}
+
+func milliseconds(r result) string { return fmt.Sprintf("%.2f ms", r.time.Seconds()*1000) }
+
 // beside is a target on grsc's time and a peer's. Without the peer it is missed.
 func beside(peer, text string, compare func(ours, theirs float64) (ratio float64, met bool)) target {
 	return target{text, func(rs results) verdict {
-		figures := rs.format(func(r result) string { return fmt.Sprintf("%.2f ms", r.time.Seconds()*1000) })
+		figures := rs.format(milliseconds)
 		i := slices.IndexFunc(rs, func(r result) bool { return r.name == peer })
 		if i < 0 {
 			return verdict{figures: figures + ", " + peer + " not found"}
