@@ -47,17 +47,16 @@ type batch struct {
 	tally   *tally
 	printer *printer // nil with Out
 	results *results // nil without Out
-	abort   context.CancelCauseFunc
+	cancel  context.CancelCauseFunc
 }
 
 // Run runs the batch. It returns 1 if any line's code was not 0, or an error
 // with the status of the first failure in input order. Once ctx is cancelled it
 // returns the cause, and leaves behind any blocked call to Input or Stdout.
 func Run(ctx context.Context, c Config) (int, error) {
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	b := &batch{Config: c, gate: newGate(c.Jobs), tally: new(tally), abort: abort}
-	defer b.gate.close()
+	ctx, cancel := context.WithCancelCause(ctx)
+	b := &batch{Config: c, gate: newGate(c.Jobs), tally: new(tally), cancel: cancel}
+	defer b.abort(nil)
 	if c.Out == "" {
 		b.printer = newPrinter(ctx, c.Stdout)
 	} else {
@@ -83,6 +82,12 @@ func Run(ctx context.Context, c Config) (int, error) {
 		}
 	}
 	return b.tally.outcome()
+}
+
+// abort ends the batch, the lines in flight included.
+func (b *batch) abort(cause error) {
+	b.cancel(cause)
+	b.gate.close()
 }
 
 // wait shows the progress until the last line has finished.
