@@ -27,6 +27,7 @@ type printer struct {
 	spill    scratch
 	spilled  int // results in spill that are yet to be printed
 	places   index
+	buf      []byte
 }
 
 // newPrinter returns a printer that lasts as long as ctx.
@@ -81,7 +82,8 @@ func (p *printer) keep(turn int, data []byte) bool {
 	return true
 }
 
-// take returns the result that was kept for a turn, or nil.
+// take returns the result that was kept for a turn, or nil. It is valid until
+// the next call.
 func (p *printer) take(turn int) ([]byte, error) {
 	if data, ok := p.held[turn]; ok {
 		delete(p.held, turn)
@@ -92,9 +94,8 @@ func (p *printer) take(turn int) ([]byte, error) {
 	if at == 0 && err == nil {
 		return nil, nil
 	}
-	var data []byte
 	if err == nil {
-		data, err = at.read(p.spill.file, nil)
+		p.buf, err = at.read(p.spill.file, p.buf)
 	}
 	if err != nil {
 		return nil, status.BadOutput.Errorf("a result could not be read back from a temporary file: %w", err)
@@ -102,7 +103,7 @@ func (p *printer) take(turn int) ([]byte, error) {
 	if p.spilled--; p.spilled == 0 {
 		p.dropSpill()
 	}
-	return append(data, '\n'), nil
+	return append(p.buf, '\n'), nil
 }
 
 func (p *printer) dropSpill() {
