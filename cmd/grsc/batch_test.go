@@ -158,3 +158,18 @@ func TestEndlessRateLimitFailsTheLines(t *testing.T) {
 		}
 	}
 }
+
+func TestWaitingForARateLimitIsNotTimed(t *testing.T) {
+	t.Parallel()
+	var refused atomic.Bool
+	p := newEcho(t, func(w http.ResponseWriter, _ *http.Request, line int) bool {
+		if line == 2 && !refused.Swap(true) {
+			tooMany(w, "3")
+			return false
+		}
+		return true
+	}).batch(3, 1, "--timeout=2")
+	p.start()
+	p.expect(0, "")
+	wantAnswers(t, p.stdout.String(), 3)
+}

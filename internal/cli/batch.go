@@ -14,6 +14,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/throttle"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -72,12 +73,16 @@ func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (i
 		if err != nil {
 			return batch.Task{}, err
 		}
-		job.Offer, job.Admit, job.Log = offer, pace.Admit, background{c.console}
+		job.Offer, job.Log = offer, background{c.console}
 		return batch.Task{
 			Hash: func() (string, error) { return job.Hash(), nil },
 			Run: func(ctx context.Context) (run.Report, error) {
-				ctx, cancel := withTimeLimit(ctx, set.Timeout)
-				defer cancel()
+				ctx, clock := startClock(ctx, set.Timeout)
+				defer clock.stop()
+				job.Admit = func(ctx context.Context, model string) (func(chat.Attempt) bool, error) {
+					defer clock.pause()() // waiting for other lines is not this line's fault
+					return pace.Admit(ctx, model)
+				}
 				code, err := job.Run(ctx)
 				return job.Account.Report(code, err), err
 			},

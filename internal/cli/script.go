@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/console"
@@ -47,8 +46,8 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 		c.console.Level = console.Quiet
 	}
 
-	limited, cancel := withTimeLimit(ctx, set.Timeout)
-	defer cancel()
+	limited, clock := startClock(ctx, set.Timeout)
+	defer clock.stop()
 	p, err := interruptible(limited, func() (*program, error) { return c.prepare(sc, set) })
 	if err != nil {
 		return 0, err
@@ -89,13 +88,6 @@ func loadScript(ctx context.Context, args []string) (sc *script.Script, argv []s
 		return nil, nil, status.Usage.Errorf("%v", err)
 	}
 	return sc, args[2:], nil
-}
-
-func withTimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	if limit == 0 {
-		return ctx, func() {}
-	}
-	return context.WithTimeoutCause(ctx, limit, status.TimedOut.Errorf("the time limit of %v has passed", limit).WithHint("--timeout changes it"))
 }
 
 // runOnce runs p on the command's own streams.

@@ -32,7 +32,7 @@ func exitTool(predicate bool) Tool {
 			Schema:      json.RawMessage(`{"type":"object","properties":{"code":{"type":"integer","minimum":0,"maximum":255,"description":"0 for success or yes; 1 to 255 for failure or no"}}` + required + `}`),
 		},
 		Call: func(_ context.Context, arguments string) (Result, error) {
-			args, err := decodeArguments(arguments, "code")
+			args, err := DecodeArguments(arguments, "code")
 			if err != nil {
 				return Failf("%v", err), nil
 			}
@@ -59,7 +59,7 @@ func writeTool(out *output) Tool {
 			Schema:      json.RawMessage(`{"type":"object","properties":{"text":{"type":"string"},"stream":{"type":"string","enum":["stdout","stderr"],"description":"stdout by default"}},"required":["text"]}`),
 		},
 		Call: func(_ context.Context, arguments string) (Result, error) {
-			args, err := decodeArguments(arguments, "text", "stream")
+			args, err := DecodeArguments(arguments, "text", "stream")
 			if err != nil {
 				return Failf("%v", err), nil
 			}
@@ -79,9 +79,9 @@ func writeTool(out *output) Tool {
 	}
 }
 
-// decodeArguments splits a JSON object that may hold each of keys once. It is
+// DecodeArguments splits a JSON object that may hold each of keys once. It is
 // stricter than json.Unmarshal, which would read a misspelt key as no key.
-func decodeArguments(arguments string, keys ...string) (map[string]json.RawMessage, error) {
+func DecodeArguments(arguments string, keys ...string) (map[string]json.RawMessage, error) {
 	if err := CheckObject(arguments); err != nil {
 		return nil, err
 	}

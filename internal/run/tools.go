@@ -32,18 +32,18 @@ func Failf(format string, args ...any) Result {
 	return Result{Text: fmt.Sprintf(format, args...), Failed: true}
 }
 
-// maxResult is how much of a result's text the model gets.
-const maxResult = 256 << 10
+// MaxResult is how much of a result's text the model gets.
+const MaxResult = 256 << 10
 
 // message returns the result as the answer to a call.
 func (r Result) message(callID string) chat.Message {
 	text := r.Text
-	if len(text) > maxResult {
-		end := maxResult
-		for end > maxResult-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+	if len(text) > MaxResult {
+		end := MaxResult
+		for end > MaxResult-utf8.UTFMax && !utf8.RuneStart(text[end]) {
 			end--
 		}
-		text = fmt.Sprintf("%s\n[cut: the result has %d bytes, and the limit is %d KiB]", text[:end], len(text), maxResult>>10)
+		text = fmt.Sprintf("%s\n[cut: the result has %d bytes, and the limit is %d KiB]", text[:end], len(text), MaxResult>>10)
 	}
 	if isBlank(text) {
 		text += "[no output]" // some providers refuse a blank message

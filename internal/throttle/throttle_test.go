@@ -29,7 +29,7 @@ func drive(t *testing.T, requests int64, retryAfter time.Duration, accept func(i
 					}
 					inFlight.Add(-1)
 					time.Sleep(10 * time.Millisecond)
-					if !done(chat.Attempt{RateLimited: true, RetryAfter: retryAfter}) || tries > 30 {
+					if !done(chat.Attempt{RateLimited: true, RetryAfter: retryAfter}) || tries > 16 {
 						t.Errorf("a request is given up after %d tries", tries)
 						return
 					}

@@ -22,7 +22,7 @@ import (
 
 const (
 	maxAttempts      = 4
-	maxExcuses       = 30 // a request may be refused for its own size, while others pass
+	maxExcuses       = 16 // a request may be refused for its own size, while others pass
 	defaultRetryWait = 500 * time.Millisecond
 	maxRetryAfter    = 2 * time.Minute
 )
