@@ -7,15 +7,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 )
+
+const older, legacy, modern = "2025-06-18", "2025-11-25", "2026-07-28"
 
 func TestConformance(t *testing.T) {
 	dir := t.TempDir()
 	if out, err := exec.Command("go", "build", "-tags", "peers", "-o", dir, "./driver").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	const older, legacy, modern = "2025-06-18", "2025-11-25", "2026-07-28"
 	for scenario, revisions := range map[string][]string{
 		"initialize":                       {older, legacy},
 		"tools_call":                       {older, legacy, modern},
@@ -29,20 +31,22 @@ func TestConformance(t *testing.T) {
 		"http-invalid-tool-headers":        {modern},
 	} {
 		for _, revision := range revisions {
-			t.Run(scenario+"/"+revision, func(t *testing.T) { grade(t, dir, scenario, revision) })
+			t.Run(scenario+"/"+revision, func(t *testing.T) {
+				grade(t, dir, nil, "client", "--command", "./driver", "--scenario", scenario, "--spec-version", revision)
+			})
 		}
 	}
 }
 
-// grade has the official runner judge the driver in dir. The runner's status is
-// not enough: some scenarios pass a client that does nothing, with no checks.
-func grade(t *testing.T, dir, scenario, revision string) {
+// grade starts the official runner in dir. Its status is not enough: some
+// scenarios pass a peer that does nothing, with no checks. The checks named in
+// unmet ask for what grsc does not offer, so they must fail, and no others.
+func grade(t *testing.T, dir string, unmet []string, args ...string) {
 	results := t.TempDir()
-	runner := confined(t, "conformance", "client", "--command", "./driver",
-		"--scenario", scenario, "--spec-version", revision, "--output-dir", results)
+	runner := confined(t, "conformance", append(args, "--output-dir", results)...)
 	runner.Dir = dir
 	out, err := runner.CombinedOutput()
-	if err != nil {
+	if err != nil && unmet == nil {
 		t.Errorf("%v\n%s", err, out)
 	}
 	reports, _ := filepath.Glob(filepath.Join(results, "*", "checks.json"))
@@ -56,7 +60,7 @@ func grade(t *testing.T, dir, scenario, revision string) {
 	count := make(map[string]int)
 	for _, check := range checks {
 		count[check.Status]++
-		if check.Status == "FAILURE" || check.Status == "WARNING" {
+		if failed := check.Status == "FAILURE" || check.Status == "WARNING"; failed != slices.Contains(unmet, check.ID) {
 			t.Errorf("%s: %s: %s", check.ID, check.Status, check.ErrorMessage)
 		}
 	}

@@ -42,13 +42,7 @@ func (p *project) write(t *testing.T, name, text string) {
 // its last request too. No process may outlive the run.
 func (p *project) run(t *testing.T, replies ...string) (outcome, casefile.Request) {
 	t.Helper()
-	var parsed []casefile.Reply
-	for _, text := range replies {
-		reply, err := casefile.ParseReply("reply", text+"\n")
-		must(t, err)
-		parsed = append(parsed, reply)
-	}
-	model := fake.Start(parsed...)
+	model := startModel(t, replies...)
 	env := append([]string{"OPENROUTER_BASE_URL=" + model.URL, "OPENROUTER_API_KEY=" + fake.Key}, p.env...)
 	got := runGrsc(t, p.dir, env, "", p.args...)
 	if left := processesIn(t, p.dir); len(left) > 0 {
@@ -59,6 +53,17 @@ func (p *project) run(t *testing.T, replies ...string) (outcome, casefile.Reques
 	}
 	requests := model.Requests()
 	return got, requests[len(requests)-1]
+}
+
+// startModel starts a fake provider that gives these replies.
+func startModel(t *testing.T, replies ...string) *fake.Server {
+	var parsed []casefile.Reply
+	for _, text := range replies {
+		reply, err := casefile.ParseReply("reply", text+"\n")
+		must(t, err)
+		parsed = append(parsed, reply)
+	}
+	return fake.Start(parsed...)
 }
 
 // An exchange is a call by the model, and part of the result it must get.
