@@ -4,44 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/child"
 )
 
 // Program returns the absolute path of the file that s.Command stands for. A
 // bare name is looked up in the PATH that the child would have, given environ
 // and s.Env. Relative paths start at s.Dir.
 func (s Server) Program(environ []string) (string, error) {
-	if filepath.Base(s.Command) != s.Command {
-		path, err := s.executable(s.Command)
-		if err != nil {
-			return "", fmt.Errorf("cannot run %q: %w", s.Command, rootCause(err))
-		}
-		return path, nil
-	}
-	for _, dir := range filepath.SplitList(getenv(s.environ(environ), "PATH")) {
-		if dir == "" {
-			continue
-		}
-		if path, err := s.executable(filepath.Join(dir, s.Command)); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("cannot run %q: %w", s.Command, exec.ErrNotFound)
-}
-
-func (s Server) executable(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(s.Dir, path)
-	}
-	path, err := filepath.Abs(path)
+	path, err := child.Find(s.Command, s.Dir, filepath.SplitList(getenv(s.environ(environ), "PATH")))
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("cannot run %q: %w", s.Command, rootCause(err))
 	}
-	return exec.LookPath(path)
+	return path, nil
 }
 
 // environ returns base with s.Env after it. It is never nil, which os/exec

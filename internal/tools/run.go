@@ -1,0 +1,125 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+const timeLimit = 2 * time.Minute
+
+// Commands says which programs the model may start, and how.
+type Commands struct {
+	Grants Grants
+	// Ask is called for each command that no grant covers. If it is nil,
+	// such commands are refused.
+	Ask         func(question string) (yes, asked bool)
+	Environ     []string        // a child's whole environment; programs are looked up in its PATH
+	BeforeStart func()          // called before each child starts; may be nil
+	Running     *sync.WaitGroup // counts live commands; may be nil
+}
+
+// A command is what the model asks to run.
+type command struct {
+	argv  []string
+	stdin string
+}
+
+// Tool returns the tool that runs commands.
+func (c Commands) Tool() run.Tool { return c.tool(timeLimit) }
+
+func (c Commands) tool(limit time.Duration) run.Tool {
+	return run.Tool{
+		Tool: chat.Tool{
+			Name: "run",
+			Description: fmt.Sprintf("Run a program in the working directory, and get its exit status, stdout and stderr. "+
+				"There is no shell: pipes, redirection, globs, ~ and $VARIABLES mean nothing. %s "+
+				"A command is stopped after %g seconds, and its background processes end with it. Of each stream you get the first and last %d KiB.",
+				c.policy(), limit.Seconds(), keep>>10),
+			Schema: json.RawMessage(`{"type":"object","properties":{"argv":{"type":"array","items":{"type":"string"},"description":"the program, then each of its arguments"},"stdin":{"type":"string","description":"the program's input; empty by default"}},"required":["argv"]}`),
+		},
+		Call: func(ctx context.Context, arguments string) (run.Result, error) {
+			if ctx.Err() != nil {
+				return run.Result{}, context.Cause(ctx)
+			}
+			cmd, err := decodeCommand(arguments)
+			if err != nil {
+				return run.Failf("%v", err), nil
+			}
+			if err := c.permit(cmd); err != nil {
+				return run.Failf("%v. %s", err, c.policy()), nil
+			}
+			result, err := c.execute(ctx, cmd, limit)
+			switch {
+			case ctx.Err() != nil:
+				return run.Result{}, context.Cause(ctx)
+			case err != nil:
+				return run.Failf("cannot run %q: %v", cmd.argv[0], err), nil
+			}
+			return result, nil
+		},
+	}
+}
+
+// policy tells the model what it may run.
+func (c Commands) policy() string {
+	switch granted := c.Grants.describe(); {
+	case c.Grants.unlimited():
+		return granted
+	case c.Ask == nil:
+		return granted + " Any other is refused."
+	default:
+		return granted + " Any other is shown to the user for approval, so it must be short."
+	}
+}
+
+// permit returns an error unless the user has granted cmd or now approves it.
+func (c Commands) permit(cmd command) error {
+	if c.Grants.cover(cmd.argv) {
+		return nil
+	}
+	if c.Ask == nil {
+		return errors.New("the command is not allowed")
+	}
+	question, err := cmd.question()
+	if err != nil {
+		return err
+	}
+	switch yes, asked := c.Ask(question); {
+	case !asked:
+		return errors.New("the command is not allowed, and the user cannot be asked")
+	case !yes:
+		return errors.New("the user declined the command")
+	}
+	return nil
+}
+
+func decodeCommand(arguments string) (command, error) {
+	args, err := run.DecodeArguments(arguments, "argv", "stdin")
+	if err != nil {
+		return command{}, err
+	}
+	var words []*string // to tell null from ""
+	if json.Unmarshal(args["argv"], &words) != nil || len(words) == 0 || slices.Contains(words, nil) || *words[0] == "" {
+		return command{}, errors.New(`argv must be an array of strings that starts with a program, such as ["ls","-l"]`)
+	}
+	var cmd command
+	for _, word := range words {
+		if strings.ContainsRune(*word, 0) {
+			return command{}, errors.New("argv cannot hold a NUL character")
+		}
+		cmd.argv = append(cmd.argv, *word)
+	}
+	if raw, given := args["stdin"]; given && json.Unmarshal(raw, &cmd.stdin) != nil {
+		return command{}, errors.New("stdin must be a string")
+	}
+	return cmd, nil
+}
