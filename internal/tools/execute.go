@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/child"
+	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/run"
 )
 
@@ -64,15 +65,9 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 // find looks a program up. It skips the relative entries of PATH, through
 // which a file in the working directory could pose as a granted program.
 func (c Commands) find(name string) (string, error) {
-	windows := runtime.GOOS == "windows"
-	var search []string
-	for _, entry := range c.Environ {
-		if key, value, _ := strings.Cut(entry, "="); key == "PATH" || windows && strings.EqualFold(key, "PATH") {
-			search = filepath.SplitList(value)
-		}
-	}
+	search := filepath.SplitList(environ.Real(c.Environ).Get("PATH"))
 	path, err := child.Find(name, ".", slices.DeleteFunc(search, func(dir string) bool { return !filepath.IsAbs(dir) }))
-	if ext := strings.ToLower(filepath.Ext(path)); windows && (ext == ".bat" || ext == ".cmd") {
+	if ext := strings.ToLower(filepath.Ext(path)); runtime.GOOS == "windows" && (ext == ".bat" || ext == ".cmd") {
 		return "", errors.New("a batch file would pass its arguments through a shell")
 	}
 	return path, err
