@@ -134,12 +134,12 @@ func (c *Client) hangUp() {
 	c.link.close(patience)
 }
 
-// answer serves a server's requests to a client that declares no capabilities.
+// answer serves the requests that need no capability.
 func answer(_ context.Context, req *jsonrpc.Message) (json.RawMessage, error) {
 	if req.Method == "ping" {
 		return json.RawMessage("{}"), nil
 	}
-	return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "method not found"}
+	return nil, refuse(jsonrpc.CodeMethodNotFound, "method not found")
 }
 
 // request makes one request in the way of the server's era.

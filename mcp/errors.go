@@ -59,6 +59,10 @@ func hasStatus(err error, codes ...int) bool {
 	return errors.As(err, &e) && slices.Contains(codes, e.code)
 }
 
+func refuse(code int, format string, args ...any) *jsonrpc.Error {
+	return &jsonrpc.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
 // refusal returns the JSON-RPC error in err, or nil.
 func refusal(err error) (e *jsonrpc.Error) {
 	errors.As(err, &e)

@@ -23,6 +23,9 @@ const (
 	headerParamPrefix = "Mcp-Param-"
 )
 
+// What stands round a header value in base64.
+const wrapPrefix, wrapSuffix = "=?base64?", "?="
+
 // mirrorsArguments reports whether calls repeat parts of their body in headers.
 func (c *Client) mirrorsArguments() bool { return c.era == eraModern && c.remote != nil }
 
@@ -34,15 +37,19 @@ func callHeader(tool Tool, arguments json.RawMessage) (http.Header, error) {
 	}
 	h := http.Header{headerName: {headerValue(tool.Name)}}
 	for name, path := range params {
-		value := arguments
-		for _, key := range path {
-			value = jsonrpc.Member(value, key)
-		}
-		if text, ok := scalarText(value); ok {
+		if text, ok := argumentText(arguments, path); ok {
 			h.Set(name, headerValue(text))
 		}
 	}
 	return h, nil
+}
+
+// argumentText returns the argument at path, if a header has to mirror it.
+func argumentText(value json.RawMessage, path []string) (text string, ok bool) {
+	for _, key := range path {
+		value = jsonrpc.Member(value, key)
+	}
+	return scalarText(value)
 }
 
 // scalarText returns a string, boolean or number as a header shows it.
@@ -62,13 +69,27 @@ func scalarText(value json.RawMessage) (text string, ok bool) {
 
 // headerValue wraps text in base64 if a header cannot carry it as it is.
 func headerValue(text string) string {
-	const prefix, suffix = "=?base64?", "?="
 	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) ||
 		strings.TrimSpace(text) != text ||
-		strings.HasPrefix(text, prefix) && strings.HasSuffix(text, suffix) {
-		return prefix + base64.StdEncoding.EncodeToString([]byte(text)) + suffix
+		strings.HasPrefix(text, wrapPrefix) && strings.HasSuffix(text, wrapSuffix) {
+		return wrapPrefix + base64.StdEncoding.EncodeToString([]byte(text)) + wrapSuffix
 	}
 	return text
+}
+
+// headerSays reports whether h has the named header once, standing for text.
+func headerSays(h http.Header, name, text string) bool {
+	if len(h[name]) != 1 {
+		return false
+	}
+	value := h[name][0]
+	inner, hasPrefix := strings.CutPrefix(value, wrapPrefix)
+	inner, hasSuffix := strings.CutSuffix(inner, wrapSuffix)
+	if !hasPrefix || !hasSuffix {
+		return value == text
+	}
+	decoded, err := base64.StdEncoding.DecodeString(inner)
+	return err == nil && string(decoded) == text
 }
 
 // mirroredParams maps each header that schema asks for with x-mcp-header to

@@ -3,9 +3,12 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
 	"strings"
 	"sync"
+
+	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
 
 const (
@@ -15,9 +18,9 @@ const (
 )
 
 // eachLine gives away each line of r that is not empty, without its end,
-// until reading fails. Of a line beyond limit it gives the start, as soon as
-// that is read, and skips the rest.
-func eachLine(r io.Reader, limit int, yield func(line []byte, whole bool)) {
+// and returns the error that ends reading. Of a line beyond limit it gives the
+// start, as soon as that is read, and skips the rest.
+func eachLine(r io.Reader, limit int, yield func(line []byte, whole bool)) error {
 	buffered := bufio.NewReaderSize(r, 64<<10)
 	var pieces [][]byte
 	size, skipping := 0, false
@@ -35,10 +38,50 @@ func eachLine(r io.Reader, limit int, yield func(line []byte, whole bool)) {
 			yield(bytes.Join(append(pieces, piece), nil), true)
 		}
 		if err != nil {
-			return
+			return err
 		}
 		if !more {
 			pieces, size, skipping = nil, 0, false
+		}
+	}
+}
+
+// An outbox leaves the writing of lines to one goroutine, so that a peer that
+// does not read holds up no sender, and one that gives up leaves no half line.
+type outbox chan write
+
+type write struct {
+	line []byte
+	done chan struct{}
+}
+
+// send is a [jsonrpc.Sender].
+func (o outbox) send(ctx context.Context, m *jsonrpc.Message) error {
+	w := write{m.Line(), make(chan struct{})}
+	select {
+	case o <- w:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case <-w.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// deliver writes what is sent to out, until stop is closed.
+func (o outbox) deliver(out io.Writer, stop <-chan struct{}, failed func(error)) {
+	for {
+		select {
+		case w := <-o:
+			if _, err := out.Write(w.line); err != nil {
+				failed(err)
+			}
+			close(w.done)
+		case <-stop:
+			return
 		}
 	}
 }

@@ -13,9 +13,11 @@ import (
 const (
 	modernVersion = "2026-07-28"
 	clientInfo    = `{"name":"grsc","version":"1"}`
-	modernMeta    = `{"io.modelcontextprotocol/protocolVersion":"` + modernVersion + `",` +
-		`"io.modelcontextprotocol/clientCapabilities":{},` +
+	modernMeta    = `{"` + metaVersion + `":"` + modernVersion + `","` + metaCapabilities + `":{},` +
 		`"io.modelcontextprotocol/clientInfo":` + clientInfo + `}`
+
+	metaVersion      = "io.modelcontextprotocol/protocolVersion"
+	metaCapabilities = "io.modelcontextprotocol/clientCapabilities"
 
 	codeHeaderMismatch     = -32020
 	codeMissingCapability  = -32021

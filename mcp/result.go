@@ -27,6 +27,50 @@ type Content struct {
 	Data                      []byte // decoded
 }
 
+func failedResult(format string, args ...any) *Result {
+	return &Result{Content: []Content{{Type: "text", Text: fmt.Sprintf(format, args...)}}, IsError: true}
+}
+
+func (r *Result) encode(modern bool) jsonrpc.Object {
+	o := jsonrpc.Object{}.Raw("content", jsonrpc.Array(len(r.Content), func(i int) json.RawMessage { return r.Content[i].encode() }))
+	if modern || isObject(r.Structured) { // the legacy era has no other kind
+		o = o.Raw("structuredContent", r.Structured)
+	}
+	if r.IsError {
+		o = o.Raw("isError", []byte("true"))
+	}
+	return o
+}
+
+func (c *Content) encode() json.RawMessage {
+	part := jsonrpc.Object{}.Text("type", cmp.Or(c.Type, "text"))
+	data := base64.StdEncoding.EncodeToString(c.Data)
+	finish := func(o jsonrpc.Object) json.RawMessage {
+		if c.MIMEType != "" {
+			o = o.Text("mimeType", c.MIMEType)
+		}
+		return o.JSON()
+	}
+	switch c.Type {
+	case "image", "audio":
+		return finish(part.Text("data", data))
+	case "resource_link":
+		return finish(part.Text("uri", c.URI).Text("name", c.Name))
+	case "resource":
+		name, value := "text", c.Text
+		if c.Data != nil {
+			name, value = "blob", data
+		}
+		return part.Raw("resource", finish(jsonrpc.Object{}.Text("uri", c.URI).Text(name, value))).JSON()
+	}
+	return part.Text("text", c.Text).JSON()
+}
+
+func isObject(value json.RawMessage) bool {
+	s := jsonscan.New(value)
+	return s.Peek() == '{'
+}
+
 // A callResult is a Result, or a request for input in its place.
 type callResult struct {
 	Result

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,16 +25,11 @@ type stdio struct {
 
 	proc                  *child.Process
 	stdin, stdout, stderr *os.File
-	outbox                chan write
+	outbox                outbox
 	broken                chan struct{} // receives when stdin or stdout has closed
 	stopped               chan struct{}
 	stopOnce              sync.Once
 	readers, others       sync.WaitGroup
-}
-
-type write struct {
-	line []byte
-	done chan struct{}
 }
 
 func (l *stdio) open(ctx context.Context, conn *jsonrpc.Conn) error {
@@ -47,10 +41,11 @@ func (l *stdio) open(ctx context.Context, conn *jsonrpc.Conn) error {
 		closeFiles(l.stdin, l.stdout, l.stderr)
 		return err
 	}
-	l.outbox, l.broken, l.stopped = make(chan write), make(chan struct{}, 1), make(chan struct{})
+	l.outbox, l.broken, l.stopped = make(outbox), make(chan struct{}, 1), make(chan struct{})
 	l.readers.Go(func() { l.read(conn) })
 	l.readers.Go(func() { eachLine(l.stderr, maxLogLine, func(line []byte, _ bool) { l.log.add(line) }) })
-	l.others.Go(l.write)
+	// A failed write is left to awaitEnd, which can tell its cause.
+	l.others.Go(func() { l.outbox.deliver(l.stdin, l.stopped, func(error) { l.markBroken() }) })
 	l.others.Go(func() { conn.Fail(l.awaitEnd()) })
 	return nil
 }
@@ -84,39 +79,7 @@ func (l *stdio) spawn() error {
 	return nil
 }
 
-// send leaves the writing to another goroutine, so that a child that does not
-// read holds up no caller, and a caller that gives up leaves no half line.
-func (l *stdio) send(ctx context.Context, m *jsonrpc.Message) error {
-	// In JSON, a line break can only stand between tokens.
-	line := slices.DeleteFunc(m.Encode(), func(c byte) bool { return c == '\n' || c == '\r' })
-	w := write{append(line, '\n'), make(chan struct{})}
-	select {
-	case l.outbox <- w:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	select {
-	case <-w.done:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// write leaves errors to awaitEnd, which can tell their cause.
-func (l *stdio) write() {
-	for {
-		select {
-		case w := <-l.outbox:
-			if _, err := l.stdin.Write(w.line); err != nil {
-				l.markBroken()
-			}
-			close(w.done)
-		case <-l.stopped:
-			return
-		}
-	}
-}
+func (l *stdio) send(ctx context.Context, m *jsonrpc.Message) error { return l.outbox.send(ctx, m) }
 
 func (l *stdio) read(conn *jsonrpc.Conn) {
 	defer l.markBroken()

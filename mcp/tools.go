@@ -22,6 +22,20 @@ type Tool struct {
 	ReadOnly    bool            `json:"readOnly,omitempty"`    // by the server's own account
 }
 
+func (t *Tool) encode() json.RawMessage {
+	o := jsonrpc.Object{}.Text("name", t.Name)
+	if t.Description != "" {
+		o = o.Text("description", t.Description)
+	}
+	if t.ReadOnly {
+		o = o.Raw("annotations", []byte(`{"readOnlyHint":true}`))
+	}
+	if len(t.InputSchema) == 0 {
+		return o.Raw("inputSchema", []byte(`{"type":"object"}`)).JSON()
+	}
+	return o.Raw("inputSchema", t.InputSchema).JSON()
+}
+
 // A ToolList is all the usable tools of a server, in its order.
 type ToolList struct {
 	Tools []Tool

@@ -35,7 +35,7 @@ type Conn struct {
 	closeErr error // once set, the groups above no longer grow
 	lastID   int64
 	calls    map[string]chan<- outcome
-	serving  map[string]context.CancelFunc
+	serving  Pending
 }
 
 type outcome struct {
@@ -49,9 +49,8 @@ func NewConn(send Sender, handle Handler) *Conn {
 	life, end := context.WithCancelCause(context.Background())
 	return &Conn{
 		send: send, handle: handle, life: life, end: end,
-		slots:   make(chan struct{}, maxServing),
-		calls:   map[string]chan<- outcome{},
-		serving: map[string]context.CancelFunc{},
+		slots: make(chan struct{}, maxServing),
+		calls: map[string]chan<- outcome{},
 	}
 }
 
@@ -109,6 +108,10 @@ func (c *Conn) Awaits(id json.RawMessage) bool {
 	defer c.mu.Unlock()
 	return c.calls[string(id)] != nil
 }
+
+// Drain waits until the peer's requests are answered. The transport must have
+// stopped receiving.
+func (c *Conn) Drain() { c.sends.Wait() }
 
 // Fail ends the connection: calls, now and later, return err. Only the first
 // reason counts.

@@ -18,6 +18,7 @@ var (
 	ErrTooLarge = errors.New("message is larger than the limit of 64 MiB")
 
 	errNotMessage = errors.New("not a JSON-RPC message")
+	errBatch      = errors.New("batches are not supported; send each message by itself")
 )
 
 // Decode returns the message in data, or those of a batch. They share its
@@ -68,8 +69,38 @@ func appendMessage(batch []Message, s *jsonscan.Scanner) (_ []Message, valid boo
 	if m.ID == nil {
 		return append(batch, m), valid && (m.Method != "" || m.Error != nil)
 	}
-	first := m.ID[0]
-	return append(batch, m), valid && (first == '"' || first == '-' || '0' <= first && first <= '9')
+	return append(batch, m), valid && IsID(m.ID)
+}
+
+// IsID reports whether a JSON value is a string or a number.
+func IsID(value []byte) bool {
+	return len(value) > 0 && (value[0] == '"' || value[0] == '-' || '0' <= value[0] && value[0] <= '9')
+}
+
+// DecodeOne is Decode for a server, which takes no batches. It returns either
+// the message or the reply that refuses data.
+func DecodeOne(data []byte) (m, refusal *Message) {
+	batch, err := Decode(data)
+	data = bytes.TrimLeft(data, "\uFEFF \t\r\n")
+	switch {
+	case err != nil && !jsonscan.Valid(data):
+		return nil, Refuse(data, CodeParse, err)
+	case data[0] == '[':
+		return nil, Refuse(nil, CodeInvalidRequest, errBatch)
+	case err != nil || batch[0].Method == "" && batch[0].Result == nil && batch[0].Error == nil:
+		return nil, Refuse(data, CodeInvalidRequest, errNotMessage)
+	}
+	return &batch[0], nil
+}
+
+// Refuse returns the reply to data, which may be broken or cut short. It has
+// the id of the request if that can be made out, and null otherwise.
+func Refuse(data []byte, code int, why error) *Message {
+	id, hasMethod := outline(data)
+	if !hasMethod || !IsID(id) {
+		id = []byte("null")
+	}
+	return &Message{ID: id, Error: &Error{Code: code, Message: why.Error()}}
 }
 
 // decodeError reads whatever stands for an error, as a refusal in the wrong
@@ -115,8 +146,8 @@ func Member(object []byte, name string) json.RawMessage {
 }
 
 // outline looks into a message that cannot be decoded, because it is broken,
-// cut short or too deep. It returns the id if the message is a reply, so that
-// the caller need not wait in vain, and whether it has a method.
+// cut short or too deep. It returns the id of a request or a reply, so that
+// the caller need not wait in vain, and whether the message has a method.
 func outline(data []byte) (id []byte, hasMethod bool) {
 	depth, isReply := 0, false
 	for i := 0; i < len(data); i++ {
@@ -150,8 +181,8 @@ func outline(data []byte) (id []byte, hasMethod bool) {
 			}
 		}
 	}
-	if hasMethod || !isReply {
-		return nil, hasMethod
+	if !hasMethod && !isReply {
+		return nil, false
 	}
-	return id, false
+	return id, hasMethod
 }

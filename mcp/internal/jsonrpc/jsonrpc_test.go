@@ -85,7 +85,7 @@ func TestOutline(t *testing.T) {
 	for in, want := range map[string]string{
 		`{"id" : 7,"result":{"id":8,"text":"cut`:         "7",
 		`{"result":{"a":"\"}","id":8,"b":NaN},"id":"7"}`: `"7"`,
-		`{"id":7,"method":"ping","params":[[[`:           "",
+		`{"id":7,"method":"ping","params":[[[`:           "7",
 		`{"result":"id","x":"\`:                          "",
 	} {
 		if id, _ := outline([]byte(in)); string(id) != want {

@@ -15,7 +15,10 @@ import (
 
 // Error codes that JSON-RPC defines.
 const (
+	CodeParse          = -32700
+	CodeInvalidRequest = -32600
 	CodeMethodNotFound = -32601
+	CodeInvalidParams  = -32602
 	CodeInternal       = -32603
 )
 
@@ -48,6 +51,12 @@ func (m *Message) Encode() []byte {
 		o = o.Raw("result", m.Result)
 	}
 	return o.JSON()
+}
+
+// Line returns m as JSON on one line, with its end.
+func (m *Message) Line() []byte {
+	// In JSON, a line break can only stand between tokens.
+	return append(slices.DeleteFunc(m.Encode(), func(c byte) bool { return c == '\n' || c == '\r' }), '\n')
 }
 
 // An Error is a peer's refusal of a request.
@@ -98,4 +107,16 @@ func (o Object) JSON() json.RawMessage {
 		out = append(out, m.value...)
 	}
 	return append(out, '}')
+}
+
+// Array returns the text of an array of n values.
+func Array(n int, value func(i int) json.RawMessage) json.RawMessage {
+	out := []byte{'['}
+	for i := range n {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, value(i)...)
+	}
+	return append(out, ']')
 }

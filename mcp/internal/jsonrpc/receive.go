@@ -25,28 +25,35 @@ type Handler func(ctx context.Context, req *Message) (json.RawMessage, error)
 func (c *Conn) Receive(ctx context.Context, data []byte) error {
 	batch, err := Decode(data)
 	if err != nil {
-		id, _ := outline(data)
-		if bytes.Contains(data, []byte(`"jsonrpc"`)) && c.settle(id, outcome{err: fmt.Errorf("reply is %w", err)}) {
+		id, hasMethod := outline(data)
+		if !hasMethod && bytes.Contains(data, []byte(`"jsonrpc"`)) && c.settle(id, outcome{err: fmt.Errorf("reply is %w", err)}) {
 			return nil
 		}
 		return err
 	}
 	for _, m := range batch {
-		switch {
-		case m.IsRequest():
-			c.serve(ctx, &m)
-		case m.Method == methodCancelled:
-			c.stopServing(Member(m.Params, "requestId"))
-		case m.Method != "":
-		case m.ID == nil:
-			err = m.Error
-		case m.Error != nil:
-			c.settle(m.ID, outcome{err: m.Error})
-		default:
-			c.settle(m.ID, outcome{result: m.Result})
+		if refusal := c.Accept(ctx, &m); refusal != nil {
+			err = refusal
 		}
 	}
 	return err
+}
+
+// Accept is Receive for a message that is already decoded.
+func (c *Conn) Accept(ctx context.Context, m *Message) *Error {
+	switch {
+	case m.IsRequest():
+		c.serve(ctx, m)
+	case m.Method != "":
+		c.serving.Notice("", m)
+	case m.ID == nil:
+		return m.Error
+	case m.Error != nil:
+		c.settle(m.ID, outcome{err: m.Error})
+	default:
+		c.settle(m.ID, outcome{result: m.Result})
+	}
+	return nil
 }
 
 // ReceiveTooLarge takes what the transport has kept of the start of a message
@@ -55,7 +62,10 @@ func (c *Conn) Receive(ctx context.Context, data []byte) error {
 func (c *Conn) ReceiveTooLarge(start []byte) {
 	refusal := outcome{err: ErrTooLarge}
 	id, hasMethod := outline(start[:min(len(start), 1<<10)])
-	if id != nil || hasMethod {
+	if hasMethod {
+		return
+	}
+	if id != nil {
 		c.settle(id, refusal)
 		return
 	}
@@ -79,31 +89,20 @@ func (c *Conn) serve(wait context.Context, req *Message) {
 		<-c.slots
 		return
 	}
-	work, cancel := context.WithCancel(ctx)
-	c.mu.Lock()
-	c.serving[string(req.ID)] = cancel
-	c.mu.Unlock()
+	work, done := c.serving.Add(ctx, "", req)
 	go func() {
-		defer func() { cancel(); <-c.slots; leave() }()
+		defer func() { <-c.slots; leave() }()
 		result, err := c.handle(work, req)
 		wanted := work.Err() == nil
-		c.stopServing(req.ID)
+		done()
 		if wanted {
-			_ = c.send(ctx, replyTo(req, result, err)) // a broken transport reports itself
+			_ = c.send(ctx, Reply(req, result, err)) // a broken transport reports itself
 		}
 	}()
 }
 
-func (c *Conn) stopServing(id []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if cancel := c.serving[string(id)]; cancel != nil {
-		delete(c.serving, string(id))
-		cancel()
-	}
-}
-
-func replyTo(req *Message, result json.RawMessage, err error) *Message {
+// Reply returns the answer to req, given what a [Handler] has returned.
+func Reply(req *Message, result json.RawMessage, err error) *Message {
 	reply := &Message{ID: req.ID, Result: result}
 	if err != nil && !errors.As(err, &reply.Error) {
 		reply.Error = &Error{Code: CodeInternal, Message: err.Error()}
