@@ -12,12 +12,12 @@ const module = "github.com/aldrinleal/garrascript/"
 // layers orders the packages that grsc is built from. Each may import only
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
-	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console", "internal/child", "internal/store"},
+	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console", "internal/child", "internal/store", "internal/confine"},
 	{"script", "openrouter", "mcp", "internal/toolschema", "internal/jsonschema"},
 	{"internal/status"},
 	{"internal/input", "internal/run"},
 	{"internal/settings", "internal/environ", "internal/trust", "internal/toolbox", "internal/batch", "internal/throttle"},
-	{"internal/provider"},
+	{"internal/provider", "internal/tools"},
 	{"internal/cli"},
 	{"cmd/grsc"},
 }

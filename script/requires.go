@@ -57,6 +57,17 @@ func goos(system string) string {
 	return system
 }
 
+// wantsPrograms reports whether a skill requires programs, asks other hosts
+// for a shell, or shows shell commands.
+func wantsPrograms(r Requirements, allowedTools field, body string) bool {
+	isShellTool := func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "bash") }
+	isShellFence := func(m mark) bool {
+		language := strings.ToLower(strings.Trim(body[m.start:m.end], "`~\n"+blanks))
+		return slices.Contains([]string{"sh", "bash", "shell", "zsh", "console", "powershell"}, language)
+	}
+	return len(r.Bins)+len(r.AnyBins) > 0 || slices.ContainsFunc(readNames(allowedTools), isShellTool) || slices.ContainsFunc(findMarks(body), isShellFence)
+}
+
 func readRequirements(metadata field) Requirements {
 	var r Requirements
 	// A skill may repeat itself under an older namespace; the first holds.

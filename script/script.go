@@ -33,6 +33,8 @@ type Script struct {
 	Synopsis    string // the usage patterns, to show after a mistake
 	Settings    []Setting
 	Requires    Requirements
+	// WantsPrograms says that a skill expects to run programs. It grants nothing.
+	WantsPrograms bool
 	// Strays may be settings that were put where none are read. The caller
 	// knows which keys those are.
 	Strays []Setting
@@ -137,6 +139,9 @@ func (s *Script) Dir() string {
 	}
 	return filepath.Dir(path)
 }
+
+// HasFolder reports whether the script is a SKILL.md, whose folder is part of it.
+func (s *Script) HasFolder() bool { return isSkillFile(s.Path) }
 
 // defaultName is the name of a script that states none.
 func (s *Script) defaultName() string {

@@ -95,6 +95,7 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 		return err
 	}
 	s.Requires = readRequirements(metadata)
+	s.WantsPrograms = wantsPrograms(s.Requires, front.get("allowed-tools"), body.text)
 	own := metadata.get("garrascript")
 	if !own.absent() && own.Kind != yamlfm.Mapping {
 		return own.errorf("garrascript must be a map of settings, not %v", own.Kind)

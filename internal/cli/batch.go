@@ -52,7 +52,7 @@ func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (i
 		if err != nil {
 			return nil, status.Usage.Errorf("%v", err)
 		}
-		return p.job(args, &input.Source{Stdin: strings.NewReader("")}, &run.Account{MaxTurns: set.MaxTurns, Budget: budget})
+		return p.job(args, &input.Source{Stdin: strings.NewReader("")}, &run.Account{MaxTurns: set.MaxTurns, Budget: budget}, 0)
 	}
 	if console.IsTerminal(c.Stdin) {
 		c.console.Activity("reading lines from the terminal; Ctrl-D ends them")
@@ -60,7 +60,7 @@ func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (i
 	if set.DryRun {
 		return interruptible(ctx, func() (int, error) { return 0, c.dryRunBatch(p, prepare) })
 	}
-	offer, err := p.session.confirmedOffer(ctx)
+	offered, err := p.session.certainTools(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -73,7 +73,7 @@ func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (i
 		if err != nil {
 			return batch.Task{}, err
 		}
-		job.Offer, job.Log = offer, background{c.console}
+		job.Offer.Tools, job.Log = offered, background{c.console}
 		return batch.Task{
 			Hash: func() (string, error) { return job.Hash(), nil },
 			Run: func(ctx context.Context) (run.Report, error) {

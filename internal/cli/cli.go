@@ -80,6 +80,7 @@ type command struct {
 const synopsis = `Usage:
   grsc [options] <script> [<args>...]
   grsc [options] -e <prompt> [<input>...]
+  grsc serve [options] <script>...
   grsc trust [--deny | --forget | --list] [<script>]
   grsc --help | --version`
 
@@ -97,7 +98,11 @@ func (c *command) dispatch(ctx context.Context) (int, error) {
 	case len(args) == 0:
 		return 0, status.Usage.Errorf("no script is given\n%s", synopsis)
 	}
-	if args[0] == "trust" {
+	switch args[0] {
+	case "serve":
+		c.json = false
+		return 0, c.serve(ctx, options, args[1:])
+	case "trust":
 		c.json = false
 		return c.subcommand(trustHelp, args, func(v docopt.Values) (int, error) { return 0, c.trust(v) })
 	}
@@ -126,6 +131,14 @@ func (c *command) answerUsage(err error, help, version, synopsis string) error {
 		return c.println(version)
 	}
 	return status.Usage.Errorf("%v\n%s", err, strings.TrimSpace(synopsis))
+}
+
+func (c *command) setLevel(set *settings.Settings) {
+	if set.Verbose {
+		c.console.Level = console.Verbose
+	} else if set.Quiet {
+		c.console.Level = console.Quiet
+	}
 }
 
 func (c *command) println(text string) error { return run.Print(c.console.Stdout(), text+"\n") }

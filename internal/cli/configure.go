@@ -20,10 +20,12 @@ import (
 func (s *session) configure() (err error) {
 	gate := &trust.Gate{
 		Store:    trust.StoreIn(s.ConfigDir),
-		Script:   s.script.Path,
 		TrustAll: s.settings.Trust || s.settings.DryRun, // a dry run starts and sends nothing
-		Ask:      func(question string) (bool, bool) { return s.console.Ask(s.OpenTerminal, question) },
+		Ask:      s.ask,
 		Warn:     s.console.Warn,
+	}
+	if s.called != nil {
+		gate.Script = s.called.Path
 	}
 	if s.servers, err = s.loadServers(gate); err != nil {
 		return err
@@ -106,10 +108,13 @@ func (s *session) pass(gate *trust.Gate, f trust.File) (bool, error) {
 // typed reports whether the user chose the file that an option names. A
 // relative path in a shebang means whatever lies where the script is run.
 func (s *session) typed(path string) bool {
-	shebang := s.script.Shebang
+	if s.called == nil {
+		return true
+	}
+	shebang := s.called.Shebang
 	// env -S could have made any path of quotes, escapes or variables.
 	mayName := strings.Contains(shebang, path) || strings.ContainsAny(shebang, `"'\$`)
-	return filepath.IsAbs(path) && !strings.Contains(shebang, "PWD") || !mayName || !s.mayBeExecuted(s.script)
+	return filepath.IsAbs(path) && !strings.Contains(shebang, "PWD") || !mayName || !s.mayBeExecuted(s.called)
 }
 
 func serverVariables(servers []mcp.Server) []string {
@@ -143,12 +148,4 @@ func (s *session) expandServers() error {
 
 func mayBeSecret(v environ.Var) bool {
 	return v.Value != "false" && !slices.Contains([]string{"HOME", "PWD", "PATH", "USER", "TMPDIR"}, v.Name)
-}
-
-// childEnviron is the real environment without what is grsc's alone.
-func (s *session) childEnviron() []string {
-	return slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return provider.IsKey(name) || provider.IsKeyFile(name) || strings.HasPrefix(strings.ToUpper(name), "GRSC_") || name == "_"
-	})
 }

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/input"
@@ -26,6 +29,11 @@ type program struct {
 	models     []string
 	client     *openrouter.Client
 	needsTools bool
+	argsSchema func() json.RawMessage
+
+	tools []run.Tool // read and run
+	note  string
+	uses  []*program
 }
 
 // newProgram checks that the script has all that it needs.
@@ -39,7 +47,16 @@ func (s *session) newProgram(sc *script.Script, set *settings.Settings) (*progra
 	}
 	keyErr := endpoint.LoadKey(s.env)
 	s.console.HideKey(endpoint.Key)
-	p := &program{s, sc, set, set.Models, endpoint.Client(s.http, "grsc"), sc.AsksFor("exit") || sc.AsksFor("write")}
+	s.endpoints = append(s.endpoints, endpoint)
+	p := &program{
+		session:    s,
+		script:     sc,
+		settings:   set,
+		models:     set.Models,
+		client:     endpoint.Client(s.http, "grsc"),
+		needsTools: sc.AsksFor("exit") || sc.AsksFor("write"),
+		argsSchema: sync.OnceValue(sc.ArgsSchema),
+	}
 	if p.models == nil {
 		p.models = settings.SplitList(endpoint.Model)
 	}
@@ -64,9 +81,9 @@ func (p *program) checkRequirements() error {
 	return nil
 }
 
-// job fills in the script. The run prints nothing to stdout, and keeps its
-// answer in the account, until the caller gives it a Stdout.
-func (p *program) job(args script.Args, source *input.Source, account *run.Account) (*run.Job, error) {
+// job fills in the script, for a run that is depth scripts down. The run keeps
+// its answer in the account, unless the caller gives it a Stdout.
+func (p *program) job(args script.Args, source *input.Source, account *run.Account, depth int) (*run.Job, error) {
 	prompt, err := p.script.Render(args, script.Input{
 		Stdin:           source.Text,
 		StdinIsTerminal: console.IsTerminal(source.Stdin),
@@ -77,7 +94,7 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 		return nil, err
 	}
 	set, con := p.settings, p.session.console
-	return &run.Job{
+	job := &run.Job{
 		Model: p.client,
 		Request: chat.Request{
 			Model:       p.models[0],
@@ -88,6 +105,8 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 			Extra:       set.Extra,
 		},
 		Fallbacks:  p.models[1:],
+		Tools:      slices.Clip(p.tools),
+		Note:       p.note,
 		NoTools:    set.NoTools,
 		NeedsTools: p.needsTools,
 		Predicate:  set.Predicate,
@@ -95,7 +114,11 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 		Account:    account,
 		Stderr:     con.Stderr(),
 		Log:        con,
-	}, nil
+	}
+	for _, used := range p.uses {
+		job.Tools = append(job.Tools, used.asTool(job, depth))
+	}
+	return job, nil
 }
 
 func messagesOf(prompt *script.Prompt) []chat.Message {

@@ -27,6 +27,9 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 	if err != nil {
 		return 0, err
 	}
+	if options["http"] != nil {
+		return 0, status.Usage.Errorf("--http goes with serve")
+	}
 	var (
 		values    script.Args
 		parseLine lineParser
@@ -40,19 +43,15 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 		c.json = c.json && !asksForText(err)
 		return 0, c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis)
 	}
-	if set.Verbose {
-		c.console.Level = console.Verbose
-	} else if set.Quiet {
-		c.console.Level = console.Quiet
-	}
+	c.setLevel(set)
 
 	limited, clock := startClock(ctx, set.Timeout)
 	defer clock.stop()
-	p, err := interruptible(limited, func() (*program, error) { return c.prepare(sc, set) })
+	p, err := interruptible(limited, func() (*program, error) { return c.newSession(options, set).prepare(sc) })
 	if err != nil {
 		return 0, err
 	}
-	defer p.session.startServers()()
+	defer p.session.start()()
 	if parseLine != nil {
 		return c.runBatch(ctx, p, parseLine) // each line has a time limit of its own
 	}
@@ -96,7 +95,7 @@ func (c *command) runOnce(ctx context.Context, p *program, args script.Args) (in
 	if console.IsTerminal(c.Stdin) {
 		source.BeforeStdin = func() { c.console.Activity("reading the input from the terminal; Ctrl-D ends it") }
 	}
-	job, err := p.job(args, source, &c.account)
+	job, err := p.job(args, source, &c.account, 0)
 	if err != nil {
 		return 0, err
 	}

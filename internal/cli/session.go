@@ -2,11 +2,15 @@ package cli
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/toolbox"
@@ -15,55 +19,98 @@ import (
 	"github.com/aldrinleal/garrascript/script"
 )
 
-// A session is what all the runs of one command share: variables, connections
-// and MCP servers, as the script that was called and its settings decide them.
+// A session is what all the runs of one command share: variables, connections,
+// grants and MCP servers.
 type session struct {
 	*command
-	script   *script.Script
+	options  settings.Options
 	settings *settings.Settings
-	env      environ.Env
-	http     *http.Client // for providers
-	servers  []mcp.Server
-	toolbox  *toolbox.Box // nil without servers
+	called   *script.Script // nil for a server, which has many
+	attended bool           // one run has the user's attention, so it may ask
+
+	env       environ.Env
+	http      *http.Client // for providers
+	endpoints []*provider.Endpoint
+	used      map[string]*program // by path
+	servers   []mcp.Server
+	toolbox   *toolbox.Box // nil without servers
+	commands  sync.WaitGroup
 }
 
-// prepare returns the script as a program in a new session, with nothing started.
-func (c *command) prepare(sc *script.Script, set *settings.Settings) (*program, error) {
-	s := &session{command: c, script: sc, settings: set, http: web.NewClient(c.Env.Get)}
-	if set.Each != settings.NoBatch {
+func (c *command) newSession(options settings.Options, set *settings.Settings) *session {
+	s := &session{command: c, options: options, settings: set, used: make(map[string]*program)}
+	if set.Each == settings.NoBatch {
+		s.http = web.NewClient(c.Env.Get)
+	} else {
 		s.http = web.NewPool(c.Env.Get, set.Jobs)
 	}
+	return s
+}
+
+// prepare returns the script that was called as a program, with nothing started.
+func (s *session) prepare(sc *script.Script) (*program, error) {
+	s.called, s.attended = sc, s.settings.Each == settings.NoBatch
 	if err := s.configure(); err != nil {
 		return nil, err
 	}
-	p, err := s.newProgram(sc, set)
-	if err == nil && !set.DryRun {
-		err = s.expandServers()
+	p, err := s.newProgram(sc, s.settings)
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	return p, s.complete(p)
 }
 
-// startServers starts the MCP servers, and returns what stops them.
-func (s *session) startServers() (stop func()) {
-	if len(s.servers) == 0 || s.settings.DryRun {
-		return func() {}
+// complete gives programs, and those that they use, their tools. That comes
+// last, as a child's environment depends on every key that the session holds.
+func (s *session) complete(programs ...*program) error {
+	for _, p := range programs {
+		if p.settings.NoTools {
+			continue
+		}
+		if err := p.loadUses(); err != nil {
+			return err
+		}
 	}
-	s.OwnChildren()
-	s.toolbox = toolbox.Open(toolbox.Config{
-		Servers:  s.servers,
-		Patterns: s.settings.Tools,
-		Environ:  s.childEnviron(),
-		HTTP:     web.NewClient(s.Env.Get),
-		CacheDir: s.CacheDir,
-		Redact:   s.console.Redact,
-		Warn:     s.console.Warn,
-		Log:      s.console,
-	})
-	// Stopping takes less, unless a server's last words block on stderr.
-	return func() { atMost(3*time.Second, s.toolbox.Close) }
+	for _, p := range slices.AppendSeq(programs, maps.Values(s.used)) {
+		p.equip()
+	}
+	if s.settings.DryRun {
+		return nil
+	}
+	return s.expandServers()
 }
 
-// offer returns the tools that a run has besides the built-in ones.
+func (s *session) ask(question string) (yes, asked bool) {
+	return s.console.Ask(s.OpenTerminal, question)
+}
+
+// start starts the MCP servers. Once the runs' context has ended, stop returns
+// when no child is left.
+func (s *session) start() (stop func()) {
+	if len(s.servers) > 0 && !s.settings.DryRun {
+		s.OwnChildren()
+		s.toolbox = toolbox.Open(toolbox.Config{
+			Servers:  s.servers,
+			Patterns: s.settings.Tools,
+			Environ:  s.childEnviron(),
+			HTTP:     web.NewClient(s.Env.Get),
+			CacheDir: s.CacheDir,
+			Redact:   s.console.Redact,
+			Warn:     s.console.Warn,
+			Log:      s.console,
+		})
+	}
+	if s.toolbox == nil {
+		return s.commands.Wait
+	}
+	return func() {
+		// Stopping takes less, unless a server's last words block on stderr.
+		atMost(3*time.Second, s.toolbox.Close)
+		s.commands.Wait()
+	}
+}
+
+// offer returns the tools that the MCP servers offer.
 func (s *session) offer(ctx context.Context) (offer run.Offer, err error) {
 	if s.toolbox != nil {
 		s.console.Wait("starting MCP servers")
@@ -76,11 +123,11 @@ func (s *session) offer(ctx context.Context) (offer run.Offer, err error) {
 	return offer, err
 }
 
-// confirmedOffer is like offer, for many runs, which must not each guess wrong.
-func (s *session) confirmedOffer(ctx context.Context) (run.Offer, error) {
+// certainTools is like offer, for many runs, which must not each guess wrong.
+func (s *session) certainTools(ctx context.Context) ([]run.Tool, error) {
 	offer, err := s.offer(ctx)
-	if err == nil && offer.Confirm != nil {
-		offer.Tools, err = offer.Confirm(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return run.Offer{Tools: offer.Tools}, err
+	return offer.Certain(ctx)
 }

@@ -10,11 +10,8 @@ import (
 // so that stdin stays the script's. Unless somebody is there to see it, it
 // asks nothing.
 func (c *Console) Ask(open func() (io.ReadCloser, error), question string) (yes, asked bool) {
-	if !c.stderr.terminal || !inForeground(c.stderr.w) {
-		return false, false
-	}
-	keyboard, err := open()
-	if err != nil {
+	keyboard := c.keyboard(open)
+	if keyboard == nil {
 		return false, false
 	}
 	defer keyboard.Close()
@@ -30,4 +27,21 @@ func (c *Console) Ask(open func() (io.ReadCloser, error), question string) (yes,
 	c.mu.Unlock()
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes", true
+}
+
+// CanAsk reports whether Ask would ask.
+func (c *Console) CanAsk(open func() (io.ReadCloser, error)) bool {
+	keyboard := c.keyboard(open)
+	return keyboard != nil && keyboard.Close() == nil
+}
+
+func (c *Console) keyboard(open func() (io.ReadCloser, error)) io.ReadCloser {
+	if !c.stderr.terminal || !inForeground(c.stderr.w) {
+		return nil
+	}
+	keyboard, err := open()
+	if err != nil {
+		return nil
+	}
+	return keyboard
 }

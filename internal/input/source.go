@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/confine"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -18,6 +19,9 @@ const MaxRun = 64 << 20
 type Source struct {
 	Stdin       io.Reader
 	BeforeStdin func() // may be nil
+	// Confined is for paths that the user did not choose: they must lie under
+	// the working directory, and be no dotfiles.
+	Confined bool
 
 	stdin     []byte
 	stdinRead bool
@@ -68,12 +72,36 @@ func (s *Source) readStdin() (data []byte, err error) {
 }
 
 func (s *Source) readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
+	open := os.Open
+	if s.Confined {
+		open = openConfined
+	}
+	f, err := open(path)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
 	defer f.Close()
 	return s.read(path, f)
+}
+
+func openConfined(path string) (*os.File, error) {
+	dir, err := WorkingDir()
+	if err != nil {
+		return nil, err
+	}
+	return confine.Open(dir, path)
+}
+
+// WorkingDir returns the working directory, with no symbolic link in its path.
+func WorkingDir() (string, error) {
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", status.BadInput.Errorf("the working directory cannot be told: %w", err)
+	}
+	return dir, nil
 }
 
 func (s *Source) read(name string, r io.Reader) ([]byte, error) {

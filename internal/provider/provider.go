@@ -99,3 +99,9 @@ func RouteOf(env environ.Env) Route {
 	}
 	return route
 }
+
+// Reveals reports whether a variable holds e's key, or names its file.
+func (e *Endpoint) Reveals(name, value string) bool {
+	const standIn = 8 // a shorter key is an ordinary word, such as "test"
+	return strings.TrimSuffix(strings.ToUpper(name), "_FILE") == KeyVar || len(e.Key) >= standIn && strings.Contains(value, e.Key)
+}

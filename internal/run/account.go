@@ -2,10 +2,7 @@ package run
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -14,59 +11,12 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// A Budget bounds what any number of runs may cost together.
-type Budget struct {
-	Max *float64 // dollars; nil for no limit
-
-	mu    sync.Mutex
-	spent float64
-	blind bool // a turn's cost went unreported
-}
-
-// ErrBudget is in the error of a run that the cost limit ended.
-var ErrBudget = errors.New("the cost limit")
-
-// check fails if no further request may start.
-func (b *Budget) check() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	const rounding = 1e-12 // 0.1 + 0.7 must reach 0.8
-	switch {
-	case b.Max == nil:
-	case b.blind:
-		return status.NoAnswer.Errorf("%w cannot be kept: the provider reports no cost", ErrBudget).
-			WithHint("bound the run with --max-tokens and --max-turns instead")
-	case b.spent+rounding >= *b.Max:
-		return status.NoAnswer.Errorf("%w of %s is reached: %s is spent", ErrBudget, Dollars(*b.Max), Dollars(b.spent)).
-			WithHint("--max-cost changes it")
-	}
-	return nil
-}
-
-// charge fails if the turn leaves the spending unknown.
-func (b *Budget) charge(u *chat.Usage) error {
-	known := u != nil && u.Cost != nil
-	b.mu.Lock()
-	if b.blind = b.blind || !known; known {
-		b.spent += *u.Cost
-	}
-	b.mu.Unlock()
-	if known {
-		return nil
-	}
-	return b.check()
-}
-
-// Dollars formats an amount to the millionth.
-func Dollars(amount float64) string {
-	return "$" + strconv.FormatFloat(math.Round(amount*1e6)/1e6, 'f', -1, 64)
-}
-
 // An Account holds a run to its limits, and keeps what it has done. It may be
 // read while the run goes on, as after a time limit.
 type Account struct {
-	MaxTurns int
+	MaxTurns int // 0 for no limit
 	Budget   *Budget
+	above    *Account // of the run that called this one
 
 	mu          sync.Mutex
 	turns       int
@@ -75,15 +25,35 @@ type Account struct {
 	content     strings.Builder
 }
 
+// Below returns the account of a run that a's run calls. It has limits of its
+// own, and all that it uses counts against a too.
+func (a *Account) Below(maxTurns int, maxCost *float64) *Account {
+	return &Account{MaxTurns: maxTurns, Budget: &Budget{Max: maxCost}, above: a}
+}
+
+// upward applies f to a and to every account above it, and returns the first error.
+func (a *Account) upward(f func(*Account) error) (err error) {
+	for ; a != nil; a = a.above {
+		err = cmp.Or(err, f(a))
+	}
+	return err
+}
+
 // startTurn fails if the limits allow no further turn.
 func (a *Account) startTurn() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.turns == a.MaxTurns {
-		return status.NoAnswer.Errorf("no answer within the turn limit of %d", a.MaxTurns).WithHint("--max-turns raises the limit")
-	}
-	a.turns++
-	return a.Budget.check()
+	err := a.upward(func(a *Account) error {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.turns++; a.MaxTurns > 0 && a.turns > a.MaxTurns {
+			return status.NoAnswer.Errorf("no answer within the turn limit of %d", a.MaxTurns).WithHint("--max-turns raises the limit")
+		}
+		return nil
+	})
+	return cmp.Or(err, a.checkBudget())
+}
+
+func (a *Account) checkBudget() error {
+	return a.upward(func(a *Account) error { return a.Budget.check() })
 }
 
 func (a *Account) endTurn(asked string, turn *chat.Turn) error {
@@ -93,9 +63,16 @@ func (a *Account) endTurn(asked string, turn *chat.Turn) error {
 }
 
 // waste counts a failed attempt, and fails if no other may follow.
-func (a *Account) waste(u *chat.Usage) error { return cmp.Or(a.charge(u), a.Budget.check()) }
+func (a *Account) waste(u *chat.Usage) error { return cmp.Or(a.charge(u), a.checkBudget()) }
 
 func (a *Account) charge(u *chat.Usage) error {
+	return a.upward(func(a *Account) error {
+		a.addUsage(u)
+		return a.Budget.charge(u)
+	})
+}
+
+func (a *Account) addUsage(u *chat.Usage) {
 	a.note(func(r *Report) {
 		r.Usage = r.Usage.plus(u)
 		// A part of the cost must not pass for the whole.
@@ -103,7 +80,6 @@ func (a *Account) charge(u *chat.Usage) error {
 			r.Usage = &Usage{r.Usage.PromptTokens, r.Usage.CompletionTokens, r.Usage.TotalTokens, nil}
 		}
 	})
-	return a.Budget.charge(u)
 }
 
 func (a *Account) note(change func(*Report)) {

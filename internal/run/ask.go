@@ -155,7 +155,7 @@ func (r *run) admit(ctx context.Context) (func(chat.Attempt) bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Account.Budget.check(); err != nil {
+	if err := r.Account.checkBudget(); err != nil {
 		done(chat.Attempt{})
 		return nil, err
 	}

@@ -20,7 +20,9 @@ type Job struct {
 	Request   chat.Request // the first, less its tools and format
 	Fallbacks []string     // the models to try, in order, when one is unavailable
 
-	Offer      Offer   // the tools besides exit and write
+	Tools      []Tool  // its own, besides exit and write
+	Offer      Offer   // those of MCP servers
+	Note       string  // about the tools, for the system message
 	NoTools    bool    // offer none
 	NeedsTools bool    // the prompt asks for exit or write
 	Predicate  bool    // the run must end in exit with a code
@@ -40,6 +42,14 @@ type Offer struct {
 	Tools []Tool
 	// Confirm is set if Tools is a guess. It waits for the real ones.
 	Confirm func(context.Context) ([]Tool, error)
+}
+
+// Certain returns the real tools.
+func (o Offer) Certain(ctx context.Context) ([]Tool, error) {
+	if o.Confirm == nil {
+		return o.Tools, nil
+	}
+	return o.Confirm(ctx)
 }
 
 // A Log hears how a run goes.
@@ -93,11 +103,23 @@ func (j *Job) start() *run {
 		r.out.stdout, r.out.bare = capture{j.Account}, true
 	}
 	r.request.Messages = slices.Clip(r.request.Messages)
+	if j.Note != "" {
+		r.instruct(j.Note)
+	}
 	if j.Schema != nil {
-		r.request.Messages = j.Schema.instruct(r.request.Messages)
+		r.instruct(j.Schema.instruction())
 	}
 	r.offer(j.Offer.Tools)
 	return r
+}
+
+// instruct adds text to the system message.
+func (r *run) instruct(text string) {
+	system, rest := chat.Text{text}, r.request.Messages
+	if rest[0].Role == chat.System {
+		system, rest = slices.Concat(rest[0].Text, chat.Text{"\n\n", text}), rest[1:]
+	}
+	r.request.Messages = slices.Concat([]chat.Message{{Role: chat.System, Text: system}}, rest)
 }
 
 // builtins counts the tools that every run offers.
@@ -105,7 +127,13 @@ const builtins = 2
 
 func (r *run) offer(tools []Tool) {
 	if !r.NoTools {
-		r.tools = append([]Tool{exitTool(r.Predicate), writeTool(&r.out)}, tools...)
+		r.tools = append([]Tool{exitTool(r.Predicate), writeTool(&r.out)}, r.Tools...)
+		// A server that is named "script" must not take a script's place.
+		for _, tool := range tools {
+			if !slices.ContainsFunc(r.Tools, func(own Tool) bool { return own.Name == tool.Name }) {
+				r.tools = append(r.tools, tool)
+			}
+		}
 	}
 	r.askForFormat(!r.needsTools())
 	r.listTools()

@@ -2,7 +2,6 @@ package run
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -20,14 +19,10 @@ type Schema struct {
 // maxRepairs is how many more tries a model gets after a wrong value.
 const maxRepairs = 2
 
-// instruct returns messages with the schema in the system message, since a
-// provider may drop the format silently, or not be asked for it.
-func (s *Schema) instruct(messages []chat.Message) []chat.Message {
-	text := chat.Text{"Your final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n", string(s.Schema)}
-	if messages[0].Role == chat.System {
-		text, messages = slices.Concat(messages[0].Text, chat.Text{"\n\n"}, text), messages[1:]
-	}
-	return slices.Concat([]chat.Message{{Role: chat.System, Text: text}}, messages)
+// instruction goes in the prompt, since a provider may drop the format
+// silently, or not be asked for it.
+func (s *Schema) instruction() string {
+	return "Your final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n" + string(s.Schema)
 }
 
 // value returns the answer's value on one line, or the mistake in it.

@@ -43,3 +43,21 @@ func ParseOptions(args []string) (options Options, rest []string, err error) {
 	}
 	return options, args, nil
 }
+
+// Extend adds the options that stand anywhere in args, and returns the other words.
+func (o Options) Extend(args []string) (words []string, err error) {
+	for len(args) > 0 {
+		more, rest, err := ParseOptions(args)
+		if err != nil {
+			return nil, err
+		}
+		for name, values := range more {
+			o[name] = append(o[name], values...)
+		}
+		if taken := len(args) - len(rest); len(rest) == 0 || taken > 0 && args[taken-1] == "--" {
+			return append(words, rest...), nil
+		}
+		words, args = append(words, rest[0]), rest[1:]
+	}
+	return words, nil
+}

@@ -49,17 +49,8 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 			}
 		}
 	}
-	for _, stray := range sc.Strays {
-		if new(Settings).applyKey(stray, sc) == nil {
-			err := stray.Errorf("%s is a setting, but none is read here", stray.Key)
-			err.Hint = "settings go above a classic script's first ---, and in a skill's metadata.garrascript"
-			return nil, err
-		}
-	}
-	for _, setting := range sc.Settings {
-		if err := s.applyKey(setting, sc); err != nil {
-			return nil, err
-		}
+	if err := s.applyScript(sc); err != nil {
+		return nil, err
 	}
 	if err := s.applyUserSettings(options, getenv); err != nil {
 		return nil, err
@@ -68,6 +59,14 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 		return nil, status.Usage.Errorf("--jobs and --out go with --each")
 	}
 	return s, nil
+}
+
+// ResolveUsed is like Resolve, for a script that another uses. Its own keys
+// come first, and it has no limits but those that it sets, as its caller's hold.
+func ResolveUsed(options Options, getenv func(string) string, sc *script.Script) (*Settings, error) {
+	s, err := OfUser(options, getenv)
+	s.Timeout, s.MaxTurns, s.MaxCost, s.Tools, s.Predicate = 0, 0, nil, nil, sc.AsksFor("exit")
+	return s, cmp.Or(err, s.applyScript(sc))
 }
 
 // OfUser returns the settings that the options and variables alone give. If
@@ -84,6 +83,22 @@ func (s *Settings) applyUserSettings(options Options, getenv func(string) string
 		}
 	}
 	return first
+}
+
+func (s *Settings) applyScript(sc *script.Script) error {
+	for _, stray := range sc.Strays {
+		if new(Settings).applyKey(stray, sc) == nil {
+			err := stray.Errorf("%s is a setting, but none is read here", stray.Key)
+			err.Hint = "settings go above a classic script's first ---, and in a skill's metadata.garrascript"
+			return err
+		}
+	}
+	for _, setting := range sc.Settings {
+		if err := s.applyKey(setting, sc); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Settings) applyKey(setting script.Setting, sc *script.Script) error {

@@ -23,12 +23,15 @@ type Settings struct {
 	MaxCost     *float64
 	Schema      *run.Schema
 	Predicate   bool
+	Use         []string
 	Tools       []string // glob patterns; nil for all
 
 	EnvFiles  []string
 	NoTools   bool
 	NoMCP     bool
 	MCPConfig string
+	Allow     []string
+	HTTP      string
 	Trust     bool
 	Stream    *bool // nil to stream on a terminal only
 	JSON      bool
@@ -96,11 +99,13 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setBool(&s.Predicate, v) }},
 	{name: "tools", arg: "patterns", from: user | author, help: "the MCP tools to offer, such as fs__read*; [] for none",
 		setList: func(s *Settings, v []string) error { return setPatterns(&s.Tools, v) }},
+	{name: "use", from: author,
+		setList: func(s *Settings, v []string) error { s.Use = v; return nil }},
 	{name: "version", from: author,
 		set: func(*Settings, string) error { return nil }}, // package script reads it
 
 	{name: "env-file", arg: "file", from: user, repeats: true, help: "load KEY=VALUE lines",
-		set: func(s *Settings, v string) error { return addPath(&s.EnvFiles, v) }},
+		set: func(s *Settings, v string) error { return addText(&s.EnvFiles, v) }},
 	{name: "no-tools", from: user, help: "offer the model no tools",
 		set: func(s *Settings, v string) error { return setBool(&s.NoTools, v) }},
 	{name: "no-mcp", from: user, help: "start no MCP server",
@@ -109,6 +114,8 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setName(&s.MCPConfig, v) }},
 	{name: "trust", from: user, help: "trust the working directory's configuration for this run",
 		set: func(s *Settings, v string) error { return setBool(&s.Trust, v) }},
+	{name: "allow", arg: "command", from: user, repeats: true, help: "let the model run commands that start so; sh for all",
+		set: func(s *Settings, v string) error { return addText(&s.Allow, v) }},
 	{name: "stream", from: user, help: "print text as it arrives, as on a terminal",
 		set: func(s *Settings, v string) error { s.Stream = new(bool); return setBool(s.Stream, v) }},
 	{name: "json", from: user, help: "print one line of JSON that describes the run",
@@ -123,6 +130,8 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setJobs(&s.Jobs, v) }},
 	{name: "out", arg: "file", from: user, help: "with --each, keep the results here, and resume from it",
 		set: func(s *Settings, v string) error { return setName(&s.Out, v) }},
+	{name: "http", arg: "addr", from: user, help: "with serve, listen on this port or host:port",
+		set: func(s *Settings, v string) error { return setName(&s.HTTP, v) }},
 	{name: "quiet", from: user, help: "do not report tool calls or waits",
 		set: func(s *Settings, v string) error { return setBool(&s.Quiet, v) }},
 	{name: "verbose", from: user, help: "report reasoning, arguments, timings, tokens and cost",

@@ -29,9 +29,9 @@ func setNames(dst *[]string, names []string) error {
 	return nil
 }
 
-func addPath(dst *[]string, v string) error {
-	if v == "" {
-		return errors.New("a path")
+func addText(dst *[]string, v string) error {
+	if strings.TrimSpace(v) == "" {
+		return errors.New("some text")
 	}
 	*dst = append(*dst, v)
 	return nil

@@ -20,6 +20,16 @@ func (ps Patterns) match(server, tool string) bool {
 	return ps == nil || slices.ContainsFunc(ps, func(p string) bool { return matches(p, server+joiner+tool) })
 }
 
+// Filter returns those of the offered tools that match.
+func (ps Patterns) Filter(offered []run.Tool) []run.Tool {
+	if ps == nil {
+		return offered
+	}
+	return slices.DeleteFunc(slices.Clone(offered), func(t run.Tool) bool {
+		return !slices.ContainsFunc(ps, func(p string) bool { return matches(p, t.Name) || matches(strings.ReplaceAll(p, ".", "_"), t.Name) })
+	})
+}
+
 // CanMatch reports whether any tool of the server could be offered.
 func (ps Patterns) CanMatch(server string) bool {
 	return ps == nil || slices.ContainsFunc(ps, func(p string) bool {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/input"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
@@ -34,7 +35,7 @@ type Gate struct {
 // Allows reports whether f takes effect. If not, the user has said to go on
 // without it. With no decision and nobody to ask, it fails.
 func (g *Gate) Allows(f File) (bool, error) {
-	dir, err := workingDir()
+	dir, err := input.WorkingDir()
 	if err != nil {
 		return false, err
 	}
@@ -104,15 +105,4 @@ func (g *Gate) scriptVouches(dir string, f File) bool {
 	link, linkErr := os.Lstat(f.Path)
 	target, targetErr := os.Stat(f.Path)
 	return scriptErr == nil && linkErr == nil && targetErr == nil && ownedAlike(link, script) && ownedAlike(target, script)
-}
-
-func workingDir() (string, error) {
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return "", status.Untrusted.Errorf("the working directory cannot be told: %w", err)
-	}
-	return dir, nil
 }

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/toolbox"
+	"github.com/aldrinleal/garrascript/mcp"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+const tokenVar = "GRSC_SERVE_TOKEN"
+
+const serveHelp = `Offer scripts as MCP tools, on stdin and stdout or over HTTP. A folder stands
+for the scripts and skills in it.
+
+Usage:
+  grsc serve [options] <script>...
+
+It takes grsc's options, which grsc --help lists. With --http=<addr> it serves
+the path /mcp to clients that have the bearer token in ` + tokenVar + `.`
+
+func (c *command) serve(ctx context.Context, options settings.Options, args []string) error {
+	paths, err := options.Extend(args)
+	if asksForText(err) {
+		return c.answerUsage(err, serveHelp, "grsc "+version(), "")
+	} else if err != nil {
+		return err
+	} else if len(paths) == 0 {
+		return status.Usage.Errorf("serve needs a script").WithHint("grsc serve --help says more")
+	}
+	set, err := settings.OfUser(options, c.Env.Get)
+	if err != nil {
+		return err
+	}
+	token := strings.TrimSpace(c.Env.Get(tokenVar))
+	switch {
+	case set.DryRun || set.Each != settings.NoBatch || set.Args != "":
+		return status.Usage.Errorf("--dry-run, --each and --args do not go with serve")
+	case set.HTTP != "" && token == "":
+		return status.Missing.Errorf("%s is not set", tokenVar).WithHint("set it to a long random text, which clients send as their bearer token")
+	}
+	c.setLevel(set)
+	c.console.HideKey(token)
+	// The working directory's file usually lists this very server.
+	set.NoMCP = set.NoMCP || set.MCPConfig == ""
+
+	s := c.newSession(options, set)
+	programs, err := s.loadServed(paths)
+	if err != nil {
+		return err
+	}
+	defer s.start()()
+	offered, err := s.certainTools(ctx)
+	if err != nil {
+		return err
+	}
+	service := &mcp.Service{Name: "grsc", Version: version()}
+	for _, p := range programs {
+		service.Tools = append(service.Tools, p.served(toolbox.Patterns(p.settings.Tools).Filter(offered)))
+	}
+	if set.HTTP != "" {
+		return c.serveHTTP(ctx, set.HTTP, service.Handler(token))
+	}
+	if err := service.ServeStdio(ctx, c.Stdin, c.Stdout); err != nil {
+		return status.BadOutput.Errorf("the connection to the client is lost: %w", err)
+	}
+	return nil
+}
+
+func (s *session) loadServed(paths []string) ([]*program, error) {
+	if err := s.configure(); err != nil {
+		return nil, err
+	}
+	paths, err := script.Expand(paths)
+	if err != nil {
+		return nil, err
+	}
+	var programs []*program
+	for _, path := range paths {
+		sc, err := script.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		set, err := settings.Resolve(s.options, s.Env.Get, sc)
+		if err != nil {
+			return nil, err
+		}
+		p, err := s.newProgram(sc, set)
+		if err != nil {
+			return nil, err
+		}
+		programs = append(programs, p)
+	}
+	return programs, cmp.Or(checkNames(programs, ""), s.complete(programs...))
+}
+
+// served returns p as an MCP tool. Each call is a run with limits of its own.
+func (p *program) served(offered []run.Tool) mcp.ServedTool {
+	tool, set, con := p.describe(""), p.settings, p.session.console
+	return mcp.ServedTool{
+		Tool: mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema},
+		Call: func(ctx context.Context, arguments json.RawMessage, progress func(string)) *mcp.Result {
+			ctx, clock := startClock(ctx, set.Timeout)
+			defer clock.stop()
+			account := &run.Account{MaxTurns: set.MaxTurns, Budget: &run.Budget{Max: set.MaxCost}}
+			if len(arguments) == 0 {
+				arguments = json.RawMessage("{}")
+			}
+			code := 0
+			job, err := p.jobFor(arguments, account, 0)
+			if err == nil {
+				job.Offer.Tools, job.Log = offered, progressLog{background{con}, progress}
+				code, err = job.Run(ctx)
+			}
+			report := account.Report(code, err)
+			report.Error = con.Redact(report.Error)
+			return resultOf(report)
+		},
+	}
+}
+
+// resultOf gives a client what a shell would see: stdout, and any status but 0.
+func resultOf(report run.Report) *mcp.Result {
+	result := &mcp.Result{IsError: report.Status != 0}
+	if report.Content != "" || !result.IsError {
+		result.Content = append(result.Content, mcp.Content{Type: "text", Text: report.Content})
+	}
+	if result.IsError {
+		text := strings.TrimSuffix(fmt.Sprintf("status %d: %s", report.Status, report.Error), ": ")
+		result.Content = append(result.Content, mcp.Content{Type: "text", Text: text})
+	}
+	if len(report.Data) > 0 && report.Data[0] == '{' {
+		result.Structured = report.Data
+	}
+	return result
+}
+
+// A progressLog sends a run's tool activity to the client that called it.
+type progressLog struct {
+	background
+	progress func(string)
+}
+
+func (l progressLog) Activity(line string) {
+	l.background.Activity(line)
+	l.progress(line)
+}
+
+// serveHTTP listens on addr, whose host is loopback unless it names another.
+func (c *command) serveHTTP(ctx context.Context, addr string, handler http.Handler) error {
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		port = addr
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return status.Usage.Errorf("--http must be a port or host:port, not %q", addr)
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	if err != nil {
+		return status.Unavailable.Errorf("%w", err)
+	}
+	server := &http.Server{
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+	}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	c.console.Activity("serving http://" + listener.Addr().String() + "/mcp")
+	return status.Unavailable.Errorf("%w", server.Serve(listener))
+}

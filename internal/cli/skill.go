@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/tools"
+)
+
+// equip gives p the read and run tools where it is due them, and a note that
+// tells the model what it has. Only the user's options grant a command.
+func (p *program) equip() {
+	s, sc := p.session, p.script
+	var (
+		dir    string
+		folder tools.Folder
+		notes  []string
+	)
+	if sc.HasFolder() {
+		dir = sc.Dir()
+		folder = tools.Survey(dir, filepath.Base(sc.Path))
+	}
+	if folder.HasFiles && !p.settings.NoTools {
+		p.tools = append(p.tools, tools.Read(dir))
+		notes = append(notes, "This skill's folder is "+dir+". The read tool reads and lists its files, and nothing outside it.")
+	}
+
+	wantsPrograms := folder.HasScripts || sc.WantsPrograms
+	commands := tools.Commands{Grants: tools.ParseGrants(s.settings.Allow), BeforeStart: s.OwnChildren, Running: &s.commands}
+	if wantsPrograms && s.attended && s.console.CanAsk(s.OpenTerminal) {
+		commands.Ask = s.ask
+	}
+	switch {
+	case (len(commands.Grants) > 0 || commands.Ask != nil) && !p.settings.NoTools:
+		commands.Environ = p.commandEnviron()
+		p.tools = append(p.tools, commands.Tool())
+		if folder.HasFiles {
+			notes = append(notes, "The run tool starts in the user's working directory, so give it the skill's files by their full paths.")
+		}
+	case wantsPrograms:
+		notes = append(notes, "You cannot run programs here. If the task needs one, say so, and do not make up its output.")
+	}
+	p.note = strings.Join(notes, "\n")
+}
+
+// commandEnviron is a child's environment plus what the skill requires.
+func (p *program) commandEnviron() []string {
+	s := p.session
+	vars := s.childEnviron()
+	for _, name := range p.script.Requires.Env {
+		_, inherited := vars.Lookup(name)
+		if value := s.env.Get(name); !inherited && !s.holdsKey(name, value) && !isOwnVariable(name) {
+			vars = append(vars, name+"="+value)
+		}
+	}
+	return vars
+}
+
+// childEnviron is the real environment without what is grsc's alone.
+func (s *session) childEnviron() environ.Real {
+	return slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return provider.IsKey(name) || provider.IsKeyFile(name) || s.holdsKey(name, value) || isOwnVariable(name)
+	})
+}
+
+// holdsKey reports whether a variable gives away a key that the session uses.
+func (s *session) holdsKey(name, value string) bool {
+	return slices.ContainsFunc(s.endpoints, func(e *provider.Endpoint) bool { return e.Reveals(name, value) })
+}
+
+func isOwnVariable(name string) bool {
+	return strings.HasPrefix(strings.ToUpper(name), "GRSC_") || name == "_"
+}
