@@ -5,11 +5,13 @@ package peers
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +48,7 @@ type session struct {
 	Results []struct {
 		Content  []struct{ Text string }
 		IsError  bool
-		Progress int
+		Progress []string
 	}
 }
 
@@ -89,6 +91,9 @@ func TestServeTypeScript(t *testing.T) {
 					t.Errorf("call %d gave %+v, want %+v", i+1, r, w)
 				}
 			}
+			if progress := got.Results[1].Progress; !slices.Equal(progress, []string{"tool exit"}) {
+				t.Errorf("progress was %q, want the call of exit", progress)
+			}
 			asked := fmt.Sprint(model.Requests())
 			for _, part := range []string{"a solemn poem", "about café 天空.", "{oops", "a playful poem"} {
 				if !strings.Contains(asked, part) {
@@ -104,12 +109,19 @@ func TestServeTypeScript(t *testing.T) {
 func withHeaders(t *testing.T, server entry) string {
 	target, err := url.Parse(server.URL)
 	must(t, err)
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
 		for name, value := range server.Headers {
 			r.Out.Header.Set(name, value)
 		}
-	}})
+	}}
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise an early event closes the request's body while it is being forwarded.
+		if err := http.NewResponseController(w).EnableFullDuplex(); err != nil {
+			t.Error(err)
+		}
+		forward.ServeHTTP(w, r)
+	}))
 	t.Cleanup(proxy.Close)
 	return proxy.URL + target.Path
 }
@@ -120,28 +132,39 @@ func TestServeConformance(t *testing.T) {
 	for _, tt := range []struct {
 		scenario  string
 		revisions []string
-		tool      string   // the name of the script that is served
-		replies   []string // of its model
+		tools     string   // the names of the scripts that are served
+		replies   []string // of their model
 		unmet     []string
 	}{
-		{scenario: "server-initialize", revisions: []string{older, legacy}, tool: "ask"},
-		{scenario: "ping", revisions: []string{older, legacy}, tool: "ask"},
-		{scenario: "tools-list", revisions: all, tool: "ask"},
-		{scenario: "tools-call-simple-text", revisions: all, tool: "test_simple_text", replies: []string{"text Some text."}},
-		{scenario: "tools-call-error", revisions: all, tool: "test_error_handling", replies: []string{`call exit {"code": 1}`}},
-		{scenario: "tools-call-with-progress", revisions: all, tool: "test_tool_with_progress", replies: []string{write, write, write, "text Done."}},
-		{scenario: "dns-rebinding-protection", revisions: []string{legacy, modern}, tool: "ask"},
-		{scenario: "server-sse-multiple-streams", revisions: []string{modern}, tool: "ask"},
-		{scenario: "http-header-validation", revisions: []string{modern}, tool: "ask"},
-		{scenario: "server-stateless", revisions: []string{modern}, tool: "ask"},
-		{scenario: "caching", revisions: []string{modern}, tool: "ask"},
+		{scenario: "server-initialize", revisions: []string{older, legacy}, tools: "ask"},
+		{scenario: "server-session-lifecycle", revisions: []string{"2025-03-26", older, legacy}, tools: "ask"},
+		{scenario: "ping", revisions: []string{older, legacy}, tools: "ask"},
+		{scenario: "tools-list", revisions: all, tools: "ask"},
+		{scenario: "tools-call-simple-text", revisions: all, tools: "test_simple_text", replies: []string{"text Some text."}},
+		{scenario: "tools-call-error", revisions: all, tools: "test_error_handling", replies: []string{`call exit {"code": 1}`}},
+		{scenario: "tools-call-with-progress", revisions: all, tools: "test_tool_with_progress", replies: []string{write, write, write, "text Done."}},
+		{scenario: "dns-rebinding-protection", revisions: []string{legacy, modern}, tools: "ask"},
+		{scenario: "server-sse-multiple-streams", revisions: []string{legacy, modern}, tools: "ask"},
+		{scenario: "http-header-validation", revisions: []string{modern}, tools: "ask", replies: []string{"text Hello."}},
+		{
+			scenario: "server-stateless", revisions: []string{modern},
+			tools: "test_streaming_elicitation test_logging_tool", replies: []string{"text One.", "text Two."},
+			unmet: []string{"sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"},
+		},
+		{scenario: "caching", revisions: []string{modern}, tools: "ask", unmet: []string{
+			"sep-2549-prompts-list-caching-hints", "sep-2549-resources-list-caching-hints", "sep-2549-resources-templates-list-caching-hints",
+		}},
 	} {
 		for _, revision := range tt.revisions {
 			t.Run(tt.scenario+"/"+revision, func(t *testing.T) {
 				p := &project{dir: t.TempDir()}
-				p.write(t, tt.tool+".grsc", "\"\"\"\nAnswers a question.\n\nUsage: "+tt.tool+"\n\"\"\"\n---\nAnswer.\n")
+				var scripts []string
+				for name := range strings.FieldsSeq(tt.tools) {
+					p.write(t, name+".grsc", "\"\"\"\nAnswers a question.\n\nUsage: "+name+"\n\"\"\"\n---\nAnswer.\n")
+					scripts = append(scripts, filepath.Join(p.dir, name+".grsc"))
+				}
 				model := startModel(t, tt.replies...)
-				address := withHeaders(t, serveHTTP(t, model, filepath.Join(p.dir, tt.tool+".grsc")))
+				address := withHeaders(t, serveHTTP(t, model, scripts...))
 				grade(t, p.dir, tt.unmet, "server", "--url", address, "--scenario", tt.scenario, "--spec-version", revision)
 				must(t, model.Close())
 			})

@@ -3,6 +3,7 @@
 const { Client } = require('@modelcontextprotocol/sdk/client/index.js');
 const { StdioClientTransport } = require('@modelcontextprotocol/sdk/client/stdio.js');
 const { StreamableHTTPClientTransport } = require('@modelcontextprotocol/sdk/client/streamableHttp.js');
+const { ProgressNotificationSchema } = require('@modelcontextprotocol/sdk/types.js');
 
 async function main({ server, calls }) {
   const client = new Client({ name: 'peers', version: '1' });
@@ -16,8 +17,10 @@ async function main({ server, calls }) {
   const { tools } = await client.listTools();
   const results = [];
   for (const call of calls) {
-    let progress = 0;
-    const result = await client.callTool(call, undefined, { onprogress: () => progress++ });
+    // Not onprogress, which misses a notification that is read together with the result.
+    const progress = [];
+    client.setNotificationHandler(ProgressNotificationSchema, ({ params }) => progress.push(params.message));
+    const result = await client.callTool({ ...call, _meta: { progressToken: results.length } });
     results.push({ ...result, progress });
   }
   client.onerror = undefined;
