@@ -37,13 +37,22 @@ func newTally(j job) *tally {
 }
 
 func (t *tally) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	due := time.Now().Add(t.latency)
+	at := time.Now()
 	body, _ := io.ReadAll(r.Body) // askedOnce reports a request that was cut short
+	t.answer(w, body, at)
+}
+
+// answer counts and answers a request that arrived at a time.
+func (t *tally) answer(w http.ResponseWriter, body []byte, at time.Time) {
 	n := t.lineIn(body)
 	t.asked[n].Add(1)
-	time.Sleep(time.Until(due))
+	time.Sleep(time.Until(at.Add(t.latency)))
+	sendAnswer(w, body, lineAnswer(n))
+}
 
-	answer := quote(lineAnswer(n))
+// sendAnswer sends text in the form that a request's body asks for.
+func sendAnswer(w http.ResponseWriter, body []byte, text string) {
+	answer := quote(text)
 	if !wantsStream(body) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, wholeFormat, answer, usage(1))

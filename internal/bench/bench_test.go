@@ -29,6 +29,8 @@ func TestReport(t *testing.T) {
 		{memoryGrowth(14), nil, "13.33", true},
 		{rateAtLeast(0.9, 9), nil, "0.90", true},
 		{rateAtLeast(0.9, 8), nil, "0.80", false},
+		{addsUnder(-29), nil, "added", true},
+		{addsUnder(-30), nil, "added", false},
 		{sizeWithin(8.5), nil, "9.0 MB", false},
 		{memoryWithin(40), errors.New("crash"), "a run failed", false},
 	} {

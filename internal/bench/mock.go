@@ -76,7 +76,7 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var delay time.Duration
 	if m.call && m.requests == 1 {
-		response, delay = callEvents(m.body.Bytes()), thinking
+		response, delay = callEvents(1, string(offeredName(m.body.Bytes(), 0)), `{"path":"`+noteFile+`"}`), thinking
 	}
 	m.mu.Unlock()
 
@@ -119,10 +119,6 @@ func (m *mock) received(image []byte, parts ...string) error {
 	if m.requests != turns {
 		return fmt.Errorf("the mock received %d requests, want %d", m.requests, turns)
 	}
-	type message struct {
-		Role    string
-		Content content
-	}
 	var req struct{ Messages []message }
 	if err := json.Unmarshal(m.body.Bytes(), &req); err != nil {
 		return fmt.Errorf("the mock received a bad request: %w", err)
@@ -141,6 +137,11 @@ func (m *mock) received(image []byte, parts ...string) error {
 		}
 	}
 	return nil
+}
+
+type message struct {
+	Role    string
+	Content content
 }
 
 // content is what a message holds, which is sent as a string or as parts.

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -142,8 +141,7 @@ func (t *track) measure(ctx context.Context) (results, error) {
 	}
 	var res results
 	for _, r := range t.runners {
-		slices.Sort(r.times)
-		res = append(res, result{name: r.name, time: r.times[len(r.times)/2], peak: r.peak})
+		res = append(res, result{name: r.name, time: median(r.times), peak: r.peak})
 	}
 	return res, nil
 }

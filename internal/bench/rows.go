@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"time"
 )
 
 // A row is one piece of work and the targets that grsc must meet on it.
@@ -79,6 +80,9 @@ func allRows() []row {
 			grow(job{runs: 1, lines: 500_000}),
 			[]target{memoryGrowth(1.2)},
 		},
+		{"serve-stdio", "A served call, stdio", overhead(overStdio), []target{addsUnder(time.Millisecond)}},
+		{"serve-http", "A served call, HTTP", overhead(overHTTP), []target{addsUnder(time.Millisecond)}},
+		{"nested", "A nested script", overhead(nested), []target{addsUnder(time.Millisecond)}},
 		{
 			"size", "Stripped binary",
 			weigh("grsc", "floor", "aichat"),

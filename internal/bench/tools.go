@@ -47,10 +47,10 @@ func offeredName(request []byte, server int) []byte {
 	return regexp.MustCompile(fmt.Sprintf(`fs%d_+%s\b`, server, serverTool)).Find(request)
 }
 
-// callEvents returns a stream in which the model reads the note.
-func callEvents(request []byte) []byte {
-	call := fmt.Sprintf(`null,"tool_calls":[{"index":0,"id":"call_1","type":"function","function":{"name":"%s","arguments":%s}}]`,
-		offeredName(request, 0), quote(`{"path":"`+noteFile+`"}`))
+// callEvents returns a stream in which the model makes its nth call.
+func callEvents(n int, tool, arguments string) []byte {
+	call := fmt.Sprintf(`null,"tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":"%s","arguments":%s}}]`,
+		n, tool, quote(arguments))
 	events := fmt.Appendf(nil, deltaFormat, call, "null", "")
 	return fmt.Appendf(events, deltaFormat+streamEnd, `""`, `"tool_calls"`, "")
 }
