@@ -48,14 +48,13 @@ func TestNoProcessOutlivesTheRun(t *testing.T) {
 		for _, kind := range []string{"-stubborn", "-launcher", "-daemon"} {
 			t.Run(e.name+"/"+kind[1:], func(t *testing.T) {
 				t.Parallel()
-				e.test(t, kind)
+				e.test(t, newProject(t, kind+" hang").sandbox)
 			})
 		}
 	}
 }
 
-func (e ending) test(t *testing.T, kind string) {
-	s := newProject(t, kind+" hang")
+func (e ending) test(t *testing.T, s *sandbox) {
 	s.server.Always(parseReply(t, e.reply))
 	defer s.killSurvivors()
 	s.setenv("GRSC_TIMEOUT", e.timeout)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"flag"
 	"io/fs"
 	"os"
@@ -39,7 +40,7 @@ func testCase(t *testing.T, file string) {
 	must(t, err)
 	c, err := casefile.Parse(file, data)
 	must(t, err)
-	if c.Args[0] != "grsc" && runtime.GOOS == "windows" {
+	if runtime.GOOS == "windows" && (c.Args[0] != "grsc" || bytes.Contains(data, []byte("#!/bin/sh"))) {
 		t.Skip("Windows has no shebangs")
 	}
 	got := runCase(t, c)

@@ -1,0 +1,255 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/aldrinleal/garrascript/mcp"
+)
+
+const (
+	serveToken = "tok-serve-0123456789"
+	handshake  = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+`
+)
+
+// rawCall returns a request that asks for progress, to follow the handshake.
+func rawCall(tool string) string {
+	return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + tool + `","arguments":{},"_meta":{"progressToken":"p"}}}` + "\n"
+}
+
+func scriptWith(usage, settings, body string) string {
+	return "\"\"\"\nUsage: " + usage + "\n\"\"\"\n" + settings + "\n---\n" + body + "\n"
+}
+
+// listen starts grsc serve on a loopback port until the test ends.
+func (s *sandbox) listen(args ...string) (url string) {
+	s.t.Helper()
+	p := s.command("grsc", append([]string{"serve", "--http=127.0.0.1:0"}, args...)...)
+	p.Env = append(p.Env, "GRSC_SERVE_TOKEN="+serveToken)
+	r, w := pipe(s.t)
+	p.Stderr = w
+	p.start()
+	w.Close()
+	s.t.Cleanup(func() { p.Wait() }) // the end of the test's context kills it
+	line := readUntil(s.t, r, "\n")
+	if url = regexp.MustCompile(`http://127\.0\.0\.1:\d+/mcp`).FindString(line); url == "" {
+		s.t.Fatalf("there is no URL in %q", line)
+	}
+	return url
+}
+
+// A served is a connection to grsc serve.
+type served struct {
+	*mcp.Client
+	t *testing.T
+}
+
+func (s *sandbox) serve(transport mcp.Transport, args ...string) served {
+	s.t.Helper()
+	server := mcp.Server{Name: "grsc", Transport: transport, Command: binary, Args: append([]string{"serve"}, args...), Dir: s.dir}
+	if transport == mcp.HTTP {
+		server = mcp.Server{Name: "grsc", Transport: transport, URL: s.listen(args...), Headers: map[string]string{"Authorization": "Bearer " + serveToken}}
+	}
+	forkLock.RLock()
+	defer forkLock.RUnlock()
+	client, err := mcp.Connect(s.t.Context(), server, mcp.Options{Environ: s.environ()})
+	must(s.t, err)
+	s.t.Cleanup(client.Close)
+	return served{client, s.t}
+}
+
+// want calls a tool, and checks whether it fails and a part of its text.
+func (c served) want(tool, arguments string, isError bool, text string) {
+	c.t.Helper()
+	result, err := c.Call(c.t.Context(), mcp.Tool{Name: tool}, json.RawMessage(arguments))
+	if err != nil || result.IsError != isError || !slices.ContainsFunc(result.Content, func(c mcp.Content) bool { return strings.Contains(c.Text, text) }) {
+		c.t.Errorf("%s %s gave %+v, %v; want %q with IsError %v", tool, arguments, result, err, text, isError)
+	}
+}
+
+func overEachTransport(t *testing.T, test func(*testing.T, mcp.Transport)) {
+	t.Parallel()
+	for _, transport := range []mcp.Transport{mcp.Stdio, mcp.HTTP} {
+		t.Run(string(transport), func(t *testing.T) {
+			t.Parallel()
+			test(t, transport)
+		})
+	}
+}
+
+func TestServeListsAFolder(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		s := newSandbox(t)
+		s.write("lib/greet.grsc", scriptWith("greet <name>", "", "Greet {{name}}."))
+		s.write("lib/haiku/SKILL.md", "---\nname: haiku\ndescription: Writes a haiku.\n---\nWrite a haiku.\n")
+		s.write("lib/README.md", "No script.\n")
+		list, err := s.serve(transport, "lib").Tools(t.Context())
+		must(t, err)
+		if len(list.Tools) != 2 || list.TTL == nil { // only the modern era has a TTL
+			t.Fatalf("listed %+v", list)
+		}
+		greet, haiku := list.Tools[0], list.Tools[1]
+		var schema struct{ Required []string }
+		must(t, json.Unmarshal(greet.InputSchema, &schema))
+		if greet.Name != "greet" || !slices.Equal(schema.Required, []string{"name"}) || haiku.Name != "haiku" || !strings.Contains(haiku.Description, "Writes a haiku.") {
+			t.Errorf("listed %+v", list.Tools)
+		}
+	})
+}
+
+func TestServeOutlastsItsCalls(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		s := helloSandbox(t, `call write {"text":"exact"}`+"\n"+`call exit {"code":0}`, `call exit {"code":3}`, "http 400", "text Read.")
+		s.write("show.grsc", scriptWith("show <doc>", "", "{{file.doc}}"))
+		s.write("public", "passed")
+		s.write(".env", "A=withheld")
+		c := s.serve(transport, helloFile, "show.grsc")
+		c.want("show", `{}`, true, "doc")
+		c.want("show", `{"dco":"public"}`, true, "dco")
+		c.want("show", `{"doc":".env"}`, true, ".env")
+		c.want("show", `{"doc":"../public"}`, true, "../public")
+		c.want("show", `{"doc":"-"}`, true, "")
+		c.want("hello", `{}`, false, "exact")
+		c.want("hello", `{}`, true, "3")
+		c.want("hello", `{}`, true, "400")
+		c.want("show", `{"doc":"public"}`, false, "Read.")
+		if got := s.lastResult(); got != "passed" {
+			t.Errorf("the file came as %q", got)
+		}
+	})
+}
+
+func TestServeSendsOnlyProtocol(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, `call write {"text":"not JSON\n"}`, "text Done.")
+	p := s.command("grsc", "serve", helloFile)
+	p.Stdin = strings.NewReader(handshake + rawCall("hello"))
+	p.start()
+	p.expect(0, "")
+	var progress, last string
+	for line := range strings.Lines(p.stdout.String()) {
+		var message struct {
+			Params struct{ ProgressToken, Message string }
+		}
+		must(t, json.Unmarshal([]byte(line), &message))
+		if message.Params.ProgressToken == "p" {
+			progress += message.Params.Message
+		}
+		last = line
+	}
+	if !strings.Contains(progress, "write") || !strings.Contains(last, `not JSON\n`) {
+		t.Errorf("sent\n%s", &p.stdout)
+	}
+}
+
+func TestServeCancelsARun(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		left := make(chan struct{})
+		e := newEcho(t, func(_ http.ResponseWriter, r *http.Request, line int) bool {
+			if line == 1 {
+				cancel()
+				<-r.Context().Done()
+				close(left)
+			}
+			return line != 1
+		})
+		c := e.serve(transport, echoFile)
+		if result, err := c.Call(ctx, mcp.Tool{Name: "echo"}, json.RawMessage(`{"stdin":"1"}`)); err == nil {
+			t.Fatalf("the cancelled call gave %+v", result)
+		}
+		<-left
+		c.want("echo", `{"stdin":"2"}`, false, "answer 2")
+		e.wantRequests(2, 0)
+	})
+}
+
+func TestServeKeepsCallsApart(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		const calls = 200
+		all := make(chan struct{})
+		e := newEcho(t, func(_ http.ResponseWriter, r *http.Request, _ int) bool { return waitFor(r, all) })
+		c := e.serve(transport, echoFile)
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		defer close(all)
+		for n := 100; n < 100+calls; n++ { // no answer is a part of another
+			wg.Go(func() { c.want("echo", fmt.Sprintf(`{"stdin":"%d"}`, n), false, fmt.Sprint("answer ", n)) })
+		}
+		e.awaitRequests(calls)
+	})
+}
+
+func TestGrscCallsGrsc(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		s := helloSandbox(t, "call a__hello {}", "text From within.", "text Done.")
+		entry := `"command":"grsc","args":["serve","hello.grsc"],"env":{"OPENROUTER_API_KEY":"${OPENROUTER_API_KEY}"}`
+		if transport == mcp.HTTP {
+			entry = fmt.Sprintf(`"url":%q,"headers":{"Authorization":"Bearer %s"}`, s.listen(helloFile), serveToken)
+		}
+		s.configure(entry)
+		s.check(0, "", "grsc", helloFile)
+		if got := s.lastResult(); strings.TrimSpace(got) != "From within." {
+			t.Errorf("the result is %q", got)
+		}
+	})
+}
+
+func TestServeReadsOnlyANamedConfig(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		s := helloSandbox(t, "text Hello.", "call a__echo {}", "text Done.")
+		s.configure(fakeServer("echo"))
+		s.serve(transport, helloFile).want("hello", `{}`, false, "Hello.")
+		if s.wantTools(); len(s.logged("start")) > 0 {
+			t.Error("a server was started")
+		}
+		s.serve(transport, "--mcp-config=.mcp.json", helloFile).want("hello", `{}`, false, "Done.")
+		s.wantTools("a__echo")
+	})
+}
+
+func TestServeNeedsAToken(t *testing.T) {
+	t.Parallel()
+	helloSandbox(t).check(78, "GRSC_SERVE_TOKEN", "grsc", "serve", "--http=127.0.0.1:0", helloFile)
+}
+
+func TestServeRefusesRequests(t *testing.T) {
+	t.Parallel()
+	url := helloSandbox(t).listen(helloFile)
+	const bearer = "Authorization: Bearer " + serveToken + "\r\n"
+	for name, tt := range map[string]struct {
+		headers      string
+		size, status int
+	}{
+		"no token":     {"", 0, http.StatusUnauthorized},
+		"wrong token":  {"Authorization: Bearer wrong\r\n", 0, http.StatusUnauthorized},
+		"other origin": {bearer + "Origin: https://example.com\r\n", 0, http.StatusForbidden},
+		"huge body":    {bearer, 65 << 20, http.StatusRequestEntityTooLarge},
+	} {
+		host := strings.TrimSuffix(strings.TrimPrefix(url, "http://"), "/mcp")
+		conn, err := net.Dial("tcp", host)
+		must(t, err)
+		defer conn.Close()
+		must(t, conn.SetDeadline(time.Now().Add(patience/4)))
+		// Each refusal must come from the headers alone.
+		fmt.Fprintf(conn, "POST /mcp HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n%s\r\n", host, tt.size, tt.headers)
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		must(t, err)
+		if response.StatusCode != tt.status {
+			t.Errorf("%s: got %s, want %d", name, response.Status, tt.status)
+		}
+	}
+}
