@@ -140,8 +140,15 @@ func (s *Script) Dir() string {
 	return filepath.Dir(path)
 }
 
-// HasFolder reports whether the script is a SKILL.md, whose folder is part of it.
-func (s *Script) HasFolder() bool { return isSkillFile(s.Path) }
+// HasFolder reports whether the script is a SKILL.md, whose folder is part of
+// it. A link of that name to some other file is not.
+func (s *Script) HasFolder() bool {
+	if !isSkillFile(s.Path) {
+		return false
+	}
+	target, err := filepath.EvalSymlinks(s.Path)
+	return err == nil && isSkillFile(target)
+}
 
 // defaultName is the name of a script that states none.
 func (s *Script) defaultName() string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -132,5 +133,36 @@ func TestQuestionBeforeACommand(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestTypeAheadApprovesNothing(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "stall\n"+`call run {"argv":["scripts/note"]}`, "text Done.")
+	s.write("SKILL.md", "Run.\n")
+	s.write("scripts/note", "#!/bin/sh\necho call note >> fakemcp.log\n")
+	p := s.command("grsc", "SKILL.md")
+	terminal := p.startOnTerminal()
+	s.awaitStall(p)
+	fmt.Fprintln(terminal, "y")
+	readUntil(t, terminal, "y\r\n")
+	s.server.Resume()
+	readUntil(t, terminal, "[y/N] ")
+	fmt.Fprintln(terminal, "n")
+	readRest(terminal)
+	if status := p.wait(); status != 0 || len(s.logged("call")) > 0 {
+		t.Errorf("status %d; ran %v", status, s.logged("call"))
+	}
+}
+
+func TestLinkNamedSkillOpensNoFolder(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text Done.")
+	s.write("private/config", "Host x\n")
+	s.write("private/secret", "x\n")
+	must(t, os.Symlink("private/config", filepath.Join(s.dir, "SKILL.md")))
+	s.check(0, "", "grsc", "SKILL.md", "go")
+	if tools := s.server.Requests()[0].Tools; slices.Contains(tools, "read") {
+		t.Errorf("the tools are %v", tools)
 	}
 }

@@ -87,7 +87,7 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 	prompt, err := p.script.Render(args, script.Input{
 		Stdin:           source.Text,
 		StdinIsTerminal: console.IsTerminal(source.Stdin),
-		File:            source.File,
+		File:            p.session.fileReader(source),
 		Env:             p.promptVariable,
 	})
 	if err != nil {
@@ -106,6 +106,7 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 		},
 		Fallbacks:  p.models[1:],
 		Tools:      slices.Clip(p.tools),
+		Redact:     p.session.redactKeys,
 		Note:       p.note,
 		NoTools:    set.NoTools,
 		NeedsTools: p.needsTools,

@@ -114,9 +114,6 @@ func (p *program) served(offered []run.Tool) mcp.ServedTool {
 			ctx, clock := startClock(ctx, set.Timeout)
 			defer clock.stop()
 			account := &run.Account{MaxTurns: set.MaxTurns, Budget: &run.Budget{Max: set.MaxCost}}
-			if len(arguments) == 0 {
-				arguments = json.RawMessage("{}")
-			}
 			code := 0
 			job, err := p.jobFor(arguments, account, 0)
 			if err == nil {
@@ -177,6 +174,6 @@ func (c *command) serveHTTP(ctx context.Context, addr string, handler http.Handl
 		IdleTimeout:       2 * time.Minute,
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	c.console.Activity("serving http://" + listener.Addr().String() + "/mcp")
+	c.console.Warn("serving http://" + listener.Addr().String() + "/mcp")
 	return status.Unavailable.Errorf("%w", server.Serve(listener))
 }

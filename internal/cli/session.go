@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/input"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/toolbox"
 	"github.com/aldrinleal/garrascript/internal/web"
 	"github.com/aldrinleal/garrascript/mcp"
@@ -34,7 +36,7 @@ type session struct {
 	used      map[string]*program // by path
 	servers   []mcp.Server
 	toolbox   *toolbox.Box // nil without servers
-	commands  sync.WaitGroup
+	commands  sync.RWMutex
 }
 
 func (c *command) newSession(options settings.Options, set *settings.Settings) *session {
@@ -101,12 +103,12 @@ func (s *session) start() (stop func()) {
 		})
 	}
 	if s.toolbox == nil {
-		return s.commands.Wait
+		return s.commands.Lock
 	}
 	return func() {
 		// Stopping takes less, unless a server's last words block on stderr.
 		atMost(3*time.Second, s.toolbox.Close)
-		s.commands.Wait()
+		s.commands.Lock()
 	}
 }
 
@@ -130,4 +132,28 @@ func (s *session) certainTools(ctx context.Context) ([]run.Tool, error) {
 		return nil, err
 	}
 	return offer.Certain(ctx)
+}
+
+// redactKeys keeps the session's keys from models, and so from their answers.
+func (s *session) redactKeys(text string) string {
+	for _, e := range s.endpoints {
+		text = e.Redact(text)
+	}
+	return text
+}
+
+// fileReader returns what reads a run's files. The session's own secrets are
+// not for a model or a remote client to choose.
+func (s *session) fileReader(source *input.Source) func(string) (script.File, error) {
+	if !source.Confined {
+		return source.File
+	}
+	return func(path string) (script.File, error) {
+		f, err := source.File(path)
+		isEnvFile := slices.ContainsFunc(s.env.Files, func(env *environ.File) bool { return env.Text == f.Text })
+		if f.Text != "" && (isEnvFile || s.redactKeys(f.Text) != f.Text) {
+			return script.File{}, status.BadInput.Errorf("cannot read %q: it holds secrets", path)
+		}
+		return f, err
+	}
 }

@@ -95,6 +95,9 @@ func (p *program) asTool(caller *run.Job, depth int) run.Tool {
 		account := caller.Account.Below(p.settings.MaxTurns, p.settings.MaxCost)
 		code, err := p.runBelow(ctx, caller, []byte(arguments), account, depth+1)
 		report := account.Report(code, err)
+		if err != nil && report.Status == int(status.Unavailable) { // an outage is nothing for the model to talk round
+			return run.Result{}, fmt.Errorf("%s: %w", p.script.Name, err)
+		}
 		text := fmt.Sprintf("status %d\n%s", report.Status, report.Content)
 		if err != nil {
 			text = fmt.Sprintf("status %d: %s\n%s", report.Status, p.session.console.Redact(report.Error), report.Content)

@@ -3,7 +3,9 @@ package console
 import (
 	"bufio"
 	"io"
+	"os"
 	"strings"
+	"time"
 )
 
 // Ask puts a yes-or-no question to the user, on the terminal that open gives,
@@ -17,6 +19,7 @@ func (c *Console) Ask(open func() (io.ReadCloser, error), question string) (yes,
 	defer keyboard.Close()
 	c.asking.Lock()
 	defer c.asking.Unlock()
+	discardTypeAhead(keyboard)
 	c.stderr.write("grsc: "+c.Redact(question)+" [y/N] ", plain)
 	answer, err := bufio.NewReader(keyboard).ReadString('\n')
 	if err != nil {
@@ -44,4 +47,12 @@ func (c *Console) keyboard(open func() (io.ReadCloser, error)) io.ReadCloser {
 		return nil
 	}
 	return keyboard
+}
+
+// discardTypeAhead keeps what was typed before a question from answering it.
+func discardTypeAhead(keyboard io.Reader) {
+	if f, ok := keyboard.(*os.File); ok && f.SetReadDeadline(time.Now().Add(5*time.Millisecond)) == nil {
+		io.Copy(io.Discard, f)
+		f.SetReadDeadline(time.Time{})
+	}
 }

@@ -136,7 +136,7 @@ func (c *Console) Fail(msg, hint string) {
 	}
 }
 
-// Warn prints a line about something that the run goes on without.
+// Warn prints a line that even a quiet run needs.
 func (c *Console) Warn(line string) { c.say(line, plain) }
 
 // Activity prints a line about what the run does.

@@ -77,7 +77,9 @@ func (s *Source) readFile(path string) ([]byte, error) {
 		open = openConfined
 	}
 	f, err := open(path)
-	if err != nil {
+	if err != nil && s.Confined {
+		return nil, status.BadInput.Errorf("%w", err)
+	} else if err != nil {
 		return nil, unreadable(path, err)
 	}
 	defer f.Close()

@@ -102,6 +102,13 @@ func RouteOf(env environ.Env) Route {
 
 // Reveals reports whether a variable holds e's key, or names its file.
 func (e *Endpoint) Reveals(name, value string) bool {
-	const standIn = 8 // a shorter key is an ordinary word, such as "test"
-	return strings.TrimSuffix(strings.ToUpper(name), "_FILE") == KeyVar || len(e.Key) >= standIn && strings.Contains(value, e.Key)
+	return strings.TrimSuffix(strings.ToUpper(name), "_FILE") == KeyVar || e.Redact(value) != value
+}
+
+// Redact returns text without e's key.
+func (e *Endpoint) Redact(text string) string {
+	if len(e.Key) < 8 { // a local server's stand-in, and an ordinary word
+		return text
+	}
+	return strings.ReplaceAll(text, e.Key, "[redacted]")
 }

@@ -43,6 +43,9 @@ func (r *run) resolve(ctx context.Context, turn chat.Message) error {
 			return err
 		}
 		for i, result := range results {
+			if r.Redact != nil {
+				result.Text = r.Redact(result.Text)
+			}
 			message := result.message(group[i].ID)
 			r.add(message)
 			images = append(images, result.Images...)

@@ -20,13 +20,14 @@ type Job struct {
 	Request   chat.Request // the first, less its tools and format
 	Fallbacks []string     // the models to try, in order, when one is unavailable
 
-	Tools      []Tool  // its own, besides exit and write
-	Offer      Offer   // those of MCP servers
-	Note       string  // about the tools, for the system message
-	NoTools    bool    // offer none
-	NeedsTools bool    // the prompt asks for exit or write
-	Predicate  bool    // the run must end in exit with a code
-	Schema     *Schema // nil if the answer is free text
+	Tools      []Tool              // its own, besides exit and write
+	Offer      Offer               // those of MCP servers
+	Redact     func(string) string // applied to what tools return; may be nil
+	Note       string              // about the tools, for the system message
+	NoTools    bool                // offer none
+	NeedsTools bool                // the prompt asks for exit or write
+	Predicate  bool                // the run must end in exit with a code
+	Schema     *Schema             // nil if the answer is free text
 	Account    *Account
 	// Admit, if set, paces the requests of many jobs; see [chat.Listener].
 	Admit func(ctx context.Context, model string) (done func(chat.Attempt) bool, err error)

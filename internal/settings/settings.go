@@ -61,12 +61,20 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 	return s, nil
 }
 
-// ResolveUsed is like Resolve, for a script that another uses. Its own keys
-// come first, and it has no limits but those that it sets, as its caller's hold.
+// ResolveUsed is like Resolve, for a script that another uses. It keeps a model
+// of its own, and has no limits but those that it sets, as its caller's hold.
 func ResolveUsed(options Options, getenv func(string) string, sc *script.Script) (*Settings, error) {
-	s, err := OfUser(options, getenv)
-	s.Timeout, s.MaxTurns, s.MaxCost, s.Tools, s.Predicate = 0, 0, nil, nil, sc.AsksFor("exit")
-	return s, cmp.Or(err, s.applyScript(sc))
+	s := &Settings{Predicate: sc.AsksFor("exit")}
+	if err := s.applyScript(sc); err != nil {
+		return nil, err
+	}
+	own := *s
+	err := s.applyUserSettings(options, getenv)
+	s.Timeout, s.MaxTurns, s.MaxCost, s.Tools = own.Timeout, own.MaxTurns, own.MaxCost, own.Tools
+	if own.Models != nil {
+		s.Models = own.Models
+	}
+	return s, err
 }
 
 // OfUser returns the settings that the options and variables alone give. If

@@ -24,8 +24,8 @@ const drainGrace = 500 * time.Millisecond
 // execute runs a permitted command. An error means that it did not start.
 func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration) (run.Result, error) {
 	if c.Running != nil {
-		c.Running.Add(1)
-		defer c.Running.Done()
+		c.Running.RLock()
+		defer c.Running.RUnlock()
 	}
 	if err := ctx.Err(); err != nil { // the user may have been long in answering
 		return run.Result{}, err

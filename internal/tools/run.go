@@ -22,9 +22,9 @@ type Commands struct {
 	// Ask is called for each command that no grant covers. If it is nil,
 	// such commands are refused.
 	Ask         func(question string) (yes, asked bool)
-	Environ     []string        // a child's whole environment; programs are looked up in its PATH
-	BeforeStart func()          // called before each child starts; may be nil
-	Running     *sync.WaitGroup // counts live commands; may be nil
+	Environ     []string      // a child's whole environment; programs are looked up in its PATH
+	BeforeStart func()        // called before each child starts; may be nil
+	Running     *sync.RWMutex // read-locked by live commands, so Lock waits for them and admits no more; may be nil
 }
 
 // A command is what the model asks to run.

@@ -144,9 +144,11 @@ func TestRunEndsWithContext(t *testing.T) {
 		cancel(cause)
 	}()
 	c := allowing("sh")
-	c.Running = new(sync.WaitGroup)
+	c.Running = new(sync.RWMutex)
 	if _, err := c.Tool().Call(ctx, shell(fmt.Sprintf(": >%q; sleep 600", path))); err != cause {
 		t.Errorf("got %v, want %v", err, cause)
 	}
-	c.Running.Wait()
+	if !c.Running.TryLock() {
+		t.Error("the command is still counted")
+	}
 }
