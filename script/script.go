@@ -35,6 +35,8 @@ type Script struct {
 	Requires    Requirements
 	// WantsPrograms says that a skill expects to run programs. It grants nothing.
 	WantsPrograms bool
+	// NoTools says that the model is offered no tools, as for a .llm template.
+	NoTools bool
 	// Strays may be settings that were put where none are read. The caller
 	// knows which keys those are.
 	Strays []Setting
