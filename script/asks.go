@@ -9,7 +9,7 @@ import (
 // named tool: "call exit", "the `write` tool", and for exit also "exit with".
 // A skill that was not written for grsc means something else by such words.
 func (s *Script) AsksFor(tool string) bool {
-	if s.plain {
+	if s.plain || s.NoTools {
 		return false
 	}
 	return asksFor(s.Help, tool) || asksFor(s.messages.system.text, tool) || asksFor(s.messages.user.text, tool)

@@ -7,7 +7,7 @@ import (
 )
 
 // Expand replaces each folder among paths, unless it is a skill's, by the
-// scripts and skill folders directly in it. Every error is an [*Error].
+// scripts, templates and skill folders directly in it. Every error is an [*Error].
 func Expand(paths []string) ([]string, error) {
 	var scripts []string
 	for _, path := range paths {
@@ -19,7 +19,7 @@ func Expand(paths []string) ([]string, error) {
 		before := len(scripts)
 		for _, entry := range entries {
 			inner := filepath.Join(path, entry.Name())
-			if !strings.HasPrefix(entry.Name(), ".") && (hasExtension(inner, ".grsc") || isSkillFolder(inner)) {
+			if !strings.HasPrefix(entry.Name(), ".") && (hasExtension(inner, ".grsc") || hasExtension(inner, llmExtension) || isSkillFolder(inner)) {
 				scripts = append(scripts, inner)
 			}
 		}

@@ -24,11 +24,31 @@ type Args struct {
 // ParseArgs matches argv against the script's usage. Its errors are those of
 // [docopt.Usage.Match].
 func (s *Script) ParseArgs(argv []string) (Args, error) {
+	if s.isLLM {
+		return s.matchLLM(argv)
+	}
 	values, err := s.usage.Match(argv)
 	if i := slices.Index(argv, "--"); i >= 0 {
 		argv = slices.Concat(argv[:i], argv[i+1:])
 	}
 	return Args{values: values, words: argv}, err
+}
+
+// ParseArgsWith is [Script.ParseArgs] with one more word, which can only be an
+// argument, whatever it and argv hold.
+func (s *Script) ParseArgsWith(argv []string, last string) (Args, error) {
+	if s.isLLM {
+		return Args{}, argErrorf("a template takes its values by name, so give them as JSON objects")
+	}
+	values, err := s.usage.MatchWith(argv, last)
+	args := Args{values: values, words: slices.Concat(argv, []string{last})}
+	if i := slices.Index(argv, "--"); i >= 0 {
+		args.words = slices.Delete(args.words, i, i+1)
+	}
+	if s.defaultUsage && last == "-" {
+		args.stdin = &last // so that the dash stands for itself
+	}
+	return args, err
 }
 
 // WithStdin returns a with text in the place of standard input.

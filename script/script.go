@@ -1,5 +1,5 @@
 // Package script reads prompt scripts and fills them in. Every file layout,
-// the classic one and SKILL.md, yields the same immutable [Script].
+// the classic one, SKILL.md and .llm, yields the same immutable [Script].
 //
 // The package talks to no model and reads no input of its own accord. It
 // hands a script's settings on as written, for the caller to interpret.
@@ -42,11 +42,13 @@ type Script struct {
 	Strays []Setting
 
 	src   *source
-	usage *docopt.Usage
+	usage *docopt.Usage // nil for a .llm template
 
 	messages     messages
 	fileKeys     map[string]bool // the parameters that name files
 	unsplit      template        // a plain skill's body, which is not split when there is input
+	isLLM        bool            // a .llm template
+	llmNames     []string        // its names, in order of first use
 	plain        bool            // a skill that was not written for grsc
 	defaultUsage bool            // the arguments are free text: [<input>...]
 	takesPipe    bool            // with no arguments, stdin takes their place
@@ -91,17 +93,18 @@ func findSkill(dir string) (string, error) {
 func isSkillFile(path string) bool { return strings.EqualFold(filepath.Base(path), skillFile) }
 
 // Parse reads text as the contents of the file at path, telling the layout
-// from the text. Every error is an [*Error].
+// from the text unless path ends in .llm. Every error is an [*Error].
 func Parse(path, text string) (*Script, error) {
 	if len(text) > MaxSize {
 		return nil, &Error{File: path, Msg: fmt.Sprintf("is larger than %d MiB, the limit for a script", MaxSize>>20)}
 	}
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r", "\n")
-	if isBlank(text) {
+	isLLM := hasExtension(path, llmExtension)
+	if isBlank(text) && !isLLM {
 		return nil, &Error{File: path, Msg: "the file is empty"}
 	}
-	s := &Script{Path: path, src: &source{path, text}}
+	s := &Script{Path: path, src: &source{path, text}, isLLM: isLLM}
 	if strings.Contains(text, "\x00") || !utf8.ValidString(text) {
 		at := strings.IndexAny(text, "\x00\uFFFD")
 		return nil, s.src.errorf(at, "the file is not UTF-8 text").hint("save it as UTF-8")
@@ -114,6 +117,8 @@ func Parse(path, text string) (*Script, error) {
 	}
 	var err *Error
 	switch first, after := rest.cutLine(); {
+	case isLLM:
+		err = s.readLLM(rest)
 	case strings.HasPrefix(strings.TrimLeft(first, blanks), docQuotes):
 		err = s.readClassic(rest)
 	case isSeparator(strings.TrimLeft(first, blanks)):
