@@ -1,6 +1,6 @@
-// Package fake is an OpenRouter on loopback, for tests. It serves written
-// replies in order, records what it was asked, and refuses the requests
-// that real services refuse.
+// Package fake is a provider on loopback, for tests. It serves written
+// replies in order, in the format that the path asks for, records what it
+// was asked, and refuses the requests that real services refuse.
 //
 // Its wire types are its own, so that a mistake in the client's cannot
 // cancel itself out.
@@ -103,6 +103,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	out.w = w
+	writer := out.writer()
 	for _, step := range out.reply.Steps {
 		switch step.Kind {
 		case casefile.Drop:
@@ -110,10 +111,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		case casefile.Stall:
 			s.stall(r)
 		default:
-			out.step(step)
+			writer.step(step)
 		}
 	}
-	out.end()
+	writer.end()
 }
 
 // accept records a request and picks its reply, or records a fault.
@@ -131,11 +132,11 @@ func (s *Server) accept(r *http.Request, body []byte) (out *response, err error)
 	if err != nil {
 		return nil, err
 	}
-	s.requests = append(s.requests, req.neutral(r.Header))
+	s.requests = append(s.requests, req.neutral(r))
 	if err := req.validate(); err != nil {
 		return nil, err
 	}
-	out = &response{model: req.Model, earlierCalls: s.calls}
+	out = &response{format: req.format, model: req.Model, earlierCalls: s.calls}
 	switch {
 	case s.served < len(s.replies):
 		out.reply = s.replies[s.served]

@@ -19,6 +19,7 @@ type request struct {
 	Tools    []tool    `json:"tools"`
 	Stream   bool      `json:"stream"`
 
+	format format
 	fields map[string]json.RawMessage // all of them, these included
 }
 
@@ -30,6 +31,8 @@ type message struct {
 	Reasoning        json.RawMessage `json:"reasoning"`
 	ReasoningContent json.RawMessage `json:"reasoning_content"`
 	ReasoningDetails json.RawMessage `json:"reasoning_details"`
+
+	thinking []casefile.Field // the Messages format's blocks
 }
 
 type toolCall struct {
@@ -46,44 +49,54 @@ type tool struct {
 	Type     string `json:"type"`
 	Function struct {
 		Name       string `json:"name"`
-		Parameters struct {
-			Type       string                     `json:"type"`
-			Properties map[string]json.RawMessage `json:"properties"`
-		} `json:"parameters"`
+		Parameters schema `json:"parameters"`
 	} `json:"function"`
 }
 
+type schema struct {
+	Type       string                     `json:"type"`
+	Properties map[string]json.RawMessage `json:"properties"`
+}
+
 func decode(r *http.Request, body []byte) (*request, error) {
-	switch {
-	case r.Method == http.MethodConnect || r.URL.IsAbs():
-		return nil, fmt.Errorf("an attempt to reach %s through the proxy", r.Host)
-	case r.Method != http.MethodPost || r.URL.Path != basePath+"/chat/completions":
-		return nil, fmt.Errorf("no such endpoint: %s %s", r.Method, r.URL.Path)
-	case r.Header.Get("Content-Type") != "application/json":
-		return nil, errors.New("the content type is not application/json")
-	case !utf8.Valid(body):
-		return nil, errors.New("the body is not UTF-8")
-	}
+	format, err := route(r)
 	req := new(request)
-	if err := errors.Join(json.Unmarshal(body, req), json.Unmarshal(body, &req.fields)); err != nil {
-		return nil, fmt.Errorf("the body is malformed: %w", err)
+	switch {
+	case err != nil:
+	case r.Header.Get("Content-Type") != "application/json":
+		err = errors.New("the content type is not application/json")
+	case !utf8.Valid(body):
+		err = errors.New("the body is not UTF-8")
+	case format == messagesFormat:
+		req, err = readMessages(r.Header, body)
+	default:
+		err = unmarshal(body, req)
 	}
-	return req, nil
+	if err != nil {
+		return nil, err
+	}
+	req.format = format
+	return req, unmarshal(body, &req.fields)
+}
+
+func unmarshal(body []byte, v any) error {
+	if err := json.Unmarshal(body, v); err != nil {
+		return fmt.Errorf("the body is malformed: %w", err)
+	}
+	return nil
 }
 
 // neutral leaves out what every request has: the usual key,
 // and the fields that ask for a stream with usage.
-func (req *request) neutral(header http.Header) casefile.Request {
-	out := casefile.Request{Model: req.Model}
-	if auth := header.Get("Authorization"); auth != "Bearer "+Key {
-		out.Headers = []casefile.Field{{Name: "Authorization", Value: auth}}
-	}
+func (req *request) neutral(r *http.Request) casefile.Request {
+	out := casefile.Request{Model: req.Model, Headers: unusualHeaders(r)}
 	for _, name := range slices.Sorted(maps.Keys(req.fields)) {
 		value := compact(req.fields[name])
 		switch {
 		case name == "model", name == "messages", name == "stream":
+		case name == "system" && req.format == messagesFormat:
 		case name == "tools" && len(req.Tools) > 0:
-		case name == "stream_options" && value == `{"include_usage":true}`:
+		case name == "stream_options" && req.format == chatCompletions && value == `{"include_usage":true}`:
 		default:
 			out.Settings = append(out.Settings, casefile.Field{Name: name, Value: value})
 		}
@@ -104,6 +117,7 @@ func (m message) neutral() casefile.Message {
 		{Name: "reasoning_content", Value: compact(m.ReasoningContent)},
 		{Name: "reasoning_details", Value: compact(m.ReasoningDetails)},
 	}, func(f casefile.Field) bool { return f.Value == "" })
+	out.Reasoning = append(out.Reasoning, m.thinking...)
 	for _, call := range m.ToolCalls {
 		out.Calls = append(out.Calls, casefile.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
 	}

@@ -50,12 +50,28 @@ type usage struct {
 // leave whenever it likes.
 type response struct {
 	w            http.ResponseWriter
+	format       format
 	reply        casefile.Reply
 	model        string // the one that was asked
 	earlierCalls int    // ids count on from these
 	calls        int
 	begun        bool
 }
+
+// A replyWriter puts a reply's steps into a wire format.
+type replyWriter interface {
+	step(casefile.Step)
+	end()
+}
+
+func (r *response) writer() replyWriter {
+	if r.format == messagesFormat && r.reply.Status == 0 {
+		return &eventStream{response: r}
+	}
+	return r
+}
+
+func (r *response) callID() string { return fmt.Sprintf("call_%d", r.earlierCalls+r.calls+1) }
 
 func (r *response) step(step casefile.Step) {
 	switch step.Kind {
@@ -70,7 +86,7 @@ func (r *response) step(step casefile.Step) {
 			r.delta(delta{Reasoning: piece, ReasoningDetails: []detail{{Type: "reasoning.text", Text: piece, Format: "unknown"}}}, nil)
 		}
 	case casefile.ToolCall:
-		head := toolCall{Index: r.calls, ID: fmt.Sprintf("call_%d", r.earlierCalls+r.calls+1), Type: "function"}
+		head := toolCall{Index: r.calls, ID: r.callID(), Type: "function"}
 		head.Function.Name = step.Tool
 		r.delta(delta{ToolCalls: []toolCall{head}}, nil)
 		for _, piece := range pieces(step.Text) {
@@ -129,7 +145,7 @@ func (r *response) begin() {
 		r.w.Header().Set(h.Name, h.Value)
 	}
 	r.w.WriteHeader(cmp.Or(r.reply.Status, http.StatusOK))
-	if isTurn {
+	if isTurn && r.format == chatCompletions {
 		io.WriteString(r.w, ": OPENROUTER PROCESSING\n\n")
 	}
 }
