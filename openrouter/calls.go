@@ -10,12 +10,10 @@ import (
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
+	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
 )
 
-const (
-	noIndex   = -1
-	entrySize = 256 // about what an empty call or reasoning detail occupies
-)
+const noIndex = -1
 
 // A fragment is one element of "tool_calls". Any part of it may be missing.
 type fragment struct {
@@ -72,7 +70,7 @@ func readFragment(s *jsonscan.Scanner) fragment {
 		switch string(key) {
 		case "index":
 			if !s.Null() {
-				f.index = count(s)
+				f.index = wire.Count(s)
 			}
 		case "id":
 			f.id = s.Quoted().String()
@@ -146,7 +144,7 @@ func (cs *callSet) label(c *call, id, name string) {
 	for _, key := range []callKey{{c.index, id}, {c.index, ""}, {noIndex, id}, {noIndex, ""}} {
 		cs.latest[key] = c
 	}
-	cs.reply.Keep(entrySize + len(id) + len(name))
+	cs.reply.Keep(exchange.EntrySize + len(id) + len(name))
 }
 
 // finish returns the calls without those that were sent twice, each with an
@@ -175,7 +173,7 @@ func (cs *callSet) finish(history []chat.Message) []chat.Call {
 		}
 		seen[same] = same.callKey != callKey{noIndex, ""}
 	}
-	assignIDs(calls, history)
+	wire.AssignIDs(calls, history)
 	return calls
 }
 
@@ -185,25 +183,6 @@ func compact(arguments string) string {
 		return arguments
 	}
 	return b.String()
-}
-
-// assignIDs replaces ids that are missing or taken. A new one has nine
-// letters and digits, the form that the strictest servers demand.
-func assignIDs(calls []chat.Call, history []chat.Message) {
-	taken := map[string]bool{"": true}
-	for _, m := range history {
-		for _, c := range m.Calls {
-			taken[c.ID] = true
-		}
-	}
-	serial := 0
-	for i := range calls {
-		for taken[calls[i].ID] {
-			serial++
-			calls[i].ID = fmt.Sprintf("call%05d", serial)
-		}
-		taken[calls[i].ID] = true
-	}
 }
 
 // A nesting tells when a growing JSON text has closed its outermost bracket,

@@ -9,8 +9,8 @@ package openrouter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -20,14 +20,18 @@ import (
 // DefaultBaseURL is OpenRouter's endpoint.
 const DefaultBaseURL = "https://openrouter.ai/api/v1"
 
+const completions = "/chat/completions"
+
 // A Client is a [chat.Model] behind one endpoint. It is safe for concurrent
-// use. The host of BaseURL decides which optional fields a request has.
+// use.
 type Client struct {
-	BaseURL   string       // "" is DefaultBaseURL
-	Key       string       // "" sends no Authorization header
-	HTTP      *http.Client // nil is http.DefaultClient
-	UserAgent string
-	RetryWait time.Duration // before the first retry, doubling after; 0 is half a second
+	BaseURL    string       // "" is DefaultBaseURL, unless Dialect is set
+	Key        string       // "" sends no key
+	Dialect    Dialect      // "" goes by the host of BaseURL
+	APIVersion string       // Azure's api-version; "" is that of BaseURL, if any
+	HTTP       *http.Client // nil is http.DefaultClient
+	UserAgent  string
+	RetryWait  time.Duration // before the first retry, doubling after; 0 is half a second
 }
 
 // Complete implements [chat.Model].
@@ -36,18 +40,10 @@ type Client struct {
 // been called or the server asks for a wait of more than two minutes. Five
 // silent minutes, or a reply of more than 64 MiB, fail at once.
 func (c *Client) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-	u, body, err := c.prepare(req)
+	endpoint, body, err := c.prepare(req)
 	if err != nil {
 		return nil, err
 	}
-	header := http.Header{"Content-Type": {"application/json"}}
-	if c.Key != "" {
-		header.Set("Authorization", "Bearer "+c.Key)
-	}
-	if c.UserAgent != "" {
-		header.Set("User-Agent", c.UserAgent)
-	}
-	endpoint := exchange.Endpoint{URL: u, Header: header, Key: c.Key, HTTP: c.HTTP, RetryWait: c.RetryWait}
 	return endpoint.Complete(ctx, body, on, func(reply *exchange.Reply) (*chat.Turn, error) {
 		return decode(reply, req.Messages)
 	})
@@ -59,13 +55,29 @@ func (c *Client) Body(req *chat.Request) ([]byte, error) {
 	return body, err
 }
 
-func (c *Client) prepare(req *chat.Request) (u *url.URL, body []byte, err error) {
-	u, err = exchange.ParseURL(cmp.Or(c.BaseURL, DefaultBaseURL), "/chat/completions")
-	if err == nil {
-		body, err = encode(req, dialectOf(u.Hostname()))
+func (c *Client) prepare(req *chat.Request) (*exchange.Endpoint, []byte, error) {
+	u, err := exchange.ParseURL(cmp.Or(c.BaseURL, DefaultBaseURL), completions)
+	if c.BaseURL == "" && c.Dialect != "" {
+		err = errors.New("a client with a dialect needs a base URL")
 	}
 	if err != nil {
 		return nil, nil, &chat.Error{Kind: chat.Rejected, Msg: err.Error()}
 	}
-	return u, body, nil
+	d := dialectOf(c.Dialect, u.Hostname())
+	body, err := encode(req, d)
+	if err != nil {
+		return nil, nil, &chat.Error{Kind: chat.Rejected, Msg: err.Error()}
+	}
+	if d.name == Azure {
+		routeAzure(u, req.Model, c.APIVersion)
+	}
+	header := http.Header{}
+	switch {
+	case c.Key == "":
+	case d.name == Azure && !isJWT(c.Key):
+		header.Set("Api-Key", c.Key)
+	default:
+		header.Set("Authorization", "Bearer "+c.Key)
+	}
+	return &exchange.Endpoint{URL: u, Header: header, UserAgent: c.UserAgent, Key: c.Key, HTTP: c.HTTP, RetryWait: c.RetryWait}, body, nil
 }

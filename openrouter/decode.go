@@ -9,6 +9,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/sse"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
+	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
 )
 
 // A decoder builds a turn from the chunks of a stream. A reply that is not
@@ -233,27 +234,18 @@ func (d *decoder) finish(reason string) {
 // usage reads a running total, so a later figure replaces an earlier one.
 func (d *decoder) usage() {
 	s := &d.s
-	reported := func() *chat.Usage {
-		if d.reply.Usage == nil {
-			d.reply.Usage = new(chat.Usage)
-		}
-		return d.reply.Usage
-	}
 	for key := range s.Object() {
 		if c := s.Peek(); c < '0' || c > '9' {
 			continue // an odd figure is not worth the answer
 		}
 		switch string(key) {
 		case "prompt_tokens":
-			reported().PromptTokens = count(s)
+			d.reply.Used().PromptTokens = wire.Count(s)
 		case "completion_tokens":
-			reported().CompletionTokens = count(s)
+			d.reply.Used().CompletionTokens = wire.Count(s)
 		case "cost":
 			cost := s.Float()
-			reported().Cost = &cost
+			d.reply.Used().Cost = &cost
 		}
 	}
 }
-
-// count reads a number as an int, which is never negative or overflowed.
-func count(s *jsonscan.Scanner) int { return int(min(max(s.Float(), 0), 1<<31-1)) }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
 )
 
 func TestDialects(t *testing.T) {
@@ -19,7 +20,7 @@ func TestDialects(t *testing.T) {
 		"https://notopenrouter.ai":     other,
 		"http://127.0.0.1/v1":          other,
 		"https://api.openai.com/v1":    `}],"max_completion_tokens":5,"reasoning_effort":"low",` + usage,
-		"https://api.deepseek.com":     `,"reasoning_content":""` + other,
+		"https://api.deepseek.com":     `,"reasoning_content":""}],"max_tokens":5,"thinking":{"type":"enabled"},"reasoning_effort":"low",` + usage,
 	} {
 		want = `{"model":"m","messages":[{"role":"assistant","content":""` + want
 		if got, err := (&Client{BaseURL: base}).Body(req); string(got) != want {
@@ -47,19 +48,19 @@ func TestConversationBody(t *testing.T) {
 		`"tools":[{"type":"function","function":{"name":"f","description":"d","parameters":{"type":"object"}}},` +
 		`{"type":"function","function":{"name":"g","parameters":{"type":"object","properties":{}}}}],"temperature":0,"reasoning":{"max_tokens":9},"stream":true}`
 	got, err := new(Client).Body(req)
-	if string(got) != want || cap(got) != sizeBound(req) {
-		t.Errorf("%v, room for %d of %d\n got %s\nwant %s", err, sizeBound(req), cap(got), got, want)
+	if string(got) != want || cap(got) != wire.SizeBound(req) {
+		t.Errorf("%v, room for %d of %d\n got %s\nwant %s", err, wire.SizeBound(req), cap(got), got, want)
 	}
 }
 
 func TestUnsendableRequests(t *testing.T) {
 	nan := math.NaN()
 	for want, req := range map[string]*chat.Request{
-		"only OpenRouter": {Reasoning: chat.Reasoning{MaxTokens: 9}},
-		"not both":        {Reasoning: chat.Reasoning{MaxTokens: 9, Effort: "low"}},
-		"temperature":     {Temperature: &nan},
-		`tool "f"`:        {Tools: []chat.Tool{{Name: "f", Schema: []byte("{")}}},
-		"opaque":          {Messages: []chat.Message{{Opaque: []byte("[]")}}},
+		"give an effort": {Reasoning: chat.Reasoning{MaxTokens: 9}},
+		"not both":       {Reasoning: chat.Reasoning{MaxTokens: 9, Effort: "low"}},
+		"temperature":    {Temperature: &nan},
+		`tool "f"`:       {Tools: []chat.Tool{{Name: "f", Schema: []byte("{")}}},
+		"opaque":         {Messages: []chat.Message{{Opaque: []byte("[]")}}},
 	} {
 		if _, err := mock(nil).Body(req); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
+	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
 )
 
 // A source is a field that reasoning arrives in.
@@ -65,12 +66,12 @@ func (r *reasoning) addDetail(raw []byte) {
 	next, text := parseDetail(raw)
 	if next.textKey() == "" {
 		r.details = append(r.details, &detail{raw: bytes.Clone(raw)})
-		r.reply.Keep(entrySize + len(raw))
+		r.reply.Keep(exchange.EntrySize + len(raw))
 		return
 	}
 	if len(r.details) == 0 || !r.details[len(r.details)-1].continuesIn(&next, len(text) > 0) {
 		r.details = append(r.details, new(detail))
-		r.reply.Keep(entrySize)
+		r.reply.Keep(exchange.EntrySize)
 	}
 	last := r.details[len(r.details)-1]
 	r.keepFirst(&last.kind, next.kind)
@@ -146,37 +147,37 @@ func (d *detail) lacksSignature() bool {
 
 // opaque returns the object whose members go back on the assistant message.
 func (r *reasoning) opaque() []byte {
-	var e encoder
+	var e wire.Writer
 	switch {
 	case len(r.details) > 0:
 		details := slices.DeleteFunc(r.details, (*detail).lacksSignature)
-		e.raw(`{"reasoning_details":`)
-		e.list(len(details), func(i int) { details[i].encode(&e) })
+		e.Raw(`{"reasoning_details":`)
+		e.List(len(details), func(i int) { details[i].encode(&e) })
 	case r.from == fromContent:
-		e.text(`{"reasoning_content":`, r.plain.String())
+		e.Text(`{"reasoning_content":`, r.plain.String())
 	case r.from == fromReasoning:
-		e.text(`{"reasoning":`, r.plain.String())
+		e.Text(`{"reasoning":`, r.plain.String())
 	default:
 		return nil
 	}
-	return append(e.buf, '}')
+	return append(e.Buf, '}')
 }
 
-func (d *detail) encode(e *encoder) {
+func (d *detail) encode(e *wire.Writer) {
 	if d.raw != nil {
-		e.buf = append(e.buf, d.raw...)
+		e.Buf = append(e.Buf, d.raw...)
 		return
 	}
 	member := func(prefix string, value []byte) {
 		if value != nil {
-			e.raw(prefix, string(value))
+			e.Raw(prefix, string(value))
 		}
 	}
 	member(`{"type":`, d.kind)
-	e.text(`,"`+d.textKey()+`":`, d.text.String())
+	e.Text(`,"`+d.textKey()+`":`, d.text.String())
 	member(`,"signature":`, d.signature)
 	member(`,"format":`, d.format)
 	member(`,"id":`, d.id)
 	member(`,"index":`, d.index)
-	e.raw("}")
+	e.Raw("}")
 }

@@ -94,6 +94,7 @@ type Message struct {
 	Opaque json.RawMessage
 
 	CallID string // ToolResult: the call that it answers
+	Failed bool   // ToolResult: the text tells why the call failed
 }
 
 // Text is one text held in pieces, so that a large input need not be copied

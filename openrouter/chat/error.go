@@ -5,6 +5,7 @@ type Error struct {
 	Kind   Kind
 	Status int    // the HTTP status, also one reported inside a 200; 0 if none
 	Msg    string // whole and on one line; never holds the key
+	Hint   string // the way out, in terms of a script's settings; "" if unknown
 	Err    error  // the network's or the decoder's error, if any
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
+const toolsOrReasoning = "function tools with reasoning_effort are not supported"
+
 // A complaint is a provider's account of an error, in any known shape.
 type complaint struct {
 	Message  loose
@@ -124,6 +126,9 @@ func refused(status int, header http.Header, body []byte) error {
 func (c *complaint) failure(status int) *failure {
 	f := &failure{status: status, what: fmt.Sprint("answered ", status), cause: c.cause()}
 	f.kind = c.kind(status, f.cause)
+	if strings.Contains(strings.ToLower(f.cause), toolsOrReasoning) {
+		f.hint = "set `reasoning: none`, as this model takes tools only with reasoning off"
+	}
 	f.retry = f.kind == chat.RateLimited ||
 		f.kind == chat.Unavailable && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported
 	if c.Availability.Retryable != nil {
@@ -141,11 +146,11 @@ func (c *complaint) kind(status int, cause string) chat.Kind {
 	}
 	switch {
 	case says("no endpoints found that support tool use", "does not support tools",
-		"tool choice requires --enable-auto-tool-choice", "function tools with reasoning_effort are not supported"):
+		"tool choice requires --enable-auto-tool-choice", toolsOrReasoning):
 		return chat.NoTools
 	case says("in_flight_budget_exhausted"):
 		return chat.RateLimited
-	case status == 402, says("insufficient_quota", "spend_limit_reached", "free-models-per-day", "insufficient balance"):
+	case status == 402, says("insufficient_quota", "spend_limit_reached", "free-models-per-day", "insufficient balance", "credit balance is too low"):
 		return chat.NoCredit
 	case status == 429:
 		return chat.RateLimited
@@ -155,7 +160,7 @@ func (c *complaint) kind(status int, cause string) chat.Kind {
 		return chat.BadKey
 	case says("can handle the requested parameters"):
 		return chat.Rejected
-	case status == 404 && says("model", "no endpoints found"), says("model_not_found", "is not a valid model"):
+	case status == 404 && says("model", "no endpoints found"), says("model_not_found", "is not a valid model", "deploymentnotfound"):
 		return chat.NoModel
 	case status != 0:
 		return chat.Rejected

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	maxSilence = 5 * time.Minute
-	maxExcerpt = 64 << 10 // of a body that is read only to explain a failure
+	maxSilence   = 5 * time.Minute
+	maxRedirects = 10
+	maxExcerpt   = 64 << 10 // of a body that is read only to explain a failure
 
 	// A connection can be used again only once its body has ended, which is
 	// usually just after the last event.
@@ -97,6 +98,15 @@ func (c *conn) release() {
 		c.body.Close()
 	}
 	c.cancel(nil)
+}
+
+// stayHome is the redirect policy of a client that has none, as net/http
+// would carry a key in any header but Authorization to another host.
+func stayHome(req *http.Request, via []*http.Request) error {
+	if home := via[0].URL; req.URL.Scheme != home.Scheme || req.URL.Host != home.Host || len(via) >= maxRedirects {
+		return errors.New("it redirects to another host, or too often; check the base URL")
+	}
+	return nil
 }
 
 // readExcerpt returns as much of the start of a body as can be had.

@@ -30,7 +30,8 @@ const (
 // An Endpoint is where requests go.
 type Endpoint struct {
 	URL       *url.URL
-	Header    http.Header
+	Header    http.Header // those of the wire format
+	UserAgent string
 	Key       string        // as it stands in Header; kept out of errors
 	HTTP      *http.Client  // nil is http.DefaultClient
 	RetryWait time.Duration // before the second attempt; 0 is the default
@@ -135,7 +136,15 @@ func (e *Endpoint) attempt(ctx context.Context, body []byte, reply *Reply, decod
 		return nil, unreachable(err, false)
 	}
 	req.Header = e.Header.Clone()
-	resp, err := conn.do(cmp.Or(e.HTTP, http.DefaultClient), req)
+	req.Header.Set("Content-Type", "application/json")
+	if e.UserAgent != "" {
+		req.Header.Set("User-Agent", e.UserAgent)
+	}
+	client := *cmp.Or(e.HTTP, http.DefaultClient)
+	if client.CheckRedirect == nil {
+		client.CheckRedirect = stayHome
+	}
+	resp, err := conn.do(&client, req)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,7 @@ type failure struct {
 	status int
 	what   string // what the host did, to follow its name
 	cause  string // outside text, which may hold anything
+	hint   string
 	err    error
 	retry  bool
 	after  time.Duration // the wait that the server asks for
@@ -71,7 +72,7 @@ func (e *Endpoint) report(f *failure, note string) error {
 	if cause := oneLine(e.redact(f.cause)); cause != "" {
 		msg += ": " + cause
 	}
-	return &chat.Error{Kind: f.kind, Status: f.status, Msg: msg + note, Err: f.err}
+	return &chat.Error{Kind: f.kind, Status: f.status, Msg: msg + note, Hint: f.hint, Err: f.err}
 }
 
 // redact hides the key and the URL's secrets, which a server may echo.

@@ -11,6 +11,9 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
+// EntrySize is about what an empty call or block occupies, for [Reply.Keep].
+const EntrySize = 256
+
 const (
 	maxReply = 64 << 20
 	bom      = "\uFEFF"
@@ -37,6 +40,14 @@ type Reply struct {
 	sent        int  // the end in content of what on.Text has had
 	told        bool // on.Text has been called
 	listenerErr error
+}
+
+// Used returns Usage, for a figure that the provider has reported.
+func (r *Reply) Used() *chat.Usage {
+	if r.Usage == nil {
+		r.Usage = new(chat.Usage)
+	}
+	return r.Usage
 }
 
 // AddText appends to the turn's text.
