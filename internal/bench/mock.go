@@ -24,13 +24,14 @@ const (
 	streamEnd = "data: [DONE]\n\n"
 )
 
-// A mock is a provider that answers at once, in OpenRouter's format. It makes
-// its responses beforehand and decodes requests afterwards, to add as little
-// as it can to anyone's time.
+// A mock is a provider that answers at once, in OpenRouter's format or
+// Anthropic's. It makes its responses beforehand and decodes requests
+// afterwards, to add as little as it can to anyone's time.
 type mock struct {
 	*httptest.Server
 	answer        []byte
 	whole, events []byte // the answer as one response, and as a stream
+	messages      []byte // the answer as a Messages stream
 	call          bool   // before the answer comes a turn that thinks and calls a tool
 
 	mu       sync.Mutex
@@ -40,7 +41,7 @@ type mock struct {
 
 // newMock returns a mock, not yet started, whose answer is chunks.
 func newMock(chunks []string) *mock {
-	m := &mock{events: []byte(keepAlive)}
+	m := &mock{events: []byte(keepAlive), messages: messagesEvents(chunks)}
 	for _, chunk := range chunks {
 		m.answer = append(m.answer, chunk...)
 		m.events = fmt.Appendf(m.events, deltaFormat, quote(chunk), "null", "")
@@ -62,7 +63,8 @@ func quote[T string | []string](s T) []byte {
 }
 
 func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost || r.URL.Path != "/v1/chat/completions" {
+	events, known := map[string][]byte{"/v1/chat/completions": m.events, "/v1/messages": m.messages}[r.URL.Path]
+	if r.Method != http.MethodPost || !known {
 		http.NotFound(w, r)
 		return
 	}
@@ -72,7 +74,7 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.body.ReadFrom(r.Body) // received reports a request that was cut short
 	kind, response := "application/json", m.whole
 	if wantsStream(m.body.Bytes()) {
-		kind, response = "text/event-stream", m.events
+		kind, response = "text/event-stream", events
 	}
 	var delay time.Duration
 	if m.call && m.requests == 1 {

@@ -11,6 +11,7 @@ const question = "Why is the sky blue?"
 // its home, with no variables but env and those that every entrant gets.
 type entrant struct {
 	name      string
+	label     string // names the result, if the program runs twice in a race
 	args, env []string
 	files     map[string]string // written to the folder first
 	raw       bool              // it prints the response, not the answer in it

@@ -132,7 +132,7 @@ func (t *track) measure(ctx context.Context) (results, error) {
 			r := t.runners[i]
 			took, err := step(ctx, r)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", r.name, err)
+				return nil, fmt.Errorf("%s: %w", cmp.Or(r.label, r.name), err)
 			}
 			if round >= untimed {
 				r.times = append(r.times, took)
@@ -141,7 +141,7 @@ func (t *track) measure(ctx context.Context) (results, error) {
 	}
 	var res results
 	for _, r := range t.runners {
-		res = append(res, result{name: r.name, time: median(r.times), peak: r.peak})
+		res = append(res, result{name: cmp.Or(r.label, r.name), time: median(r.times), peak: r.peak})
 	}
 	return res, nil
 }

@@ -31,6 +31,11 @@ func allRows() []row {
 			[]target{fasterBy(8, "aichat")},
 		},
 		{
+			"messages", "The same on Anthropic's Messages",
+			race(job{runs: 11, chunks: 100_000, stream: true}, grscMessages, grscOpenAI),
+			[]target{timeWithin(1.5, "OpenAI")},
+		},
+		{
 			"file", "10 MB on stdin, from a file",
 			race(job{runs: 11, chunks: 8, input: 10e6}, grsc, aichat),
 			[]target{fasterBy(5, "aichat"), memoryWithin(40)},
