@@ -19,9 +19,9 @@ import (
 	"github.com/aldrinleal/garrascript/internal/corpus"
 )
 
-// startLlama serves a model with random weights, and returns the variables
-// that point grsc at it. The model knows nothing: it tests the protocol.
-func startLlama(t *testing.T) []string {
+// startLlama serves a model with random weights, and returns its URL. The model
+// knows nothing: it tests the protocol.
+func startLlama(t *testing.T) string {
 	port := freePort(t)
 	base := "http://127.0.0.1:" + port
 	serve(t, exec.Command(installed(t, "llama/bin/llama-server"), "-m", corpus.Path(t, "tiny.gguf"),
@@ -34,52 +34,92 @@ func startLlama(t *testing.T) []string {
 		resp.Body.Close()
 		return resp.StatusCode == http.StatusOK
 	})
-	return []string{"OPENROUTER_BASE_URL=" + base + "/v1", "OPENROUTER_API_KEY=test", "GRSC_MAX_TOKENS=2000"}
+	return base
+}
+
+// llamaEnv points grsc at the server as one provider. A token is a byte, so the
+// limits keep the longest conversation well within the server's context.
+func llamaEnv(provider, url, key string) []string {
+	prefix := strings.ToUpper(provider)
+	return []string{
+		"GRSC_PROVIDER=" + provider, prefix + "_BASE_URL=" + url, prefix + "_API_KEY=" + key, prefix + "_MODEL=tiny",
+		"GRSC_MAX_TOKENS=1000", "GRSC_MAX_TURNS=6",
+	}
+}
+
+// until repeats try until it reports true. The model samples at random, and the
+// bound is far beyond what chance needs.
+func until(t *testing.T, want string, try func() bool) {
+	t.Helper()
+	const tries = 200
+	for range tries {
+		if try() {
+			return
+		}
+	}
+	t.Fatalf("%d runs did not show %s", tries, want)
 }
 
 func TestLlama(t *testing.T) {
-	env := startLlama(t)
-	examples := []struct{ args, stdin string }{
-		{"examples/demo.grsc world", ""},
-		{"examples/poem.grsc --tone=solemn the sea at night", ""},
-		{"examples/commit-message.grsc", "-old\n+new\n"},
-		{"examples/skills/haiku autumn rain", ""},
-		{"examples/is-json.grsc", "{}"},
-	}
-	// The model samples at random, so each example is run until it has shown
-	// every behaviour, and no run may be refused by the server.
-	for _, example := range examples {
-		t.Run(example.args, func(t *testing.T) {
-			var ended, looped bool
-			for i := 0; !ended || !looped; i++ {
-				if i == 200 {
-					t.Fatalf("ended well: %v; sent a tool's result back: %v", ended, looped)
-				}
-				got := runGrsc(t, root, env, example.stdin, strings.Fields("--verbose "+example.args)...)
-				byExit := strings.Contains(got.stderr, "grsc: tool exit\n")
-				if strings.Contains(got.stderr, " answered ") || !byExit && got.status != 0 && got.status != 70 {
-					t.Fatalf("%+v", got)
-				}
-				if got.status == 0 && !byExit && (strings.Contains(example.args, "is-json") || got.stdout == "" && !strings.Contains(got.stderr, "tool write")) {
-					t.Fatalf("status 0 with no answer: %+v", got)
-				}
-				_, afterCall, _ := strings.Cut(got.stderr, "grsc: tool ")
-				ended = ended || byExit || got.status == 0
-				looped = looped || strings.Contains(afterCall, "grsc: turn ")
+	base := startLlama(t)
+	for _, format := range []struct{ name, provider, url string }{
+		{"chat completions", "openrouter", base + "/v1"},
+		{"messages", "anthropic", base},
+	} {
+		t.Run(format.name, func(t *testing.T) {
+			env := llamaEnv(format.provider, format.url, "test")
+			t.Run("text", func(t *testing.T) { testPlainAnswer(t, env, 1000, 0, "") })
+			t.Run("cut off", func(t *testing.T) { testPlainAnswer(t, env, 2, 70, "cut off") })
+			for _, example := range []struct{ args, stdin string }{
+				{"examples/demo.grsc world", ""},
+				{"examples/poem.grsc --tone=solemn the sea at night", ""},
+				{"examples/commit-message.grsc", "-old\n+new\n"},
+				{"examples/skills/haiku autumn rain", ""},
+				{"examples/is-json.grsc", "{}"},
+			} {
+				t.Run(example.args, func(t *testing.T) { testToolLoop(t, env, example.args, example.stdin) })
 			}
+			t.Run("wrong key", func(t *testing.T) {
+				got := runGrsc(t, root, llamaEnv(format.provider, format.url, "wrong"), "", "examples/demo.grsc", "world")
+				if got.status != 69 || !strings.Contains(got.stderr, "401") {
+					t.Errorf("%+v", got)
+				}
+			})
 		})
 	}
-	t.Run("cut off", func(t *testing.T) {
-		got := runGrsc(t, root, env, "", "--no-tools", "--max-tokens=1", "--temperature=0", "examples/demo.grsc", "world")
-		if got.status != 70 || !strings.Contains(got.stderr, "cut off") {
-			t.Errorf("%+v", got)
+}
+
+// testPlainAnswer wants a run without tools that prints text, and ends with
+// this status and message. Other runs may only be complete, empty or cut off.
+func testPlainAnswer(t *testing.T, env []string, maxTokens, status int, message string) {
+	until(t, fmt.Sprintf("text with status %d", status), func() bool {
+		got := runGrsc(t, root, env, "", "--no-tools", fmt.Sprint("--max-tokens=", maxTokens), "examples/demo.grsc", "world")
+		hasText := strings.TrimSpace(got.stdout) != ""
+		noAnswer := got.status == 70 && (strings.Contains(got.stderr, "cut off") || strings.Contains(got.stderr, "is empty"))
+		if !noAnswer && (got.status != 0 || !hasText) {
+			t.Fatalf("%+v", got)
 		}
+		return hasText && got.status == status && strings.Contains(got.stderr, message)
 	})
-	t.Run("wrong key", func(t *testing.T) {
-		got := runGrsc(t, root, append(env, "OPENROUTER_API_KEY=wrong"), "", "examples/demo.grsc", "world")
-		if got.status != 69 || !strings.Contains(got.stderr, "401") {
-			t.Errorf("%+v", got)
+}
+
+// testToolLoop runs an example until it has both ended well and had a tool's
+// result accepted. The server may refuse no run.
+func testToolLoop(t *testing.T, env []string, args, stdin string) {
+	var ended, looped bool
+	until(t, "both a good end and a turn after a call", func() bool {
+		got := runGrsc(t, root, env, stdin, strings.Fields("--verbose "+args)...)
+		byExit := strings.Contains(got.stderr, "grsc: tool exit\n") // the model may have chosen any status
+		if strings.Contains(got.stderr, " answered ") || !byExit && got.status != 0 && got.status != 70 {
+			t.Fatalf("%+v", got)
 		}
+		if got.status == 0 && !byExit && (strings.Contains(args, "is-json") || got.stdout == "" && !strings.Contains(got.stderr, "tool write")) {
+			t.Fatalf("status 0 with no answer: %+v", got)
+		}
+		_, afterCall, _ := strings.Cut(got.stderr, "grsc: tool ")
+		ended = ended || byExit || got.status == 0
+		looped = looped || strings.Contains(afterCall, "grsc: turn ")
+		return ended && looped
 	})
 }
 
@@ -120,7 +160,7 @@ func isTicket(stdout, pattern string) bool {
 }
 
 func TestLlamaSchema(t *testing.T) {
-	env := append(startLlama(t), "GRSC_MAX_TOKENS=400")
+	env := llamaEnv("openrouter", startLlama(t)+"/v1", "test")
 	for _, tt := range []struct {
 		name, pattern string
 		flags         []string
