@@ -1,0 +1,101 @@
+package anthropic
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+type transport func(*http.Request) (status int, body io.Reader)
+
+func (f transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	status, body := f(r)
+	return &http.Response{StatusCode: status, Body: io.NopCloser(body)}, nil
+}
+
+// mock returns a client whose requests are answered in memory.
+func mock(answer transport) *Client {
+	return &Client{BaseURL: "http://127.0.0.1", HTTP: &http.Client{Transport: answer}, RetryWait: 1}
+}
+
+func schema(text string) *chat.Format { return &chat.Format{Schema: []byte(text)} }
+
+func TestBaseURLs(t *testing.T) {
+	for base, want := range map[string]string{"": "", "/": "", "/v1/": "", "/v1/messages": "", "/api": "/api", "/a%2Fb/v1": "/a%2Fb"} {
+		var got string
+		c := mock(func(r *http.Request) (int, io.Reader) {
+			got = r.URL.RequestURI()
+			return 200, strings.NewReader(stop("end_turn"))
+		})
+		c.BaseURL += base + "?q=1"
+		if _, err := c.Complete(t.Context(), new(chat.Request), chat.Listener{}); err != nil || got != want+"/v1/messages?q=1" {
+			t.Errorf("%q: got %s, %v", base, got, err)
+		}
+	}
+}
+
+func TestBodies(t *testing.T) {
+	const closed = `{"type":"object","properties":{"minimum":{"type":"array","items":{"type":"string","enum":["a"]}}},"additionalProperties":false}`
+	const plain = `[],"max_tokens":32000,"stream":true}`
+	for _, tt := range []struct {
+		req  chat.Request
+		want string
+	}{
+		{chat.Request{MaxTokens: 5, Reasoning: chat.Reasoning{Effort: "none"}}, `"max_tokens":5,"thinking":{"type":"disabled"},"stream"`},
+		{chat.Request{Reasoning: chat.Reasoning{MaxTokens: 40000}}, `"budget_tokens":40000},"max_tokens":72000`},
+		{chat.Request{Reasoning: chat.Reasoning{Effort: "minimal"}, Format: schema(closed)}, `{"type":"adaptive"},"output_config":{"effort":"low","format":{"type":"json_schema","schema":` + closed + "}}"},
+		{chat.Request{Format: schema(`{"type":"null"}`), Extra: []byte(`{"max_tokens":9,"output_config":{"effort":"max"}}`)}, `"max_tokens":9,"output_config":{"effort":"max","format":`},
+		{chat.Request{Format: schema(`{"type":"object"}`)}, plain},
+		{chat.Request{Format: schema(`{"type":"array","items":{"type":"integer","minimum":1}}`)}, plain},
+		{chat.Request{Format: schema(`{"anyOf":[{"$ref":"#"}]}`)}, plain},
+		{chat.Request{Format: schema(`true`)}, plain},
+		{chat.Request{Messages: []chat.Message{{Role: chat.ToolResult, CallID: "a.b", Failed: true}}}, `"tool_use_id":"a_2eb","content":"failed","is_error":true}`},
+		{chat.Request{Messages: []chat.Message{{Attachments: []chat.Attachment{{MediaType: "image/png", Data: []byte("x")}}}}}, `[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"eA=="}}]`},
+		{chat.Request{Messages: []chat.Message{{Attachments: []chat.Attachment{{Name: "a.wav", MediaType: "audio/wav"}}}}}, "a.wav cannot be attached"},
+	} {
+		if body, err := mock(nil).Body(&tt.req); !strings.Contains(fmt.Sprint(string(body), err), tt.want) {
+			t.Errorf("got %s, %v; want %s in it", body, err, tt.want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	warm := chat.Request{Temperature: new(float64)}
+	for _, tt := range []struct {
+		req              chat.Request
+		refused, refusal string // a request that holds the first gets the second
+		want             string // in the notes, then the last request or the error
+	}{
+		{warm, currentVersion, "temperature: Extra inputs are not permitted", samplingVersion + `{"model":"","messages":[],"temperature":0`},
+		{chat.Request{Extra: []byte(`{"top_k":1}`)}, currentVersion, "top_k: Extra inputs are not permitted", samplingVersion},
+		{warm, "temperature", "`temperature` is deprecated for this model.", "without the temperature)" + currentVersion},
+		{warm, "temperature", "temperature: range: 0..1", "range: 0..1; "},
+		{chat.Request{}, "32000", "max_tokens: 32000 > 8192, which is the maximum", `"max_tokens":8192`},
+		{chat.Request{}, "32000", "exceed context limit: 190000 + 32000 > 200000, decrease", `"max_tokens":10000`},
+		{chat.Request{MaxTokens: 32000}, "32000", "max_tokens: 32000 > 8192", "> 8192; "},
+		{chat.Request{Format: schema(`{"type":"null"}`)}, "format", "m does not support output format", "without the format)" + currentVersion},
+		{chat.Request{Reasoning: chat.Reasoning{Effort: "none"}}, "disabled", "thinking.type.disabled is not supported", "; set `reasoning` to an effort"},
+	} {
+		var got, last string
+		c := mock(func(r *http.Request) (int, io.Reader) {
+			body, _ := io.ReadAll(r.Body)
+			if last = r.Header.Get("Anthropic-Version") + string(body); strings.Contains(last, tt.refused) {
+				return 400, strings.NewReader(`{"type":"error","error":{"type":"invalid_request_error","message":"` + tt.refusal + `"}}`)
+			}
+			return 200, strings.NewReader(stop("end_turn"))
+		})
+		_, err := c.Complete(t.Context(), &tt.req, chat.Listener{Retry: func(err error, _ time.Duration) { got += err.Error() }})
+		if e := new(chat.Error); errors.As(err, &e) {
+			last = e.Msg + "; " + e.Hint
+		}
+		if got += last; !strings.Contains(got, tt.want) {
+			t.Errorf("got %s\nwant %s in it", got, tt.want)
+		}
+	}
+}

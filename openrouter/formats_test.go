@@ -1,0 +1,158 @@
+package openrouter_test
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/aldrinleal/garrascript/openrouter"
+	"github.com/aldrinleal/garrascript/openrouter/anthropic"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+const key = "sk-secret"
+
+type format struct {
+	name    string
+	service service
+	client  func(url string) chat.Model
+}
+
+// trickle delivers a byte at a time, so that text is always told before a
+// failure that follows it is read.
+type trickle struct{}
+
+func (trickle) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := http.DefaultTransport.RoundTrip(r)
+	if err == nil {
+		resp.Body = struct {
+			io.Reader
+			io.Closer
+		}{iotest.OneByteReader(resp.Body), resp.Body}
+	}
+	return resp, err
+}
+
+func formats() []format {
+	slow := &http.Client{Transport: trickle{}}
+	return []format{
+		{"completions", completionsService{}, func(url string) chat.Model {
+			return &openrouter.Client{BaseURL: url + "/v1", Key: key, HTTP: slow, RetryWait: 1}
+		}},
+		{"messages", messagesService{}, func(url string) chat.Model {
+			return &anthropic.Client{BaseURL: url, Key: key, HTTP: slow, RetryWait: 1}
+		}},
+	}
+}
+
+// A behaviour is a tool loop that must go the same way in every format.
+type behaviour struct {
+	name    string
+	history []chat.Message // after the user's "hi"
+	replies []reply        // all must be asked for
+	forget  bool           // the loop clears Opaque
+	want    string         // in the outcome
+	sent    string         // the last request's conversation after "hi"
+}
+
+func behaviours() []behaviour {
+	ok := reply{text: "ok"}
+	calling := reply{thought: "hm\n\"é\"", text: "so", arguments: []string{`{"a":1}`, `{}`}}
+	whole := calling
+	whole.whole = true
+	const calls = `assistant:so call:{"a":1} call:{} tool:done tool:done`
+	files := []chat.Attachment{{MediaType: "image/png", Data: []byte("x")}, {MediaType: "application/pdf", Data: []byte("x")}}
+	return []behaviour{
+		{name: "stream", replies: []reply{{text: "h😀\n"}}, want: `"h😀\n" finish 0 by served for 7+3`},
+		{name: "whole body", replies: []reply{{text: "ok", whole: true}}, want: `"ok" finish 0 by served for 7+3`},
+		{name: "think tags", replies: []reply{{text: "<think>hm</think> ok"}}, want: `(hm)"ok"`},
+		{name: "tools", replies: []reply{calling, ok}, want: "(hm\n\"é\")", sent: "thought:hm\n\"é\" " + calls},
+		{name: "tools in a whole body", replies: []reply{whole, ok}, want: `"sook"`, sent: "thought:hm\n\"é\" " + calls},
+		{name: "another model goes on", replies: []reply{calling, ok}, forget: true, want: `"sook"`, sent: calls},
+		{name: "blank text, broken and empty arguments", replies: []reply{{thought: "t", text: "\n", arguments: []string{`{"a`, ""}}, ok},
+			want: "finish 0", sent: "thought:t call:{} call:{} tool:done tool:done"},
+		{name: "foreign ids and files after results", replies: []reply{ok}, want: "finish 0", history: []chat.Message{
+			{Role: chat.Assistant, Calls: []chat.Call{{ID: "f.g:0", Name: "f", Arguments: "[]"}}},
+			{Role: chat.ToolResult, CallID: "f.g:0", Text: chat.Text{"no"}, Failed: true},
+			{Role: chat.User, Text: chat.Text{"see"}, Attachments: files},
+		}, sent: "call:{} tool:no user:see image document"},
+		{name: "empty turn", replies: []reply{ok}, want: "finish 0", history: []chat.Message{{Role: chat.Assistant}, {Role: chat.User, Text: chat.Text{"and?"}}}, sent: "user:and?"},
+		{name: "token limit", replies: []reply{{text: "o", end: tokenLimit}}, want: `"o" finish 1`},
+		{name: "filter", replies: []reply{{end: filtered}}, want: "finish 2"},
+		{name: "pause", replies: []reply{{text: "o", end: paused}}, want: "finish reason pause_turn"},
+		{name: "passing failures", replies: []reply{{status: 529}, {end: overloaded}, {end: dropped}, ok}, want: `"ok" finish 0`},
+		{name: "error after text", replies: []reply{{text: "o", end: overloaded}}, want: "Overloaded"},
+		{name: "break after text", replies: []reply{{text: "o", end: dropped}}, want: "broke off"},
+		{name: "rate limit", replies: slices.Repeat([]reply{{status: 429}}, 4), want: "tried 4 times"},
+		{name: "bad key", replies: []reply{{status: 401}}, want: "answered 401: no [redacted]"},
+	}
+}
+
+func TestBothFormats(t *testing.T) {
+	for _, f := range formats() {
+		for _, b := range behaviours() {
+			t.Run(f.name+"/"+b.name, func(t *testing.T) {
+				requests, sent := 0, ""
+				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					transcript, err := f.service.read(r)
+					next := b.replies[min(requests, len(b.replies)-1)]
+					requests, sent = requests+1, strings.Join(transcript, " ")
+					if err != nil {
+						t.Error("refused:", err)
+					}
+					if err != nil || next.status != 0 {
+						http.Error(w, `{"type":"error","error":{"message":"no `+key+`"}}`, cmp.Or(next.status, 400))
+						return
+					}
+					f.service.write(w, next)
+				}))
+				got := b.run(t, f.client(server.URL))
+				server.Close()
+				if !strings.Contains(got, b.want) || requests != len(b.replies) || sent != strings.TrimSpace("system:be user:hi "+b.sent) {
+					t.Errorf("got %s\nafter %d requests, the last being %s", got, requests, sent)
+				}
+			})
+		}
+	}
+}
+
+func (b behaviour) run(t *testing.T, model chat.Model) string {
+	req := &chat.Request{Model: "m", Tools: []chat.Tool{{Name: "f"}}}
+	req.Messages = append([]chat.Message{{Role: chat.System, Text: chat.Text{"be"}}, {Role: chat.User, Text: chat.Text{"h", "i"}}}, b.history...)
+	var text, thought string
+	on := chat.Listener{Text: func(s string) error { text += s; return nil }, Reasoning: func(s string) { thought += s }}
+	for {
+		turn, err := model.Complete(t.Context(), req, on)
+		if err != nil {
+			return err.Error()
+		}
+		if len(turn.Message.Calls) == 0 {
+			return fmt.Sprintf("(%s)%q finish %d by %s for %d+%d", thought, text, turn.Finish, turn.Model, turn.Usage.PromptTokens, turn.Usage.CompletionTokens)
+		}
+		if b.forget {
+			turn.Message.Opaque = nil
+		}
+		req.Messages = append(req.Messages, turn.Message)
+		for _, c := range turn.Message.Calls {
+			req.Messages = append(req.Messages, chat.Message{Role: chat.ToolResult, CallID: c.ID, Text: chat.Text{"done"}})
+		}
+	}
+}
+
+func TestKeyFollowsNoRedirect(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	defer elsewhere.Close()
+	server := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
+	defer server.Close()
+	for _, f := range formats() {
+		if got := (behaviour{}).run(t, f.client(server.URL)); !strings.Contains(got, "redirects to another host") {
+			t.Errorf("%s: got %s", f.name, got)
+		}
+	}
+}
