@@ -2,6 +2,7 @@ package garrascript
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -13,11 +14,13 @@ const module = "github.com/aldrinleal/garrascript/"
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
 	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console", "internal/child", "internal/store", "internal/confine"},
-	{"script", "openrouter", "mcp", "internal/toolschema", "internal/jsonschema"},
+	{"openrouter/internal"},
+	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/toolschema", "internal/jsonschema"},
 	{"internal/status"},
 	{"internal/input", "internal/run"},
-	{"internal/settings", "internal/environ", "internal/trust", "internal/toolbox", "internal/batch", "internal/throttle"},
+	{"internal/environ", "internal/trust", "internal/toolbox", "internal/batch", "internal/throttle"},
 	{"internal/provider", "internal/tools"},
+	{"internal/settings"},
 	{"internal/cli"},
 	{"cmd/grsc"},
 }
@@ -49,9 +52,9 @@ func TestImportsPointDown(t *testing.T) {
 		if layerOf(pkg) < 0 {
 			t.Errorf("%s is in no layer", pkg)
 		}
-		for _, path := range paths[1:] {
-			dep, ours := strings.CutPrefix(path, module)
-			if !ours || strings.HasPrefix(dep, pkg+"/") {
+		for _, imported := range paths[1:] {
+			dep, ours := strings.CutPrefix(imported, module)
+			if !ours || strings.HasPrefix(dep, pkg+"/") || path.Dir(dep) == "openrouter/internal" && path.Dir(pkg) == path.Dir(dep) {
 				continue
 			}
 			if allowed, narrowed := only[pkg]; layerOf(dep) >= layerOf(pkg) || narrowed && !slices.Contains(allowed, dep) {

@@ -61,12 +61,12 @@ func (c *Client) prepare(req *chat.Request) (*exchange.Endpoint, []byte, error) 
 		err = errors.New("a client with a dialect needs a base URL")
 	}
 	if err != nil {
-		return nil, nil, &chat.Error{Kind: chat.Rejected, Msg: err.Error()}
+		return nil, nil, &chat.Error{Kind: chat.Unsendable, Msg: err.Error()}
 	}
 	d := dialectOf(c.Dialect, u.Hostname())
 	body, err := encode(req, d)
 	if err != nil {
-		return nil, nil, &chat.Error{Kind: chat.Rejected, Msg: err.Error()}
+		return nil, nil, &chat.Error{Kind: chat.Unsendable, Msg: err.Error()}
 	}
 	if d.name == Azure {
 		routeAzure(u, req.Model, c.APIVersion)

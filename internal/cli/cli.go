@@ -49,7 +49,7 @@ func Main(ctx context.Context, p Process) int {
 	if console.IsTerminal(p.Stderr) {
 		p.CatchSignals() // to erase the status line
 	}
-	c.console.HideKey(strings.TrimSpace(p.Env.Get(provider.KeyVar)))
+	c.guard(provider.Keys(environ.Env{Real: p.Env})...)
 	code, err := c.dispatch(ctx)
 	c.console.Close()
 	if c.json && ctx.Err() == nil {
@@ -75,6 +75,7 @@ type command struct {
 	console *console.Console
 	json    bool // stdout gets a report on the account, however the command ends
 	account run.Account
+	keys    keyring // of every provider
 }
 
 const synopsis = `Usage:
@@ -157,7 +158,8 @@ Each option is also a variable: --max-turns=5 is GRSC_MAX_TURNS=5, and
 Environment:
   OPENROUTER_API_KEY    the key; OPENROUTER_API_KEY_FILE names a file that holds it
   OPENROUTER_BASE_URL   any other OpenAI-compatible endpoint
-  OPENROUTER_MODEL      the model for scripts that name none`
+  OPENROUTER_MODEL      the model for scripts that name none
+Other providers have variables of the same form, such as ANTHROPIC_API_KEY.`
 }
 
 // version returns the module's version, as the go command recorded it.

@@ -81,7 +81,8 @@ func (s *session) loadEnv(gate *trust.Gate) error {
 		admitted[f] = true
 		with := current()
 		changes := func(name string) bool { return with.Lookup(name).File != without.Lookup(name).File }
-		if provider.RouteOf(with) != provider.RouteOf(without) || slices.ContainsFunc(variables, changes) {
+		reroutes := func(p *program) bool { return p.settings.Provider.Route(with) != p.settings.Provider.Route(without) }
+		if slices.ContainsFunc(s.programs, reroutes) || slices.ContainsFunc(variables, changes) {
 			var err error
 			if admitted[f], err = s.pass(gate, envSubject(f, variables)); err != nil {
 				return err
@@ -89,6 +90,7 @@ func (s *session) loadEnv(gate *trust.Gate) error {
 		}
 	}
 	s.env = current()
+	s.guard(provider.Keys(s.env)...)
 	return nil
 }
 
@@ -132,7 +134,7 @@ func (s *session) expandServers() error {
 		s.servers[i], err = server.Expand(func(name string) (string, bool) {
 			v := s.env.Lookup(name)
 			if mayBeSecret(v) {
-				s.console.HideValue(v.Value)
+				s.console.Hide(v.Value)
 			}
 			return v.Value, v.Set
 		})

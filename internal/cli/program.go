@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -27,7 +25,7 @@ type program struct {
 	script     *script.Script
 	settings   *settings.Settings
 	models     []string
-	client     *openrouter.Client
+	client     provider.Client
 	needsTools bool
 	argsSchema func() json.RawMessage
 
@@ -36,34 +34,45 @@ type program struct {
 	uses  []*program
 }
 
-// newProgram checks that the script has all that it needs.
+// newProgram adds a script to the session, for complete to make ready.
 func (s *session) newProgram(sc *script.Script, set *settings.Settings) (*program, error) {
 	if set.Predicate && set.NoTools {
 		return nil, status.Usage.Errorf("%s gives its verdict with the exit tool, which --no-tools takes away", sc.Name)
 	}
-	endpoint, err := provider.Find(s.env)
-	if err != nil {
-		return nil, err
-	}
-	keyErr := endpoint.LoadKey(s.env)
-	s.console.HideKey(endpoint.Key)
-	s.endpoints = append(s.endpoints, endpoint)
 	p := &program{
 		session:    s,
 		script:     sc,
 		settings:   set,
 		models:     set.Models,
-		client:     endpoint.Client(s.http, "grsc"),
 		needsTools: sc.AsksFor("exit") || sc.AsksFor("write"),
 		argsSchema: sync.OnceValue(sc.ArgsSchema),
 	}
+	s.programs = append(s.programs, p)
+	return p, nil
+}
+
+// connect finds p's endpoint, model and key, and checks its requirements.
+func (p *program) connect() error {
+	s := p.session
+	endpoint, err := p.settings.Provider.Find(s.env)
+	if err != nil {
+		return err
+	}
 	if p.models == nil {
-		p.models = settings.SplitList(endpoint.Model)
+		models, err := endpoint.Models()
+		if err != nil {
+			return err
+		}
+		p.models = settings.SplitList(models)
 	}
-	if set.DryRun {
-		return p, nil
+	keyErr := endpoint.LoadKey()
+	s.guard(endpoint.Key)
+	s.keysInUse.add(endpoint.Key)
+	p.client = endpoint.Client(s.http)
+	if p.settings.DryRun {
+		return nil
 	}
-	return p, cmp.Or(p.checkRequirements(), keyErr)
+	return cmp.Or(p.checkRequirements(), keyErr)
 }
 
 func (p *program) checkRequirements() error {
@@ -88,7 +97,7 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 		Stdin:           source.Text,
 		StdinIsTerminal: console.IsTerminal(source.Stdin),
 		File:            p.session.fileReader(source),
-		Env:             p.promptVariable,
+		Env:             p.session.promptVariable,
 	})
 	if err != nil {
 		return nil, err
@@ -106,7 +115,7 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 		},
 		Fallbacks:  p.models[1:],
 		Tools:      slices.Clip(p.tools),
-		Redact:     p.session.redactKeys,
+		Redact:     p.session.keys.redact,
 		Note:       p.note,
 		NoTools:    set.NoTools,
 		NeedsTools: p.needsTools,
@@ -131,11 +140,4 @@ func messagesOf(prompt *script.Prompt) []chat.Message {
 		return []chat.Message{user}
 	}
 	return []chat.Message{{Role: chat.System, Text: prompt.System}, user}
-}
-
-func (p *program) promptVariable(name string) (string, error) {
-	if provider.IsKey(name) {
-		return "", errors.New("a provider's key cannot go into a prompt")
-	}
-	return p.session.env.Get(name), nil
 }

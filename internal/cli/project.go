@@ -94,11 +94,11 @@ func envSubject(f *environ.File, serverVariables []string) trust.File {
 		var effects []string
 		for _, name := range f.Names() {
 			switch value := f.Vars[name]; {
-			case provider.IsEndpoint(name) && value == "":
+			case provider.MayBeEndpoint(name) && value == "":
 				effects = append(effects, "send your prompts and key to the provider's default endpoint ("+name+")")
-			case provider.IsEndpoint(name):
+			case provider.MayBeEndpoint(name):
 				effects = append(effects, fmt.Sprintf("send your prompts and key to %s (%s)", quoteWords(withoutSecrets(value)), name))
-			case provider.IsKeyFile(name):
+			case provider.MayBeKeyFile(name):
 				effects = append(effects, fmt.Sprintf("send the file %s as your key (%s)", quoteWords(value), name))
 			case slices.Contains(serverVariables, name):
 				effects = append(effects, "set "+name+" for MCP servers")

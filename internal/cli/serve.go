@@ -51,7 +51,7 @@ func (c *command) serve(ctx context.Context, options settings.Options, args []st
 		return status.Missing.Errorf("%s is not set", tokenVar).WithHint("set it to a long random text, which clients send as their bearer token")
 	}
 	c.setLevel(set)
-	c.console.HideKey(token)
+	c.guard(token)
 	// The working directory's file usually lists this very server.
 	set.NoMCP = set.NoMCP || set.MCPConfig == ""
 
@@ -79,9 +79,6 @@ func (c *command) serve(ctx context.Context, options settings.Options, args []st
 }
 
 func (s *session) loadServed(paths []string) ([]*program, error) {
-	if err := s.configure(); err != nil {
-		return nil, err
-	}
 	paths, err := script.Expand(paths)
 	if err != nil {
 		return nil, err
@@ -102,7 +99,7 @@ func (s *session) loadServed(paths []string) ([]*program, error) {
 		}
 		programs = append(programs, p)
 	}
-	return programs, cmp.Or(checkNames(programs, ""), s.complete(programs...))
+	return programs, cmp.Or(checkNames(programs, ""), s.complete())
 }
 
 // served returns p as an MCP tool. Each call is a run with limits of its own.

@@ -2,19 +2,14 @@ package cli
 
 import (
 	"context"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/input"
-	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
-	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/toolbox"
 	"github.com/aldrinleal/garrascript/internal/web"
 	"github.com/aldrinleal/garrascript/mcp"
@@ -32,8 +27,9 @@ type session struct {
 
 	env       environ.Env
 	http      *http.Client // for providers
-	endpoints []*provider.Endpoint
-	used      map[string]*program // by path
+	programs  []*program   // all that it runs
+	keysInUse keyring
+	used      map[string]*program // by the caller's provider and the path
 	servers   []mcp.Server
 	toolbox   *toolbox.Box // nil without servers
 	commands  sync.RWMutex
@@ -52,28 +48,31 @@ func (c *command) newSession(options settings.Options, set *settings.Settings) *
 // prepare returns the script that was called as a program, with nothing started.
 func (s *session) prepare(sc *script.Script) (*program, error) {
 	s.called, s.attended = sc, s.settings.Each == settings.NoBatch
-	if err := s.configure(); err != nil {
-		return nil, err
-	}
 	p, err := s.newProgram(sc, s.settings)
 	if err != nil {
 		return nil, err
 	}
-	return p, s.complete(p)
+	return p, s.complete()
 }
 
-// complete gives programs, and those that they use, their tools. That comes
-// last, as a child's environment depends on every key that the session holds.
-func (s *session) complete(programs ...*program) error {
-	for _, p := range programs {
-		if p.settings.NoTools {
-			continue
-		}
-		if err := p.loadUses(); err != nil {
+// complete makes the session's programs ready to run. Each step needs the one
+// before it done for all: trust depends on their providers, and a child's
+// environment on their keys.
+func (s *session) complete() error {
+	for i := 0; i < len(s.programs); i++ { // the list grows
+		if err := s.programs[i].loadUses(); err != nil {
 			return err
 		}
 	}
-	for _, p := range slices.AppendSeq(programs, maps.Values(s.used)) {
+	if err := s.configure(); err != nil {
+		return err
+	}
+	for _, p := range s.programs {
+		if err := p.connect(); err != nil {
+			return err
+		}
+	}
+	for _, p := range s.programs {
 		p.equip()
 	}
 	if s.settings.DryRun {
@@ -132,28 +131,4 @@ func (s *session) certainTools(ctx context.Context) ([]run.Tool, error) {
 		return nil, err
 	}
 	return offer.Certain(ctx)
-}
-
-// redactKeys keeps the session's keys from models, and so from their answers.
-func (s *session) redactKeys(text string) string {
-	for _, e := range s.endpoints {
-		text = e.Redact(text)
-	}
-	return text
-}
-
-// fileReader returns what reads a run's files. The session's own secrets are
-// not for a model or a remote client to choose.
-func (s *session) fileReader(source *input.Source) func(string) (script.File, error) {
-	if !source.Confined {
-		return source.File
-	}
-	return func(path string) (script.File, error) {
-		f, err := source.File(path)
-		isEnvFile := slices.ContainsFunc(s.env.Files, func(env *environ.File) bool { return env.Text == f.Text })
-		if f.Text != "" && (isEnvFile || s.redactKeys(f.Text) != f.Text) {
-			return script.File{}, status.BadInput.Errorf("cannot read %q: it holds secrets", path)
-		}
-		return f, err
-	}
 }

@@ -2,11 +2,8 @@ package cli
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/tools"
 )
 
@@ -35,7 +32,7 @@ func (p *program) equip() {
 	}
 	switch {
 	case (len(commands.Grants) > 0 || commands.Ask != nil) && !p.settings.NoTools:
-		commands.Environ = p.commandEnviron()
+		commands.Environ = s.commandEnviron(sc.Requires.Env)
 		p.tools = append(p.tools, commands.Tool())
 		if folder.HasFiles {
 			notes = append(notes, "The run tool starts in the user's working directory, so give it the skill's files by their full paths.")
@@ -44,34 +41,4 @@ func (p *program) equip() {
 		notes = append(notes, "You cannot run programs here. If the task needs one, say so, and do not make up its output.")
 	}
 	p.note = strings.Join(notes, "\n")
-}
-
-// commandEnviron is a child's environment plus what the skill requires.
-func (p *program) commandEnviron() []string {
-	s := p.session
-	vars := s.childEnviron()
-	for _, name := range p.script.Requires.Env {
-		_, inherited := vars.Lookup(name)
-		if value := s.env.Get(name); !inherited && !s.holdsKey(name, value) && !isOwnVariable(name) {
-			vars = append(vars, name+"="+value)
-		}
-	}
-	return vars
-}
-
-// childEnviron is the real environment without what is grsc's alone.
-func (s *session) childEnviron() environ.Real {
-	return slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return provider.IsKey(name) || provider.IsKeyFile(name) || s.holdsKey(name, value) || isOwnVariable(name)
-	})
-}
-
-// holdsKey reports whether a variable gives away a key that the session uses.
-func (s *session) holdsKey(name, value string) bool {
-	return slices.ContainsFunc(s.endpoints, func(e *provider.Endpoint) bool { return e.Reveals(name, value) })
-}
-
-func isOwnVariable(name string) bool {
-	return strings.HasPrefix(strings.ToUpper(name), "GRSC_") || name == "_"
 }

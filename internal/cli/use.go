@@ -22,31 +22,32 @@ const maxDepth = 4
 
 const usedPrefix = "script__"
 
-// loadUses loads the scripts that p uses, and theirs. Each is loaded once, so
+// loadUses loads the scripts that p uses. Each is loaded once, so
 // scripts may use one another.
 func (p *program) loadUses() error {
+	if p.settings.NoTools {
+		return nil
+	}
 	s := p.session
 	for _, path := range p.settings.Use {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(p.script.Dir(), path)
 		}
-		used, loaded := s.used[path]
+		key := p.settings.Provider.Name + " " + path
+		used, loaded := s.used[key]
 		if !loaded {
 			sc, err := script.Load(path)
 			if err != nil {
 				return fmt.Errorf("%s uses %w", p.script.Name, err)
 			}
-			set, err := settings.ResolveUsed(s.options, s.Env.Get, sc)
+			set, err := settings.ResolveUsed(s.options, s.Env.Get, sc, p.settings)
 			if err != nil {
 				return err
 			}
 			if used, err = s.newProgram(sc, set); err != nil {
 				return err
 			}
-			s.used[path] = used
-			if err := used.loadUses(); err != nil {
-				return err
-			}
+			s.used[key] = used
 		}
 		if !slices.Contains(p.uses, used) {
 			p.uses = append(p.uses, used)

@@ -95,16 +95,9 @@ func (s *stream) write(text, style string) (int, error) {
 	return len(text), err
 }
 
-// HideKey keeps a provider's key out of all diagnostics from now on. A short
-// one is a local server's stand-in, such as "ollama", and an ordinary word.
-func (c *Console) HideKey(key string) {
-	if len(key) >= 8 {
-		c.HideValue(key)
-	}
-}
-
-// HideValue is like HideKey, for any value that is longer than a flag's.
-func (c *Console) HideValue(secret string) {
+// Hide keeps secret out of all diagnostics from now on, unless it is as short
+// as a flag's value.
+func (c *Console) Hide(secret string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// A server's output is shown a line at a time.

@@ -3,6 +3,7 @@
 package environ
 
 import (
+	"iter"
 	"maps"
 	"runtime"
 	"slices"
@@ -81,6 +82,11 @@ func (e Env) Lookup(name string) Var {
 // Get returns a variable's value, which is empty if it is unset.
 func (e Env) Get(name string) string { return e.Lookup(name).Value }
 
+// Mentions reports whether any source gives the variable a value, even a hidden one.
+func (e Env) Mentions(name string) bool {
+	return e.Real.Get(name) != "" || slices.ContainsFunc(e.Files, func(f *File) bool { return f.Vars[name] != "" })
+}
+
 // Either returns whichever of two variables has a value, from the higher
 // source if both do, and else the first.
 func (e Env) Either(first, second string) Var {
@@ -89,4 +95,22 @@ func (e Env) Either(first, second string) Var {
 		return b
 	}
 	return a
+}
+
+// All yields every definition, also those that a higher one hides.
+func (e Env) All() iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for _, entry := range e.Real {
+			if name, value, _ := strings.Cut(entry, "="); !yield(name, value) {
+				return
+			}
+		}
+		for _, f := range e.Files {
+			for name, value := range f.Vars {
+				if !yield(name, value) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -1,114 +1,140 @@
-// Package provider finds the endpoint, key and default model of a run in its
-// variables, and makes the client for them.
+// Package provider knows the services that grsc talks to: which variables hold
+// their endpoints, keys and models, and which wire format they speak.
 package provider
 
 import (
-	"cmp"
-	"net/http"
-	"net/url"
+	"errors"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/input"
-	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter"
 )
 
-// The provider's variables, and the model for those who name none.
+// Default is the provider of a run that names none.
+const Default = "openrouter"
+
+// A Provider is a service, and the names of its variables.
+type Provider struct {
+	Name string
+
+	keyVar     string // empty if it takes no key
+	urlVar     string
+	defaultURL string // empty if the user must give one
+	model      string // for a run that names none
+	api        api    // empty if the user says
+	dialect    openrouter.Dialect
+}
+
+// An api is a wire format and its way of addressing an endpoint.
+type api string
+
 const (
-	KeyVar       = "OPENROUTER_API_KEY"
-	BaseURLVar   = "OPENROUTER_BASE_URL"
-	ModelVar     = "OPENROUTER_MODEL"
-	DefaultModel = "z-ai/glm-5.2"
+	openAI   api = "openai"
+	messages api = "anthropic"
+	azure    api = "azure"
 )
 
-// An Endpoint is where a run's requests go.
-type Endpoint struct {
-	BaseURL string // empty for OpenRouter itself
-	Model   string // for a run that names none
-	Key     string
+var known = [...]Provider{
+	{Default, "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", openrouter.DefaultBaseURL, "z-ai/glm-5.2", openAI, ""},
+	{"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "", openAI, openrouter.OpenAI},
+	{"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "", messages, ""},
+	{"azure", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "", "", azure, ""},
+	{"ollama", "", "OLLAMA_HOST", "http://127.0.0.1:11434", "", openAI, openrouter.Ollama},
 }
 
-// Find reads the endpoint from env. The key is left to LoadKey, as a dry run
-// needs none.
-func Find(env environ.Env) (*Endpoint, error) {
-	base := strings.TrimSpace(env.Get(BaseURLVar))
-	if u, err := url.Parse(base); base != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
-		return nil, status.Missing.Errorf("%s is not an http or https URL", BaseURLVar).
-			WithHint("it looks like http://localhost:8080/v1")
+const keySuffix, urlSuffix, fileSuffix = "_API_KEY", "_BASE_URL", "_FILE"
+
+// Named returns the provider of that name, in any letter case. A name that is
+// not known stands for an endpoint that the user's variables describe.
+func Named(name string) (Provider, error) {
+	p := Provider{Name: strings.ToLower(name)}
+	if i := slices.IndexFunc(known[:], func(k Provider) bool { return k.Name == p.Name }); i >= 0 {
+		return known[i], nil
 	}
-	return &Endpoint{BaseURL: base, Model: cmp.Or(strings.Trim(env.Get(ModelVar), ",[] \t\r\n"), DefaultModel)}, nil
+	const letters = "abcdefghijklmnopqrstuvwxyz"
+	if strings.IndexAny(p.Name, letters) != 0 || strings.Trim(p.Name, letters+"0123456789_-") != "" {
+		return p, errors.New("a name such as openai, anthropic, azure or ollama")
+	}
+	p.keyVar, p.urlVar = p.variable(keySuffix), p.variable(urlSuffix)
+	if isKnownKey(p.keyVar) {
+		return p, errors.New("azure, or a name with a key of its own")
+	}
+	return p, nil
 }
 
-// LoadKey sets e.Key, which only an endpoint of the user's choice can do without.
-func (e *Endpoint) LoadKey(env environ.Env) error {
-	v := env.Either(KeyVar, KeyVar+"_FILE")
-	if v.Name != KeyVar {
-		text, err := input.File(v.Value, input.MaxEnvFile)
-		if err != nil {
-			// The value is left out, as it may be the key itself.
-			return status.Missing.Errorf("%s", strings.Replace(err.Error(), v.Value, "the file that "+v.Name+" names", 1))
+func (p Provider) variable(suffix string) string {
+	return strings.ToUpper(strings.ReplaceAll(p.Name, "-", "_")) + suffix
+}
+
+func isKnownKey(name string) bool {
+	return slices.ContainsFunc(known[:], func(p Provider) bool { return p.keyVar == name })
+}
+
+// IsKey reports whether the named variable holds a provider's key: a known
+// one's, or that of one whose endpoint env gives.
+func IsKey(env environ.Env, name string) bool {
+	name = strings.ToUpper(name)
+	prefix, ok := strings.CutSuffix(name, keySuffix)
+	return ok && (isKnownKey(name) || env.Mentions(prefix+urlSuffix))
+}
+
+// IsKeyFile reports whether the named variable names the file of such a key.
+func IsKeyFile(env environ.Env, name string) bool {
+	key, ok := strings.CutSuffix(strings.ToUpper(name), fileSuffix)
+	return ok && IsKey(env, key)
+}
+
+// Keys returns every provider's key that env gives, hidden ones included.
+func Keys(env environ.Env) []string {
+	var keys []string
+	for name, value := range env.All() {
+		if IsKeyFile(env, name) {
+			if info, err := os.Stat(value); err != nil || !info.Mode().IsRegular() {
+				continue // reading a pipe would empty it
+			}
+			const longestKey = 16 << 10
+			value, _ = input.File(value, longestKey)
+		} else if !IsKey(env, name) {
+			continue
 		}
-		if strings.TrimSpace(text) == "" {
-			return status.Missing.Errorf("%s: %s is empty", v.Name, v.Value)
-		}
-		v.Value = text
+		keys = append(keys, strings.TrimSpace(value))
 	}
-	e.Key = strings.TrimSpace(v.Value)
-	switch {
-	case strings.ContainsFunc(e.Key, func(r rune) bool { return r < ' ' || r > '~' }):
-		return status.Missing.Errorf("%s gives more than a key: it has several lines, or characters that are not ASCII", v.Name)
-	case e.Key == "" && e.BaseURL == "":
-		return status.Missing.Errorf("%s is not set", KeyVar).
-			WithHint("make a key at https://openrouter.ai/keys, or set %s to another endpoint", BaseURLVar)
-	}
-	return nil
+	return keys
 }
 
-// Client returns the client that talks to e.
-func (e *Endpoint) Client(h *http.Client, userAgent string) *openrouter.Client {
-	return &openrouter.Client{BaseURL: e.BaseURL, Key: e.Key, HTTP: h, UserAgent: userAgent}
+// MayBeEndpoint reports whether, for some provider, the named variable says
+// where requests go.
+func MayBeEndpoint(name string) bool {
+	return strings.HasSuffix(name, urlSuffix) || slices.ContainsFunc(known[:], func(p Provider) bool { return p.urlVar == name })
 }
 
-// IsKey reports whether the named variable holds a provider's key.
-func IsKey(name string) bool {
-	switch strings.ToUpper(name) {
-	case KeyVar, "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY":
-		return true
-	}
-	return false
-}
+// MayBeKeyFile reports whether, for some provider, it names the key's file.
+func MayBeKeyFile(name string) bool { return strings.HasSuffix(name, keySuffix+fileSuffix) }
 
-// IsKeyFile reports whether the named variable names a file that holds a key.
-func IsKeyFile(name string) bool {
-	key, ok := strings.CutSuffix(strings.ToUpper(name), "_FILE")
-	return ok && IsKey(key)
-}
+// A Route is where a key goes, and which file is sent as the key.
+type Route struct{ url, keyFile string }
 
-// IsEndpoint reports whether the named variable says where requests go.
-func IsEndpoint(name string) bool { return name == BaseURLVar }
-
-// A Route is where the key goes, and which file is sent as the key.
-type Route struct{ baseURL, keyFile string }
-
-// RouteOf returns the route that env gives.
-func RouteOf(env environ.Env) Route {
-	route := Route{baseURL: env.Get(BaseURLVar)}
-	if v := env.Either(KeyVar, KeyVar+"_FILE"); v.Name != KeyVar {
+// Route returns the route that env gives p.
+func (p Provider) Route(env environ.Env) Route {
+	route := Route{url: env.Get(p.urlVar)}
+	if v := p.key(env); v.Name != p.keyVar {
 		route.keyFile = v.Value
 	}
 	return route
 }
 
-// Reveals reports whether a variable holds e's key, or names its file.
-func (e *Endpoint) Reveals(name, value string) bool {
-	return strings.TrimSuffix(strings.ToUpper(name), "_FILE") == KeyVar || e.Redact(value) != value
+// key returns the variable that gives the key, or its file.
+func (p Provider) key(env environ.Env) environ.Var {
+	if p.keyVar == "" {
+		return environ.Var{}
+	}
+	return env.Either(p.keyVar, p.keyVar+fileSuffix)
 }
 
-// Redact returns text without e's key.
-func (e *Endpoint) Redact(text string) string {
-	if len(e.Key) < 8 { // a local server's stand-in, and an ordinary word
-		return text
-	}
-	return strings.ReplaceAll(text, e.Key, "[redacted]")
+// Owns reports whether the named variable gives p's key, or its file.
+func (p Provider) Owns(name string) bool {
+	return p.keyVar != "" && strings.TrimSuffix(strings.ToUpper(name), fileSuffix) == p.keyVar
 }

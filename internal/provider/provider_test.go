@@ -15,16 +15,32 @@ func TestKeyIsNeededForOpenRouterAlone(t *testing.T) {
 		"OPENROUTER_BASE_URL=http://127.0.0.1:1/v1": 0,
 	} {
 		env := environ.Env{Real: environ.Real{variable}}
-		e, err := Find(env)
+		e, err := known[0].Find(env)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got status.Code
-		if err := e.LoadKey(env); err != nil {
+		if err := e.LoadKey(); err != nil {
 			got = status.Of(err).Code
 		}
 		if got != want {
 			t.Errorf("%q: status %d, want %d", variable, got, want)
+		}
+	}
+}
+
+func TestOllamaURL(t *testing.T) {
+	for host, want := range map[string]string{
+		"box":                  "http://box:11434/v1",
+		"box:1":                "http://box:1/v1",
+		":1":                   "http://127.0.0.1:1/v1",
+		"0.0.0.0":              "http://127.0.0.1:11434/v1",
+		"::1":                  "http://[::1]:11434/v1",
+		"https://box":          "https://box/v1",
+		"http://box:1/llm/v1/": "http://box:1/llm/v1",
+	} {
+		if got := ollamaURL(host); got != want {
+			t.Errorf("%s: got %s, want %s", host, got, want)
 		}
 	}
 }

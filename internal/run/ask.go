@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func (r *run) ask(ctx context.Context) (turn *chat.Turn, err error) {
 			r.fallBack()
 		case refusesTools:
 			return nil, status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", r.request.Model, err).
-				WithHint("choose a model that can call tools, with --model")
+				WithHint("%s", cmp.Or(refusal.Hint, "choose a model that can call tools, with --model"))
 		default:
 			return nil, err
 		}
@@ -121,6 +122,10 @@ func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, erro
 		},
 		Wasted: r.Account.waste,
 		Retry: func(err error, wait time.Duration) {
+			if wait == 0 { // the request is changed, which its author should know
+				r.Log.Activity(err.Error())
+				return
+			}
 			r.Log.Detail(fmt.Sprintf("%v; trying again in %v", err, wait.Round(time.Millisecond)))
 			r.Log.Wait("trying " + r.request.Model + " again")
 		},

@@ -51,7 +51,7 @@ func (r Result) message(callID string) chat.Message {
 	if r.Failed {
 		text = "error: " + text
 	}
-	return chat.Message{Role: chat.ToolResult, CallID: callID, Text: chat.Text{text}}
+	return chat.Message{Role: chat.ToolResult, CallID: callID, Failed: r.Failed, Text: chat.Text{text}}
 }
 
 // CheckObject returns an error for the model unless arguments is a JSON object.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
 	"github.com/aldrinleal/garrascript/yamlfm"
@@ -55,6 +56,7 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 	if err := s.applyUserSettings(options, getenv); err != nil {
 		return nil, err
 	}
+	s.NoTools = s.NoTools || sc.NoTools
 	if s.Each == NoBatch && (s.Out != "" || options["jobs"] != nil) {
 		return nil, status.Usage.Errorf("--jobs and --out go with --each")
 	}
@@ -62,17 +64,23 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 }
 
 // ResolveUsed is like Resolve, for a script that another uses. It keeps a model
-// of its own, and has no limits but those that it sets, as its caller's hold.
-func ResolveUsed(options Options, getenv func(string) string, sc *script.Script) (*Settings, error) {
-	s := &Settings{Predicate: sc.AsksFor("exit")}
-	if err := s.applyScript(sc); err != nil {
+// and provider of its own, and has no limits but those that it sets, as its
+// caller's hold.
+func ResolveUsed(options Options, getenv func(string) string, sc *script.Script, caller *Settings) (*Settings, error) {
+	s, err := Resolve(options, getenv, sc)
+	if err != nil {
 		return nil, err
 	}
-	own := *s
-	err := s.applyUserSettings(options, getenv)
+	var own Settings
+	err = own.applyScript(sc)
 	s.Timeout, s.MaxTurns, s.MaxCost, s.Tools = own.Timeout, own.MaxTurns, own.MaxCost, own.Tools
-	if own.Models != nil {
+	// What was meant for a local model must not go elsewhere unasked.
+	s.Provider = cmp.Or(own.Provider, caller.Provider)
+	switch {
+	case own.Models != nil || s.Provider != caller.Provider:
 		s.Models = own.Models
+	case s.Provider.Name != provider.Default: // it has no default model
+		s.Models = caller.Models
 	}
 	return s, err
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
@@ -14,6 +15,7 @@ import (
 // Settings are a run's settings, resolved.
 type Settings struct {
 	Models      []string // nil for the provider's default
+	Provider    provider.Provider
 	Temperature *float64
 	MaxTokens   int
 	Reasoning   chat.Reasoning
@@ -81,6 +83,8 @@ const (
 var table = [...]row{
 	{name: "model", arg: "names", from: user | author, help: "the model to ask, or several to try in order",
 		setList: func(s *Settings, v []string) error { return setNames(&s.Models, v) }},
+	{name: "provider", arg: "name", from: user | author, help: "who serves the model", fallback: provider.Default,
+		set: func(s *Settings, v string) (err error) { s.Provider, err = provider.Named(v); return err }},
 	{name: "temperature", arg: "n", from: user | author, help: "how much the answers vary",
 		set: func(s *Settings, v string) error { return setNumber(&s.Temperature, v) }},
 	{name: "max-tokens", arg: "n", from: user | author, help: "the most tokens in one reply",

@@ -60,8 +60,10 @@ func Of(err error) *Error {
 		return &Error{BadInput, err, scriptErr.Hint}
 	case errors.Is(err, script.ErrEmptyStdin):
 		return &Error{BadInput, err, "the script reads its input from a pipe or a redirected file"}
+	case errors.As(err, &chatErr) && chatErr.Kind == chat.Unsendable:
+		return &Error{BadInput, err, chatErr.Hint}
 	case errors.As(err, &chatErr):
-		return &Error{Code: Unavailable, Err: err}
+		return &Error{Unavailable, err, chatErr.Hint}
 	}
 	return &Error{Code: NoAnswer, Err: err}
 }

@@ -79,7 +79,7 @@ func (c *Client) prepare(r *request) (*exchange.Endpoint, []byte, error) {
 	u, urlErr := exchange.ParseURL(cmp.Or(c.BaseURL, DefaultBaseURL), "/messages")
 	e := encode(r)
 	if err := cmp.Or(urlErr, e.Err); err != nil {
-		return nil, nil, &chat.Error{Kind: chat.Rejected, Msg: err.Error()}
+		return nil, nil, &chat.Error{Kind: chat.Unsendable, Msg: err.Error()}
 	}
 	if !strings.HasSuffix(u.Path, "/v1/messages") {
 		u = u.JoinPath("../v1/messages")

@@ -24,4 +24,5 @@ const (
 	NoTools                 // the model refuses requests that offer tools
 	RateLimited             // too many requests
 	Unavailable             // the endpoint is down or overloaded, or its reply broke off
+	Unsendable              // the endpoint is known not to take the request, so it was not sent
 )

@@ -1,0 +1,133 @@
+package provider
+
+import (
+	"cmp"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter"
+	"github.com/aldrinleal/garrascript/openrouter/anthropic"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+// An Endpoint is where a provider's requests go.
+type Endpoint struct {
+	Provider
+	Key string
+
+	env environ.Env
+	url string
+}
+
+// Find reads p's endpoint from env. The key is left to LoadKey, as a dry run
+// needs none.
+func (p Provider) Find(env environ.Env) (*Endpoint, error) {
+	e := &Endpoint{Provider: p, env: env}
+	e.url = cmp.Or(e.get(p.urlVar), p.defaultURL)
+	if p.dialect == openrouter.Ollama {
+		e.url = ollamaURL(e.url)
+	}
+	if e.url == "" {
+		return nil, status.Missing.Errorf("%s is not set, which the provider %s needs", p.urlVar, p.Name)
+	}
+	if u, err := url.Parse(e.url); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, status.Missing.Errorf("%s is not an http or https URL", p.urlVar).WithHint("it looks like http://localhost:8080/v1")
+	}
+	if e.api == "" {
+		e.api = cmp.Or(api(strings.ToLower(e.get(p.variable("_API")))), openAI)
+	}
+	if e.api != openAI && e.api != messages && e.api != azure {
+		return nil, status.Missing.Errorf("%s must be %s, %s or %s", p.variable("_API"), openAI, messages, azure)
+	}
+	return e, nil
+}
+
+func (e *Endpoint) get(name string) string { return strings.TrimSpace(e.env.Get(name)) }
+
+// ollamaURL reads OLLAMA_HOST as Ollama does: the scheme and port are optional,
+// and the address that the server listens on stands for this machine.
+func ollamaURL(host string) string {
+	hasScheme := strings.Contains(host, "://")
+	if !hasScheme {
+		if ip := net.ParseIP(host); ip != nil && ip.To4() == nil {
+			host = "[" + host + "]"
+		}
+		host = "http://" + host
+	}
+	u, err := url.Parse(host)
+	if err != nil {
+		return host
+	}
+	name, port := u.Hostname(), u.Port()
+	if name == "" || net.ParseIP(name).IsUnspecified() {
+		name = "127.0.0.1"
+	}
+	if !hasScheme {
+		port = cmp.Or(port, "11434")
+	}
+	u.Host = strings.TrimSuffix(net.JoinHostPort(name, port), ":")
+	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1") + "/v1"
+	return u.String()
+}
+
+// Models returns the models, with commas between, for a run that names none.
+func (e *Endpoint) Models() (string, error) {
+	name := e.variable("_MODEL")
+	if models := cmp.Or(strings.Trim(e.env.Get(name), ",[] \t\r\n"), e.model); models != "" {
+		return models, nil
+	}
+	return "", status.Missing.Errorf("the provider %s has no default model", e.Name).WithHint("give --model, or set %s", name)
+}
+
+// LoadKey sets e.Key, which only an endpoint of the user's choice can do without.
+func (e *Endpoint) LoadKey() error {
+	v := e.key(e.env)
+	if v.Name != e.keyVar {
+		text, err := input.File(v.Value, input.MaxEnvFile)
+		if err != nil {
+			// The value is left out, as it may be the key itself.
+			return status.Missing.Errorf("%s", strings.Replace(err.Error(), v.Value, "the file that "+v.Name+" names", 1))
+		}
+		if strings.TrimSpace(text) == "" {
+			return status.Missing.Errorf("%s: %s is empty", v.Name, v.Value)
+		}
+		v.Value = text
+	}
+	e.Key = strings.TrimSpace(v.Value)
+	switch {
+	case strings.ContainsFunc(e.Key, func(r rune) bool { return r < ' ' || r > '~' }):
+		return status.Missing.Errorf("%s gives more than a key: it has several lines, or characters that are not ASCII", v.Name)
+	case e.Key == "" && e.keyVar != "" && e.get(e.urlVar) == "":
+		key := "set it to your key"
+		if e.Name == Default {
+			key = "make a key at https://openrouter.ai/keys"
+		}
+		return status.Missing.Errorf("%s is not set", e.keyVar).WithHint("%s, or set %s to another endpoint", key, e.urlVar)
+	}
+	return nil
+}
+
+// A Client is a model behind a wire format.
+type Client interface {
+	chat.Model
+	// Body returns the JSON that Complete sends for req.
+	Body(req *chat.Request) ([]byte, error)
+}
+
+// Client returns the client that talks to e.
+func (e *Endpoint) Client(h *http.Client) Client {
+	const userAgent = "grsc"
+	version := e.get(strings.TrimSuffix(e.keyVar, "_KEY") + "_VERSION")
+	switch e.api {
+	case messages:
+		return &anthropic.Client{BaseURL: e.url, Key: e.Key, Version: version, HTTP: h, UserAgent: userAgent}
+	case azure:
+		return &openrouter.Client{BaseURL: e.url, Key: e.Key, Dialect: openrouter.Azure, APIVersion: version, HTTP: h, UserAgent: userAgent}
+	}
+	return &openrouter.Client{BaseURL: e.url, Key: e.Key, Dialect: e.dialect, HTTP: h, UserAgent: userAgent}
+}
