@@ -13,12 +13,12 @@ const module = "github.com/aldrinleal/garrascript/"
 // layers orders the packages that grsc is built from. Each may import only
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
-	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console", "internal/child", "internal/store", "internal/confine"},
+	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console", "internal/child", "internal/store", "internal/casefile", "internal/confine"},
 	{"openrouter/internal"},
-	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/toolschema", "internal/jsonschema"},
+	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/toolschema", "internal/jsonschema", "internal/completion"},
 	{"internal/status"},
 	{"internal/input", "internal/run"},
-	{"internal/environ", "internal/trust", "internal/toolbox", "internal/batch", "internal/throttle"},
+	{"internal/environ", "internal/trust", "internal/toolbox", "internal/batch", "internal/throttle", "internal/tape"},
 	{"internal/provider", "internal/tools"},
 	{"internal/settings"},
 	{"internal/cli"},

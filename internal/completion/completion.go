@@ -1,0 +1,107 @@
+// Package completion writes Tab completion for bash, zsh and fish.
+//
+// The code that runs in a shell is fixed. Names and descriptions reach it only
+// as quoted data, which it never evaluates, and Tab starts no program.
+package completion
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/aldrinleal/garrascript/docopt"
+)
+
+// A Command is a program or a subcommand.
+type Command struct {
+	Name   string
+	Help   string // shown beside a subcommand
+	Params []docopt.Param
+	// If there are Subcommands, Params count only before the first argument.
+	Subcommands []Command
+}
+
+// Each of these defines _grsc_complete, whose arguments are rows of four: the
+// subcommand that a word belongs to, its kind, the word and its description.
+var (
+	//go:embed complete.bash
+	bash string
+	//go:embed complete.zsh
+	zsh string
+	//go:embed complete.fish
+	fish string
+)
+
+// For returns the code that makes shell, which is bash, zsh or fish, complete
+// the commands.
+func For(shell string, commands []Command) string {
+	var w writer
+	var binding string // of a function's name, its rows and the command's name
+	w.escape = strings.NewReplacer(`'`, `'\''`)
+	switch shell {
+	case "bash":
+		w.WriteString(bash)
+		binding = "\n%s() {\n\t_grsc_complete \"$2\"%s\n}\n_grsc_register %[1]s %[3]s\n"
+	case "zsh":
+		w.WriteString(zsh)
+		binding = "\n%s() {\n\t_grsc_complete%s\n}\n_comps+=(%s %[1]s)\n"
+	case "fish":
+		w.WriteString(fish)
+		w.escape = strings.NewReplacer(`'`, `\'`, `\`, `\\`)
+		binding = "\nfunction %s\n\t_grsc_complete%s\nend\n_grsc_register %[1]s %[3]s\n"
+	}
+	for _, c := range commands {
+		fmt.Fprintf(&w, binding, fmt.Sprintf("_grsc_%x", c.Name), w.rows(c), w.quote(c.Name))
+	}
+	return w.String()
+}
+
+type writer struct {
+	strings.Builder
+	escape *strings.Replacer // for text in single quotes
+}
+
+func (w *writer) quote(text string) string { return "'" + w.escape.Replace(text) + "'" }
+
+func (w *writer) rows(c Command) string {
+	var b strings.Builder
+	add := func(scope, kind, word, help string) {
+		// Control characters would act on the terminal.
+		if word != "" && !strings.ContainsFunc(word, unicode.IsControl) {
+			help = strings.Join(strings.FieldsFunc(help, unicode.IsControl), " ")
+			fmt.Fprintf(&b, " \\\n\t\t%s %s %s %s", w.quote(scope), kind, w.quote(word), w.quote(help))
+		}
+	}
+	addParams := func(scope string, params []docopt.Param) {
+		for _, p := range params {
+			if kind := kindOf(p); kind != "" {
+				add(scope, kind, p.Key, p.Description)
+				add(scope, kind, p.Short, p.Description)
+			}
+		}
+		if !slices.ContainsFunc(params, func(p docopt.Param) bool { return p.Key == "--help" }) {
+			add(scope, "word", "--help", "show the help")
+		}
+	}
+	addParams("", c.Params)
+	for _, sub := range c.Subcommands {
+		add("", "sub", sub.Name, sub.Help)
+		if sub.Params != nil {
+			addParams(sub.Name, sub.Params)
+		}
+	}
+	return b.String()
+}
+
+// kindOf returns the kind of p's row, or "" if there is nothing to offer.
+func kindOf(p docopt.Param) string {
+	switch {
+	case p.Role == docopt.Argument, p.Key == "-", p.Key == "--":
+		return ""
+	case p.Kind == docopt.Single, p.Kind == docopt.List:
+		return "valued"
+	}
+	return "word"
+}
