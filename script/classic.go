@@ -86,6 +86,6 @@ func (s *Script) readUsage(written excerpt, doc string) *Error {
 	case err != nil:
 		return s.src.errorf(written.offset, "%v", err)
 	}
-	s.usage, s.Synopsis = usage, strings.TrimSpace(usage.Section())
+	s.usage, s.usageText, s.Synopsis = usage, written, strings.TrimSpace(usage.Section())
 	return nil
 }

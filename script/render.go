@@ -208,7 +208,7 @@ func (r *renderer) value(t template, s slot) ([]string, error) {
 	case envSlot:
 		text, err := r.in.Env(s.text)
 		if err != nil {
-			return nil, r.src.errorf(r.src.locate(t.excerpt, int(s.at)), "{{env.%s}}: %v", s.text, err)
+			return nil, r.src.envError(t, s, err)
 		}
 		return []string{text}, nil
 	}
@@ -217,4 +217,8 @@ func (r *renderer) value(t template, s slot) ([]string, error) {
 
 func allBlank(pieces []string) bool {
 	return !slices.ContainsFunc(pieces, func(piece string) bool { return !isBlank(piece) })
+}
+
+func (s *source) envError(t template, variable slot, err error) *Error {
+	return s.errorf(s.locate(t.excerpt, int(variable.at)), "{{env.%s}}: %v", variable.text, err)
 }

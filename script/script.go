@@ -41,8 +41,10 @@ type Script struct {
 	// knows which keys those are.
 	Strays []Setting
 
-	src   *source
-	usage *docopt.Usage // nil for a .llm template
+	src       *source
+	saved     string        // the file's text with its BOM and line ends
+	usage     *docopt.Usage // nil for a .llm template
+	usageText excerpt
 
 	messages     messages
 	fileKeys     map[string]bool // the parameters that name files
@@ -98,13 +100,14 @@ func Parse(path, text string) (*Script, error) {
 	if len(text) > MaxSize {
 		return nil, &Error{File: path, Msg: fmt.Sprintf("is larger than %d MiB, the limit for a script", MaxSize>>20)}
 	}
+	saved := text
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r", "\n")
 	isLLM := hasExtension(path, llmExtension)
 	if isBlank(text) && !isLLM {
 		return nil, &Error{File: path, Msg: "the file is empty"}
 	}
-	s := &Script{Path: path, src: &source{path, text}, isLLM: isLLM}
+	s := &Script{Path: path, src: &source{path, text}, saved: saved, isLLM: isLLM}
 	if strings.Contains(text, "\x00") || !utf8.ValidString(text) {
 		at := strings.IndexAny(text, "\x00\uFFFD")
 		return nil, s.src.errorf(at, "the file is not UTF-8 text").hint("save it as UTF-8")

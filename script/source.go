@@ -50,19 +50,33 @@ func (s *source) errorf(offset int, format string, args ...any) *Error {
 	}
 }
 
-// locate returns the offset in the file of byte i of e. The text of a YAML
-// scalar has lost its quotes and indentation, so its line is looked for.
+// locate returns the offset in the file of byte i of e. A YAML scalar has lost
+// its quotes, escapes and folding but kept its words in order, so the word at
+// i is looked for, past as many like it as come before.
 func (s *source) locate(e excerpt, i int) int {
 	if !e.decoded {
 		return e.offset + i
 	}
 	i = min(i, len(e.text))
-	start := strings.LastIndexByte(e.text[:i], '\n') + 1
-	line, _, _ := strings.Cut(e.text[start:], "\n")
-	if at := strings.Index(s.text[e.offset:], line); at >= 0 {
-		return e.offset + at + i - start
+	start := len(strings.TrimRight(e.text[:min(i+1, len(e.text))], blanks+"\n")) - 1
+	if start < 0 {
+		return e.offset
 	}
-	return e.offset
+	word := e.text[start:]
+	word = word[:1+strings.IndexAny(word[1:]+" ", blanks+"\n\"'\\")]
+	rest := s.text[e.offset:]
+	if strings.IndexAny(rest, "|>") == 0 {
+		_, rest, _ = strings.Cut(rest, "\n") // a comment may follow the indicator
+	} else if strings.IndexAny(rest, `"'`) == 0 {
+		rest = rest[1:]
+	}
+	for range strings.Count(e.text[:start], word) + 1 {
+		var found bool
+		if _, rest, found = strings.Cut(rest, word); !found {
+			return e.offset
+		}
+	}
+	return len(s.text) - len(rest) - len(word) + i - start
 }
 
 // An excerpt is a part of the file that remembers where it starts.

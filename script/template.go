@@ -50,6 +50,11 @@ type compiler struct {
 }
 
 func (s *Script) compiler() *compiler {
+	s.fileKeys = make(map[string]bool)
+	return &compiler{src: s.src, keys: s.keysByName(), fileKeys: s.fileKeys}
+}
+
+func (s *Script) keysByName() map[string][]string {
 	keys := make(map[string][]string)
 	params := s.usage.Params()
 	for _, p := range params {
@@ -60,8 +65,7 @@ func (s *Script) compiler() *compiler {
 	for _, p := range params {
 		keys[p.Key] = []string{p.Key}
 	}
-	s.fileKeys = make(map[string]bool)
-	return &compiler{src: s.src, keys: keys, fileKeys: s.fileKeys}
+	return keys
 }
 
 // shortNames returns the names that p has besides its key.
@@ -121,7 +125,7 @@ func (c *compiler) placeholder(e excerpt, i int) (s slot, width int, err *Error)
 		return slot{kind: stdinSlot}, width, nil
 	}
 	if variable, ok := strings.CutPrefix(name, "env."); ok && isIdentifier(variable) {
-		if isGitHubExpression := strings.HasSuffix(before, "$") && name != inner; isGitHubExpression {
+		if isGitHubExpression(before, inner) {
 			return slot{}, 0, nil
 		}
 		return slot{kind: envSlot, text: variable}, width, nil
@@ -140,6 +144,11 @@ func (c *compiler) placeholder(e excerpt, i int) (s slot, width int, err *Error)
 		return slot{}, 0, c.src.errorf(c.src.locate(e, i), "{{%s}} could mean %s", name, strings.Join(keys, " or ")).
 			hint("write {{" + strings.Join(keys, "}} or {{") + "}}")
 	}
+}
+
+// isGitHubExpression tells ${{ spaced }} from a placeholder after a dollar sign.
+func isGitHubExpression(before, inner string) bool {
+	return strings.HasSuffix(before, "$") && inner != strings.Trim(inner, blanks)
 }
 
 // cutBraces returns what stands between {{ at the start of text and }}.

@@ -1,7 +1,15 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -12,11 +20,91 @@ Usage:
   grsc check <script>...`
 
 func (c *command) check(args docopt.Values) (int, error) {
-	paths, err := script.Expand(args["<script>"].Words)
-	for _, path := range paths {
-		if _, err := script.Load(path); err != nil {
-			return 0, err
+	k := checker{seen: make(map[string]bool)}
+	for _, arg := range args["<script>"].Words {
+		paths, err := script.Expand([]string{arg})
+		k.add(arg, err)
+		for _, path := range paths {
+			if sc, err := script.Load(path); err != nil {
+				k.add(path, err)
+			} else {
+				k.checkScript(sc)
+			}
 		}
 	}
-	return 0, err
+	if k.found == nil {
+		return 0, nil
+	}
+	slices.SortFunc(k.found, func(a, b *script.Error) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Col-b.Col, cmp.Compare(a.Msg, b.Msg))
+	})
+	var lines []string
+	for _, e := range k.found {
+		lines = append(lines, strings.TrimSuffix(e.Error()+"; "+e.Hint, "; "))
+	}
+	return int(status.BadInput), c.println(strings.Join(slices.Compact(lines), "\n"))
+}
+
+// A checker gathers findings. It looks at no variable, so they are the same for everyone.
+type checker struct {
+	seen  map[string]bool // by absolute path, as scripts may use one another
+	found []*script.Error
+}
+
+// add keeps err, if there is one, as a finding about the file at path.
+func (k *checker) add(path string, err error) {
+	if err != nil {
+		e := &script.Error{File: path, Msg: err.Error()}
+		errors.As(err, &e)
+		k.found = append(k.found, e)
+	}
+}
+
+func (k *checker) checkScript(sc *script.Script) {
+	path := filepath.Join(sc.Dir(), filepath.Base(sc.Path))
+	if k.seen[path] {
+		return
+	}
+	k.seen[path] = true
+	blank := session{command: new(command)}
+	k.found = append(k.found, sc.Check(blank.promptVariable)...)
+
+	// Resolve stops at the first mistake, so it is given one setting at a time.
+	resolve := func(part script.Script) *settings.Settings {
+		part.Path = sc.Path
+		set, err := settings.Resolve(nil, blank.env.Get, &part)
+		k.add(sc.Path, err)
+		return set
+	}
+	for _, stray := range sc.Strays {
+		resolve(script.Script{Strays: []script.Setting{stray}})
+	}
+	for _, setting := range sc.Settings[:min(len(sc.Settings), script.MaxFindings)] {
+		if set := resolve(script.Script{Settings: []script.Setting{setting}}); set != nil {
+			k.checkUses(sc, setting, set.Use)
+		}
+	}
+}
+
+func (k *checker) checkUses(sc *script.Script, setting script.Setting, paths []string) {
+	dir := filepath.Dir(sc.Path) // as the user spells it, unless a link leads elsewhere
+	if abs, _ := filepath.Abs(dir); abs != sc.Dir() {
+		dir = sc.Dir()
+	}
+	var uses []*program
+	for _, path := range paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		used, err := script.Load(path)
+		if err != nil {
+			k.add(sc.Path, setting.Errorf("use: %v", err))
+		} else if !slices.ContainsFunc(uses, func(p *program) bool { return p.script.Path == used.Path }) {
+			uses = append(uses, &program{script: used})
+			k.checkScript(used)
+		}
+	}
+	if err := checkNames(uses, usedPrefix); err != nil {
+		k.add(sc.Path, setting.Errorf("use: %v", err))
+	}
 }
