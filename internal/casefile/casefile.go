@@ -93,16 +93,19 @@ func (c *Case) Files() []Section {
 }
 
 // Replies returns what the model answers, in order.
-func (c *Case) Replies() ([]Reply, error) {
-	var replies []Reply
+func (c *Case) Replies() ([]Reply, error) { return parseAll(c, replyKind, parseReply) }
+
+func parseAll[T any](c *Case, kind string, parse func(string) (T, *Error)) ([]T, error) {
+	var all []T
 	for _, s := range c.Sections {
-		if kind, _ := classify(s.Name); kind == replyKind {
-			reply, err := ParseReply(s.Name, s.Data)
+		if k, _ := classify(s.Name); k == kind {
+			parsed, err := parse(s.Data)
 			if err != nil {
+				err.File = s.Name
 				return nil, err
 			}
-			replies = append(replies, reply)
+			all = append(all, parsed)
 		}
 	}
-	return replies, nil
+	return all, nil
 }

@@ -1,6 +1,7 @@
 package casefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,26 +16,33 @@ type Outcome struct {
 
 // Check returns nil if the case expects o. Otherwise the error shows where
 // the requests, each stream and the status first differ.
-func (c *Case) Check(o Outcome) error {
-	var errs []error
-	differs := func(name, want, got string) bool {
-		if want != got {
-			errs = append(errs, fmt.Errorf("%s differs (-want +got):\n%s", name, diff(want, got)))
-		}
-		return want != got
+func (c *Case) Check(o Outcome) error { return errors.Join(c.differences(o)...) }
+
+// FirstDifference is like Check, but shows the first of those alone.
+func (c *Case) FirstDifference(o Outcome) error { return cmp.Or(c.differences(o)...) }
+
+func (c *Case) differences(o Outcome) []error {
+	var request, status error
+	want := c.Requests()
+	for i := 0; request == nil && i < max(len(want), len(o.Requests)); i++ {
+		request = CompareRequest(want, i+1, at(o.Requests, i))
 	}
-	want := c.requests()
-	for i := range max(len(want), len(o.Requests)) {
-		if differs(numbered(requestKind, i+1), at(want, i), at(o.Requests, i)) {
-			break
-		}
-	}
-	differs("stdout", c.Get("stdout"), o.Stdout)
-	differs("stderr", c.Get("stderr"), o.Stderr)
 	if c.Status != o.Status {
-		errs = append(errs, fmt.Errorf("status is %d, want %d", o.Status, c.Status))
+		status = fmt.Errorf("status is %d, want %d", o.Status, c.Status)
 	}
-	return errors.Join(errs...)
+	return []error{request, compare("stdout", c.Get("stdout"), o.Stdout), compare("stderr", c.Get("stderr"), o.Stderr), status}
+}
+
+// CompareRequest returns a diff unless got is the nth of want, counting from 1.
+func CompareRequest(want []string, n int, got string) error {
+	return compare(numbered(requestKind, n), at(want, n-1), got)
+}
+
+func compare(name, want, got string) error {
+	if want == got {
+		return nil
+	}
+	return fmt.Errorf("%s differs (-want +got):\n%s", name, diff(want, got))
 }
 
 // Update makes the case expect o. Its input and replies stay as they are,
@@ -55,8 +63,8 @@ func (c *Case) Update(o Outcome) {
 	c.set("stderr", o.Stderr, "")
 }
 
-// requests returns the expected requests in full.
-func (c *Case) requests() []string {
+// Requests returns the expected requests in full.
+func (c *Case) Requests() []string {
 	var requests []string
 	for _, s := range c.Sections {
 		if kind, _ := classify(s.Name); kind == requestKind {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,9 +16,10 @@ type Reply struct {
 	Headers []Field
 	Status  int
 
-	Finish string // empty for the natural reason; "none" for a turn that never finishes
-	Model  string // empty for the model that was asked
-	Usage  *Usage // nil if unreported
+	Finish  string // empty for the natural reason; "none" for a turn that never finishes
+	Model   string // empty for the model that was asked
+	Usage   *Usage // nil if unreported
+	Failure *Field // the kind of a failure that ends the turn, and its message
 }
 
 // Usage is what a turn consumed.
@@ -31,6 +33,7 @@ type Step struct {
 	Kind Kind
 	Tool string // for a ToolCall
 	Text string // for a ToolCall, its arguments
+	ID   string // for a ToolCall; empty to number it
 }
 
 // A Kind is the directive that a [Step] is written with.
@@ -47,6 +50,8 @@ const (
 	Drop      Kind = "drop"   // the connection breaks
 )
 
+const failureKinds = "rejected key credit model tools rate unavailable unsendable"
+
 // ParseReply reads the directives of a reply section.
 // A mistake is an [*Error] that gives name as its file.
 func ParseReply(name, directives string) (Reply, error) {
@@ -61,26 +66,38 @@ func ParseReply(name, directives string) (Reply, error) {
 func parseReply(directives string) (Reply, *Error) {
 	var r Reply
 	var isTurn bool
-	lines := strings.Split(directives, "\n")
+	err := eachDirective(directives, func(verb, rest string, below []string) (int, error) {
+		taken, err := r.parseDirective(verb, rest, below)
+		switch verb {
+		case "text", "reasoning", "call", "finish", "model", "usage", "fail":
+			isTurn = true
+		}
+		if err == nil && isTurn && r.Status != 0 {
+			return 0, errors.New("a reply is a model's turn or a raw response (http, body, stream), not both")
+		}
+		return taken, err
+	})
+	if err != nil {
+		return Reply{}, err
+	}
+	return r, nil
+}
+
+// eachDirective passes over blank lines and comments. parse reports how many
+// lines it took from below.
+func eachDirective(text string, parse func(verb, rest string, below []string) (int, error)) *Error {
+	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines); i++ {
 		verb, rest := cutWord(lines[i])
 		if verb == "" || verb[0] == '#' {
 			continue
 		}
-		taken, err := r.parseDirective(verb, rest, lines[i+1:])
-		if err != nil {
-			return Reply{}, errorAt(i+1+taken, "%v", err)
+		taken, err := parse(verb, rest, lines[i+1:])
+		if i += taken; err != nil {
+			return errorAt(i+1, "%v", err)
 		}
-		switch verb {
-		case "text", "reasoning", "call", "finish", "model", "usage":
-			isTurn = true
-		}
-		if isTurn && r.Status != 0 {
-			return Reply{}, errorAt(i+1, "a reply is a model's turn or a raw response (http, body, stream), not both")
-		}
-		i += taken
 	}
-	return r, nil
+	return nil
 }
 
 // parseDirective reports how many lines it took from below.
@@ -92,6 +109,23 @@ func (r *Reply) parseDirective(verb, rest string, below []string) (taken int, er
 		if step.Tool, rest = cutWord(rest); step.Tool == "" {
 			return 0, errors.New("want call NAME ARGUMENTS")
 		}
+		if step.Tool, err = parseInline(step.Tool); err != nil {
+			return 0, err
+		}
+	case "id":
+		if len(r.Steps) == 0 || r.Steps[len(r.Steps)-1].Kind != ToolCall {
+			return 0, errors.New("id goes below a call")
+		}
+		r.Steps[len(r.Steps)-1].ID, taken, err = parseText(rest, below)
+		return taken, err
+	case "fail":
+		r.Failure = new(Field)
+		r.Failure.Name, rest = cutWord(rest)
+		if !slices.Contains(strings.Fields(failureKinds), r.Failure.Name) {
+			return 0, errors.New("want fail KIND MESSAGE, where KIND is one of: " + failureKinds)
+		}
+		r.Failure.Value, taken, err = parseText(rest, below)
+		return taken, err
 	case Body, Stream:
 		if r.Status == 0 {
 			r.Status = 200
@@ -114,7 +148,7 @@ func (r *Reply) parseProperty(verb, value string) (err error) {
 	case "finish":
 		r.Finish = value
 	case "model":
-		r.Model = value
+		r.Model, err = parseInline(value)
 	case "usage":
 		r.Usage, err = parseUsage(strings.Fields(value))
 	case "http":
@@ -128,7 +162,7 @@ func (r *Reply) parseProperty(verb, value string) (err error) {
 		}
 		r.Headers = append(r.Headers, Field{name, strings.TrimSpace(text)})
 	default:
-		return fmt.Errorf("unknown directive %q; want text, reasoning, call, finish, usage, model, http, header, body, stream, stall or drop", verb)
+		return fmt.Errorf("unknown directive %q; want text, reasoning, call, id, finish, usage, model, fail, http, header, body, stream, stall or drop", verb)
 	}
 	if value == "" {
 		return fmt.Errorf("%s needs a value", verb)

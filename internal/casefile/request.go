@@ -70,6 +70,13 @@ func (r Request) String() string {
 	return b.String()
 }
 
+// ToolsOf returns the tools that a request, spelt in full, offers.
+func ToolsOf(request string) []string {
+	_, rest, _ := strings.Cut(request, "\ntools: ")
+	list, _, _ := strings.Cut(rest, "\n")
+	return strings.Fields(strings.ReplaceAll(list, ",", " "))
+}
+
 // ellipsis, as a request's first line, stands for the request before it.
 const ellipsis = "...\n"
 

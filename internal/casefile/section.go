@@ -22,6 +22,8 @@ const (
 	fileKind    = "file"
 	requestKind = "request."
 	replyKind   = "reply."
+	resultKind  = "result."
+	inputPrefix = "input " // and the path, which need not be inside the folder
 )
 
 const quotedSuffix = " (quoted)"
@@ -32,6 +34,9 @@ const quotedSuffix = " (quoted)"
 func classify(name string) (kind string, n int) {
 	if name == "stdin" || name == "stdout" || name == "stderr" {
 		return name, 0
+	}
+	if strings.HasPrefix(name, inputPrefix) {
+		return inputPrefix, 0
 	}
 	word, digits, _ := strings.Cut(name, ".")
 	if n, err := strconv.Atoi(digits); err == nil && word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == "" {
@@ -111,13 +116,13 @@ func parseSection(lines []string) (Section, *Error) {
 func (s Section) check(last map[string]int) *Error {
 	kind, n := classify(s.Name)
 	switch kind {
-	case "stdin", "stdout", "stderr":
+	case "stdin", "stdout", "stderr", inputPrefix:
 	case fileKind:
 		path := strings.TrimPrefix(s.Name, "./")
 		if !fs.ValidPath(path) || path == "." || strings.ContainsAny(path, `\:`) {
 			return errorAt(1, "file name %q is not a path inside the case's folder", s.Name)
 		}
-	case requestKind, replyKind:
+	case requestKind, replyKind, resultKind:
 		if want := numbered(kind, last[kind]+1); s.Name != want {
 			return errorAt(1, "found %s where %s should come", s.Name, want)
 		}
@@ -125,13 +130,16 @@ func (s Section) check(last map[string]int) *Error {
 	default:
 		return errorAt(1, "unknown section %s; write ./%[1]s for a file of that name", s.Name)
 	}
+	var err *Error
 	if kind == replyKind {
-		if _, err := parseReply(s.Data); err != nil {
-			err.Line++
-			return err
-		}
+		_, err = parseReply(s.Data)
+	} else if kind == resultKind {
+		_, err = parseResult(s.Data)
 	}
-	return nil
+	if err != nil {
+		err.Line++
+	}
+	return err
 }
 
 func (s Section) format(b *strings.Builder) {

@@ -19,6 +19,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/tape"
 )
 
 // A Process is what the command is given.
@@ -44,12 +45,19 @@ const BrokenPipe = -1
 
 // Main runs the command and returns its exit status. Cancelling ctx stops it
 // in silence.
-func Main(ctx context.Context, p Process) int {
+func Main(ctx context.Context, p Process) int { return newCommand(p).main(ctx) }
+
+func newCommand(p Process) *command {
 	c := &command{Process: p, console: console.New(p.Stdout, p.Stderr, p.Env.Get)}
-	if console.IsTerminal(p.Stderr) {
-		p.CatchSignals() // to erase the status line
-	}
+	c.locate = func(path string) string { return path }
 	c.guard(provider.Keys(environ.Env{Real: p.Env})...)
+	return c
+}
+
+func (c *command) main(ctx context.Context) int {
+	if console.IsTerminal(c.Stderr) {
+		c.CatchSignals() // to erase the status line
+	}
 	code, err := c.dispatch(ctx)
 	c.console.Close()
 	if c.json && ctx.Err() == nil {
@@ -58,7 +66,7 @@ func Main(ctx context.Context, p Process) int {
 	switch {
 	case err == nil:
 		return code
-	case errors.Is(err, syscall.EPIPE) && status.Of(err).Code == status.BadOutput:
+	case errors.Is(err, syscall.EPIPE) && status.Is(err, status.BadOutput):
 		return BrokenPipe
 	}
 	failure := status.Of(err)
@@ -75,12 +83,20 @@ type command struct {
 	console *console.Console
 	json    bool // stdout gets a report on the account, however the command ends
 	account run.Account
-	keys    keyring // of every provider
+	keys    keyring                  // of every provider
+	locate  func(path string) string // finds a file that the command line names
+
+	tape     tape.Tape // the recorder or the player, if there is one
+	recorder *tape.Recorder
+	player   *tape.Player
 }
 
 const synopsis = `Usage:
   grsc [options] <script> [<args>...]
   grsc [options] -e <prompt> [<input>...]
+  grsc check <script>...
+  grsc test [--update] [<path>...]
+  grsc completion (bash | zsh | fish) [<script>...]
   grsc serve [options] <script>...
   grsc trust [--deny | --forget | --list] [<script>]
   grsc --help | --version`
@@ -99,19 +115,45 @@ func (c *command) dispatch(ctx context.Context) (int, error) {
 	case len(args) == 0:
 		return 0, status.Usage.Errorf("no script is given\n%s", synopsis)
 	}
-	switch args[0] {
-	case "serve":
+	if sub := c.subcommand(ctx, options, args); sub != nil {
 		c.json = false
-		return 0, c.serve(ctx, options, args[1:])
-	case "trust":
-		c.json = false
-		return c.subcommand(trustHelp, args, func(v docopt.Values) (int, error) { return 0, c.trust(v) })
+		if c.player != nil {
+			return 0, status.Usage.Errorf("a case runs a script, not a subcommand")
+		}
+		return sub()
 	}
-	return c.runScript(ctx, options, args)
+	if err := c.setUpTape(options, user); err != nil {
+		return 0, err
+	}
+	code, err := c.runScript(ctx, options, args)
+	if c.player != nil {
+		err = c.endReplay(err)
+	}
+	return code, err
 }
 
-// subcommand runs f on args as the usage in help reads them.
-func (c *command) subcommand(help string, args []string, f func(docopt.Values) (int, error)) (int, error) {
+// subcommand returns what runs the subcommand that args starts with, or nil.
+func (c *command) subcommand(ctx context.Context, options settings.Options, args []string) func() (int, error) {
+	with := func(help string, f func(docopt.Values) (int, error)) func() (int, error) {
+		return func() (int, error) { return c.withUsage(help, args, f) }
+	}
+	switch args[0] {
+	case "check":
+		return with(checkHelp, c.check)
+	case "completion":
+		return with(completionHelp, func(v docopt.Values) (int, error) { return 0, c.completion(v) })
+	case "serve":
+		return func() (int, error) { return 0, c.serve(ctx, options, args[1:]) }
+	case "test":
+		return with(testHelp, func(v docopt.Values) (int, error) { return c.test(ctx, v) })
+	case "trust":
+		return with(trustHelp, func(v docopt.Values) (int, error) { return 0, c.trust(v) })
+	}
+	return nil
+}
+
+// withUsage runs f on args as the usage in help reads them.
+func (c *command) withUsage(help string, args []string, f func(docopt.Values) (int, error)) (int, error) {
 	usage, err := docopt.Parse(help)
 	if err != nil {
 		return 0, err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,7 @@ import (
 func (s *session) configure() (err error) {
 	gate := &trust.Gate{
 		Store:    trust.StoreIn(s.ConfigDir),
-		TrustAll: s.settings.Trust || s.settings.DryRun, // a dry run starts and sends nothing
+		TrustAll: s.settings.Trust || s.settings.DryRun || s.player != nil, // the last two start and send nothing
 		Ask:      s.ask,
 		Warn:     s.console.Warn,
 	}
@@ -36,7 +37,7 @@ func (s *session) configure() (err error) {
 // loadServers returns the servers whose tools may be offered, unexpanded.
 func (s *session) loadServers(gate *trust.Gate) ([]mcp.Server, error) {
 	set := s.settings
-	if set.NoMCP || set.NoTools || set.Tools != nil && len(set.Tools) == 0 {
+	if s.player != nil || set.NoMCP || set.NoTools || set.Tools != nil && len(set.Tools) == 0 {
 		return nil, nil
 	}
 	config, err := readMCPConfig(set.MCPConfig)
@@ -59,8 +60,10 @@ func (s *session) loadEnv(gate *trust.Gate) error {
 	var files []*environ.File
 	admitted := make(map[*environ.File]bool)
 	for _, path := range s.settings.EnvFiles {
-		f, err := environ.Load(path)
-		if err != nil {
+		f, err := environ.Load(s.locate(path))
+		if s.player != nil && errors.Is(err, fs.ErrNotExist) {
+			continue // it holds the key, so it is not where tests run
+		} else if err != nil {
 			return err
 		}
 		files, admitted[f] = append(files, f), s.typed(path)

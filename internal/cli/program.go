@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -54,16 +55,23 @@ func (s *session) newProgram(sc *script.Script, set *settings.Settings) (*progra
 // connect finds p's endpoint, model and key, and checks its requirements.
 func (p *program) connect() error {
 	s := p.session
-	endpoint, err := p.settings.Provider.Find(s.env)
-	if err != nil {
-		return err
+	getenv := s.env.Get
+	if s.player != nil {
+		getenv = envOf(s.player.Case).Get
 	}
 	if p.models == nil {
-		models, err := endpoint.Models()
+		models, err := p.settings.Provider.Models(getenv)
 		if err != nil {
 			return err
 		}
 		p.models = settings.SplitList(models)
+	}
+	if s.player != nil && !p.settings.DryRun {
+		return nil
+	}
+	endpoint, err := p.settings.Provider.Find(s.env)
+	if err != nil {
+		return err
 	}
 	keyErr := endpoint.LoadKey()
 	s.guard(endpoint.Key)
@@ -93,16 +101,21 @@ func (p *program) checkRequirements() error {
 // job fills in the script, for a run that is depth scripts down. The run keeps
 // its answer in the account, unless the caller gives it a Stdout.
 func (p *program) job(args script.Args, source *input.Source, account *run.Account, depth int) (*run.Job, error) {
-	prompt, err := p.script.Render(args, script.Input{
+	s := p.session
+	if s.player != nil && s.player.Lenient {
+		source.Open = s.caseOpener(source.Confined)
+	}
+	in := script.Input{
 		Stdin:           source.Text,
 		StdinIsTerminal: console.IsTerminal(source.Stdin),
-		File:            p.session.fileReader(source),
-		Env:             p.session.promptVariable,
-	})
+		File:            s.fileReader(source),
+		Env:             s.promptVariable,
+	}
+	prompt, err := p.script.Render(args, in)
 	if err != nil {
 		return nil, err
 	}
-	set, con := p.settings, p.session.console
+	set, con := p.settings, s.console
 	job := &run.Job{
 		Model: p.client,
 		Request: chat.Request{
@@ -115,7 +128,7 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 		},
 		Fallbacks:  p.models[1:],
 		Tools:      slices.Clip(p.tools),
-		Redact:     p.session.keys.redact,
+		Redact:     s.keys.redact,
 		Note:       p.note,
 		NoTools:    set.NoTools,
 		NeedsTools: p.needsTools,
@@ -128,7 +141,17 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 	for _, used := range p.uses {
 		job.Tools = append(job.Tools, used.asTool(job, depth))
 	}
-	return job, nil
+	if s.recorder != nil {
+		for _, path := range slices.Sorted(maps.Keys(source.Read())) {
+			if path != "-" || depth == 0 {
+				s.recorder.Input(path, source.Read()[path])
+			}
+		}
+	}
+	if s.tape != nil {
+		err = p.putOnTape(job, args, in, depth > 0)
+	}
+	return job, err
 }
 
 func messagesOf(prompt *script.Prompt) []chat.Message {

@@ -19,7 +19,7 @@ import (
 // runScript runs the script that args starts with. All that can be wrong is
 // found before the first request, and --help needs nothing but the script.
 func (c *command) runScript(ctx context.Context, options settings.Options, args []string) (int, error) {
-	sc, argv, err := loadScript(ctx, args)
+	sc, argv, err := c.loadScript(ctx, args)
 	if err != nil {
 		return 0, err
 	}
@@ -56,7 +56,11 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 		return c.runBatch(ctx, p, parseLine) // each line has a time limit of its own
 	}
 	c.account.MaxTurns, c.account.Budget = set.MaxTurns, &run.Budget{Max: set.MaxCost}
-	return interruptible(limited, func() (int, error) { return c.runOnce(limited, p, values) })
+	code, err := interruptible(limited, func() (int, error) { return c.runOnce(limited, p, values) })
+	if c.recorder != nil && ctx.Err() == nil {
+		err = cmp.Or(p.session.saveRecording(ctx, args, c.account.Report(code, err).Status), err)
+	}
+	return code, err
 }
 
 // parseArgs reads the script's command line, or --args in its place.
@@ -75,9 +79,9 @@ func asksForText(err error) bool {
 	return errors.Is(err, docopt.ErrHelp) || errors.Is(err, docopt.ErrVersion)
 }
 
-func loadScript(ctx context.Context, args []string) (sc *script.Script, argv []string, err error) {
+func (c *command) loadScript(ctx context.Context, args []string) (sc *script.Script, argv []string, err error) {
 	if args[0] != "-e" {
-		sc, err = interruptible(ctx, func() (*script.Script, error) { return script.Load(args[0]) })
+		sc, err = interruptible(ctx, func() (*script.Script, error) { return script.Load(c.locate(args[0])) })
 		return sc, args[1:], err
 	}
 	if len(args) == 1 {

@@ -45,8 +45,8 @@ func (c *command) serve(ctx context.Context, options settings.Options, args []st
 	}
 	token := strings.TrimSpace(c.Env.Get(tokenVar))
 	switch {
-	case set.DryRun || set.Each != settings.NoBatch || set.Args != "":
-		return status.Usage.Errorf("--dry-run, --each and --args do not go with serve")
+	case set.DryRun || set.Each != settings.NoBatch || set.Args != "" || set.Record != "" || set.Replay != "":
+		return status.Usage.Errorf("--dry-run, --each, --args, --record and --replay do not go with serve")
 	case set.HTTP != "" && token == "":
 		return status.Missing.Errorf("%s is not set", tokenVar).WithHint("set it to a long random text, which clients send as their bearer token")
 	}

@@ -117,6 +117,13 @@ func (s *session) offer(ctx context.Context) (offer run.Offer, err error) {
 		s.console.Wait("starting MCP servers")
 		offer, err = s.toolbox.Offer(ctx)
 	}
+	if s.player != nil {
+		offer.Tools = s.replayedTools()
+	}
+	if s.tape != nil && err == nil { // a guess has no place in a case
+		tools, certainErr := offer.Certain(ctx)
+		offer, err = run.Offer{Tools: s.onTape(tools...)}, certainErr
+	}
 	set := s.settings
 	if err == nil && len(offer.Tools) == 0 && len(set.Tools) > 0 && !set.NoMCP && !set.NoTools {
 		s.console.Warn("no MCP tool matches " + strings.Join(set.Tools, ", "))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/tools"
@@ -27,13 +28,14 @@ func (p *program) equip() {
 
 	wantsPrograms := folder.HasScripts || sc.WantsPrograms
 	commands := tools.Commands{Grants: tools.ParseGrants(s.settings.Allow), BeforeStart: s.OwnChildren, Running: &s.commands}
-	if wantsPrograms && s.attended && s.console.CanAsk(s.OpenTerminal) {
+	if wantsPrograms && s.attended && s.player == nil && s.console.CanAsk(s.OpenTerminal) {
 		commands.Ask = s.ask
 	}
+	wasAsked := wantsPrograms && s.player != nil && slices.Contains(s.player.Offered(), "run")
 	switch {
-	case (len(commands.Grants) > 0 || commands.Ask != nil) && !p.settings.NoTools:
+	case (len(commands.Grants) > 0 || commands.Ask != nil || wasAsked) && !p.settings.NoTools:
 		commands.Environ = s.commandEnviron(sc.Requires.Env)
-		p.tools = append(p.tools, commands.Tool())
+		p.tools = append(p.tools, s.onTape(commands.Tool())...)
 		if folder.HasFiles {
 			notes = append(notes, "The run tool starts in the user's working directory, so give it the skill's files by their full paths.")
 		}

@@ -23,14 +23,19 @@ type Source struct {
 	// the working directory, and be no dotfiles.
 	Confined bool
 
-	stdin     []byte
-	stdinRead bool
-	used      int
+	// Open, if set, opens files in the place of os.Open.
+	Open func(path string) (io.ReadCloser, error)
+
+	read map[string][]byte // by path; "-" is stdin
+	used int
 }
+
+// Read returns what has been read, by path; "-" is stdin.
+func (s *Source) Read() map[string][]byte { return s.read }
 
 // Text returns all of stdin, which must be text.
 func (s *Source) Text() (string, error) {
-	data, err := s.readStdin()
+	data, err := s.bytes("-")
 	if err != nil {
 		return "", err
 	}
@@ -43,11 +48,11 @@ func (s *Source) Text() (string, error) {
 
 // File reads the file at path, or stdin for "-".
 func (s *Source) File(path string) (script.File, error) {
-	name, read := path, func() ([]byte, error) { return s.readFile(path) }
+	name := path
 	if path == "-" {
-		name, read = "stdin", s.readStdin
+		name = "stdin"
 	}
-	data, err := read()
+	data, err := s.bytes(path)
 	if err != nil {
 		return script.File{}, err
 	}
@@ -60,34 +65,55 @@ func (s *Source) File(path string) (script.File, error) {
 	return f, nil
 }
 
-func (s *Source) readStdin() (data []byte, err error) {
-	if !s.stdinRead {
+// bytes reads each input once, as a pipe gives its contents only once.
+func (s *Source) bytes(path string) (data []byte, err error) {
+	if data, ok := s.read[path]; ok {
+		return data, nil
+	}
+	if path != "-" {
+		data, err = s.readFile(path)
+	} else {
 		if s.BeforeStdin != nil {
 			s.BeforeStdin()
 		}
-		s.stdin, err = s.read("stdin", s.Stdin)
-		s.stdinRead = err == nil
+		data, err = s.take("stdin", s.Stdin)
 	}
-	return s.stdin, err
+	if err != nil {
+		return nil, err
+	}
+	if s.read == nil {
+		s.read = make(map[string][]byte)
+	}
+	s.read[path] = data
+	return data, nil
 }
 
 func (s *Source) readFile(path string) ([]byte, error) {
-	open := os.Open
-	if s.Confined {
-		open = openConfined
+	var f io.ReadCloser
+	var err error
+	switch {
+	case s.Open != nil:
+		f, err = s.Open(path)
+	case s.Confined:
+		f, err = OpenConfined(".", path)
+	default:
+		f, err = os.Open(path)
 	}
-	f, err := open(path)
 	if err != nil && s.Confined {
 		return nil, status.BadInput.Errorf("%w", err)
 	} else if err != nil {
 		return nil, unreadable(path, err)
 	}
 	defer f.Close()
-	return s.read(path, f)
+	return s.take(path, f)
 }
 
-func openConfined(path string) (*os.File, error) {
-	dir, err := WorkingDir()
+// OpenConfined opens a file that lies under dir and is no dotfile.
+func OpenConfined(dir, path string) (*os.File, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +132,7 @@ func WorkingDir() (string, error) {
 	return dir, nil
 }
 
-func (s *Source) read(name string, r io.Reader) ([]byte, error) {
+func (s *Source) take(name string, r io.Reader) ([]byte, error) {
 	data, err := readAll(r, MaxRun-s.used)
 	switch {
 	case err == errTooLarge && s.used > 0:

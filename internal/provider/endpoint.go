@@ -75,13 +75,16 @@ func ollamaURL(host string) string {
 	return u.String()
 }
 
-// Models returns the models, with commas between, for a run that names none.
-func (e *Endpoint) Models() (string, error) {
-	name := e.variable("_MODEL")
-	if models := cmp.Or(strings.Trim(e.env.Get(name), ",[] \t\r\n"), e.model); models != "" {
+// ModelVar names the variable that gives the models of a run that names none.
+func (p Provider) ModelVar() string { return p.variable("_MODEL") }
+
+// Models returns those models, with commas between.
+func (p Provider) Models(getenv func(string) string) (string, error) {
+	name := p.ModelVar()
+	if models := cmp.Or(strings.Trim(getenv(name), ",[] \t\r\n"), p.model); models != "" {
 		return models, nil
 	}
-	return "", status.Missing.Errorf("the provider %s has no default model", e.Name).WithHint("give --model, or set %s", name)
+	return "", status.Missing.Errorf("the provider %s has no default model", p.Name).WithHint("give --model, or set %s", name)
 }
 
 // LoadKey sets e.Key, which only an endpoint of the user's choice can do without.

@@ -61,3 +61,33 @@ func (o Options) Extend(args []string) (words []string, err error) {
 	}
 	return words, nil
 }
+
+// Recordable spells as options the user's settings that belong in a case.
+func (o Options) Recordable(getenv func(string) string) []string {
+	var words []string
+	for i := range table {
+		r := &table[i]
+		if r.inCase == leftOut {
+			continue
+		}
+		_, values := r.given(o, getenv)
+		for _, value := range values {
+			if r.arg == "" && value == "true" {
+				words = append(words, r.option())
+			} else {
+				words = append(words, r.option()+"="+value)
+			}
+		}
+	}
+	return words
+}
+
+// AskAs makes o ask a model as a recorded run did: the user's choice of model
+// and its settings becomes the one that was made then, or none.
+func (o Options) AskAs(recorded Options, getenv func(string) string) {
+	for i := range table {
+		if r := &table[i]; r.inCase == binding {
+			_, o[r.name] = r.given(recorded, getenv)
+		}
+	}
+}

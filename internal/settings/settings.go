@@ -179,25 +179,30 @@ func SplitList(text string) []string {
 }
 
 func (s *Settings) applyUser(r *row, options Options, getenv func(string) string) error {
-	name, values := r.option(), options[r.name]
-	if values == nil {
-		name = r.variable()
-		values = []string{getenv(name)}
-		if r.repeats {
-			values = strings.Split(values[0], "\n")
-		}
-	}
+	name, values := r.given(options, getenv)
 	for _, value := range values {
-		if name != r.option() {
-			if value = strings.TrimSpace(value); value == "" {
-				continue
-			}
-		}
 		if want := r.apply(s, value); want != nil {
 			return status.Usage.Errorf("%s must be %v, not %q", name, want, value)
 		}
 	}
 	return nil
+}
+
+// given returns the values that the user gives the setting, and under which name.
+func (r *row) given(options Options, getenv func(string) string) (name string, values []string) {
+	if values, ok := options[r.name]; ok {
+		return r.option(), values
+	}
+	lines := []string{getenv(r.variable())}
+	if r.repeats {
+		lines = strings.Split(lines[0], "\n")
+	}
+	for _, line := range lines {
+		if line = strings.TrimSpace(line); line != "" {
+			values = append(values, line)
+		}
+	}
+	return r.variable(), values
 }
 
 // Help describes the options, one a line.

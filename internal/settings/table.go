@@ -28,22 +28,23 @@ type Settings struct {
 	Use         []string
 	Tools       []string // glob patterns; nil for all
 
-	EnvFiles  []string
-	NoTools   bool
-	NoMCP     bool
-	MCPConfig string
-	Allow     []string
-	HTTP      string
-	Trust     bool
-	Stream    *bool // nil to stream on a terminal only
-	JSON      bool
-	Args      string
-	DryRun    bool
-	Each      Each
-	Jobs      int
-	Out       string
-	Quiet     bool
-	Verbose   bool
+	EnvFiles       []string
+	NoTools        bool
+	NoMCP          bool
+	MCPConfig      string
+	Allow          []string
+	HTTP           string
+	Trust          bool
+	Stream         *bool // nil to stream on a terminal only
+	JSON           bool
+	Args           string
+	DryRun         bool
+	Record, Replay string
+	Each           Each
+	Jobs           int
+	Out            string
+	Quiet          bool
+	Verbose        bool
 }
 
 // Each says what a line of stdin is to a batch.
@@ -64,6 +65,7 @@ type row struct {
 	from     source
 	help     string
 	fallback string // the default, as a user would write it
+	inCase   inCase
 	repeats  bool
 
 	// One of these is set. A list is a script's sequence, or has commas.
@@ -71,6 +73,15 @@ type row struct {
 	setNode func(s *Settings, n *yamlfm.Node, in *script.Script) error
 	setList func(s *Settings, values []string) error
 }
+
+// An inCase says what a recording makes of a setting that its user gave.
+type inCase int
+
+const (
+	leftOut inCase = iota // it belongs to the machine or the moment
+	kept                  // grsc test gives it again
+	binding               // a replay takes it from the case too, as the replies came of it
+)
 
 // A source says who may give a setting.
 type source int
@@ -81,27 +92,27 @@ const (
 )
 
 var table = [...]row{
-	{name: "model", arg: "names", from: user | author, help: "the model to ask, or several to try in order",
+	{name: "model", arg: "names", from: user | author, inCase: binding, help: "the model to ask, or several to try in order",
 		setList: func(s *Settings, v []string) error { return setNames(&s.Models, v) }},
-	{name: "provider", arg: "name", from: user | author, help: "who serves the model", fallback: provider.Default,
+	{name: "provider", arg: "name", from: user | author, inCase: binding, help: "who serves the model", fallback: provider.Default,
 		set: func(s *Settings, v string) (err error) { s.Provider, err = provider.Named(v); return err }},
-	{name: "temperature", arg: "n", from: user | author, help: "how much the answers vary",
+	{name: "temperature", arg: "n", from: user | author, inCase: binding, help: "how much the answers vary",
 		set: func(s *Settings, v string) error { return setNumber(&s.Temperature, v) }},
-	{name: "max-tokens", arg: "n", from: user | author, help: "the most tokens in one reply",
+	{name: "max-tokens", arg: "n", from: user | author, inCase: binding, help: "the most tokens in one reply",
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTokens, v) }},
-	{name: "reasoning", arg: "effort", from: user | author, help: "none, low, high and so on, or a number of tokens",
+	{name: "reasoning", arg: "effort", from: user | author, inCase: binding, help: "none, low, high and so on, or a number of tokens",
 		set: func(s *Settings, v string) error { return setReasoning(&s.Reasoning, v) }},
 	{name: "extra", from: author, setNode: setExtra},
 	{name: "timeout", arg: "time", from: user | author, help: "for the whole run: 90, 90s, 5m; 0 for none", fallback: "30m",
 		set: func(s *Settings, v string) error { return setDuration(&s.Timeout, v) }},
-	{name: "max-turns", arg: "n", from: user | author, help: "the most model turns in a run", fallback: "30",
+	{name: "max-turns", arg: "n", from: user | author, inCase: kept, help: "the most model turns in a run", fallback: "30",
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTurns, v) }},
-	{name: "max-cost", arg: "dollars", from: user | author, help: "start no request once this is spent",
+	{name: "max-cost", arg: "dollars", from: user | author, inCase: kept, help: "start no request once this is spent",
 		set: func(s *Settings, v string) error { return setNumber(&s.MaxCost, strings.TrimPrefix(v, "$")) }},
 	{name: "schema", from: author, setNode: setSchema},
 	{name: "predicate", from: author,
 		set: func(s *Settings, v string) error { return setBool(&s.Predicate, v) }},
-	{name: "tools", arg: "patterns", from: user | author, help: "the MCP tools to offer, such as fs__read*; [] for none",
+	{name: "tools", arg: "patterns", from: user | author, inCase: kept, help: "the MCP tools to offer, such as fs__read*; [] for none",
 		setList: func(s *Settings, v []string) error { return setPatterns(&s.Tools, v) }},
 	{name: "use", from: author,
 		setList: func(s *Settings, v []string) error { s.Use = v; return nil }},
@@ -110,24 +121,28 @@ var table = [...]row{
 
 	{name: "env-file", arg: "file", from: user, repeats: true, help: "load KEY=VALUE lines",
 		set: func(s *Settings, v string) error { return addText(&s.EnvFiles, v) }},
-	{name: "no-tools", from: user, help: "offer the model no tools",
+	{name: "no-tools", from: user, inCase: kept, help: "offer the model no tools",
 		set: func(s *Settings, v string) error { return setBool(&s.NoTools, v) }},
-	{name: "no-mcp", from: user, help: "start no MCP server",
+	{name: "no-mcp", from: user, inCase: kept, help: "start no MCP server",
 		set: func(s *Settings, v string) error { return setBool(&s.NoMCP, v) }},
 	{name: "mcp-config", arg: "file", from: user, help: "take MCP servers from this file, not .mcp.json",
 		set: func(s *Settings, v string) error { return setName(&s.MCPConfig, v) }},
 	{name: "trust", from: user, help: "trust the working directory's configuration for this run",
 		set: func(s *Settings, v string) error { return setBool(&s.Trust, v) }},
-	{name: "allow", arg: "command", from: user, repeats: true, help: "let the model run commands that start so; sh for all",
+	{name: "allow", arg: "command", from: user, inCase: kept, repeats: true, help: "let the model run commands that start so; sh for all",
 		set: func(s *Settings, v string) error { return addText(&s.Allow, v) }},
-	{name: "stream", from: user, help: "print text as it arrives, as on a terminal",
+	{name: "stream", from: user, inCase: kept, help: "print text as it arrives, as on a terminal",
 		set: func(s *Settings, v string) error { s.Stream = new(bool); return setBool(s.Stream, v) }},
-	{name: "json", from: user, help: "print one line of JSON that describes the run",
+	{name: "json", from: user, inCase: kept, help: "print one line of JSON that describes the run",
 		set: func(s *Settings, v string) error { return setBool(&s.JSON, v) }},
-	{name: "args", arg: "json", from: user, help: "the script's arguments, as a JSON object",
+	{name: "args", arg: "json", from: user, inCase: kept, help: "the script's arguments, as a JSON object",
 		set: func(s *Settings, v string) error { return setName(&s.Args, v) }},
 	{name: "dry-run", from: user, help: "print the first request and send nothing",
 		set: func(s *Settings, v string) error { return setBool(&s.DryRun, v) }},
+	{name: "record", arg: "file", from: user, help: "save the run as a test case",
+		set: func(s *Settings, v string) error { return setName(&s.Record, v) }},
+	{name: "replay", arg: "file", from: user, help: "answer the run from a test case, with no key or network",
+		set: func(s *Settings, v string) error { return setName(&s.Replay, v) }},
 	{name: "each", from: user, help: "run once for each line of stdin; with --each=json, lines are --args",
 		set: func(s *Settings, v string) error { return setEach(&s.Each, v) }},
 	{name: "jobs", arg: "n", from: user, help: "with --each, the lines to run at once", fallback: "8",
@@ -136,7 +151,7 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setName(&s.Out, v) }},
 	{name: "http", arg: "addr", from: user, help: "with serve, listen on this port or host:port",
 		set: func(s *Settings, v string) error { return setName(&s.HTTP, v) }},
-	{name: "quiet", from: user, help: "do not report tool calls or waits",
+	{name: "quiet", from: user, inCase: kept, help: "do not report tool calls or waits",
 		set: func(s *Settings, v string) error { return setBool(&s.Quiet, v) }},
 	{name: "verbose", from: user, help: "report reasoning, arguments, timings, tokens and cost",
 		set: func(s *Settings, v string) error { return setBool(&s.Verbose, v) }},

@@ -67,3 +67,6 @@ func Of(err error) *Error {
 	}
 	return &Error{Code: NoAnswer, Err: err}
 }
+
+// Is reports whether err is a failure with that status.
+func Is(err error, code Code) bool { return err != nil && Of(err).Code == code }

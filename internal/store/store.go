@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,16 +65,27 @@ func (f Folder) Write(key string, v any) error {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(string(f), "*.tmp")
+	return Replace(f.path(key), []byte(data.String()), 0o600)
+}
+
+// Replace writes a file whole or not at all, following a link. A new one gets perm.
+func Replace(path string, data []byte, perm fs.FileMode) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil {
+		perm = info.Mode().Perm()
+	}
+	draft, err := os.OpenFile(fmt.Sprintf("%s.%d.tmp", path, rand.Uint64()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(data.String())
+	_, err = draft.Write(data)
 	if err := errors.Join(err, draft.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), f.path(key))
+	return os.Rename(draft.Name(), path)
 }
 
 // Remove deletes a record.
