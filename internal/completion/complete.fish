@@ -29,7 +29,8 @@ function _grsc_complete
 end
 
 function _grsc_register
-	set -l name (string escape -- $argv[2])
+	# complete reads quotes and backslashes in a name once more.
+	set -l name (string replace -ra -- '[\x5c\x22\x27]' '\\\\$0' $argv[2] | string collect)
 	complete -e -c $name
 	complete -c $name -a "($argv[1])"
 end

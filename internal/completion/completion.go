@@ -70,7 +70,7 @@ func (w *writer) rows(c Command) string {
 	add := func(scope, kind, word, help string) {
 		// Control characters would act on the terminal.
 		if word != "" && !strings.ContainsFunc(word, unicode.IsControl) {
-			help = strings.Join(strings.FieldsFunc(help, unicode.IsControl), " ")
+			help = strings.Join(strings.FieldsFunc(help, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " ")
 			fmt.Fprintf(&b, " \\\n\t\t%s %s %s %s", w.quote(scope), kind, w.quote(word), w.quote(help))
 		}
 	}
