@@ -88,6 +88,7 @@ func allRows() []row {
 		{"serve-stdio", "A served call, stdio", overhead(overStdio), []target{addsUnder(time.Millisecond)}},
 		{"serve-http", "A served call, HTTP", overhead(overHTTP), []target{addsUnder(time.Millisecond)}},
 		{"nested", "A nested script", overhead(nested), []target{addsUnder(time.Millisecond)}},
+		{"test", "1,000 cases under grsc test", suite(1000), []target{secondsWithin(2)}},
 		{
 			"size", "Stripped binary",
 			weigh("grsc", "floor", "aichat"),

@@ -78,6 +78,10 @@ func beside(peer, text string, compare func(ours, theirs float64) (ratio float64
 	}}
 }
 
+func secondsWithin(seconds float64) target {
+	return ceiling(seconds*1000, "ms", func(r result) float64 { return r.time.Seconds() * 1000 })
+}
+
 func memoryWithin(mib float64) target {
 	return ceiling(mib, "MiB", mebibytes)
 }
