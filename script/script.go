@@ -160,6 +160,9 @@ func (s *Script) HasFolder() bool {
 	return err == nil && isSkillFile(target)
 }
 
+// Contains reports whether text occurs in the script's file.
+func (s *Script) Contains(text string) bool { return strings.Contains(s.src.text, text) }
+
 // defaultName is the name of a script that states none.
 func (s *Script) defaultName() string {
 	if isSkillFile(s.Path) {

@@ -149,7 +149,7 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 		}
 	}
 	if s.tape != nil {
-		err = p.putOnTape(job, args, in, depth > 0)
+		err = p.putOnTape(job, args, in)
 	}
 	return job, err
 }

@@ -21,7 +21,8 @@ func checkRecordable(path string) error {
 		if !info.Mode().IsRegular() {
 			return status.BadInput.Errorf("--record: %s is not a regular file", path)
 		}
-		if _, err := loadCase(path); err != nil && info.Size() > 0 {
+		// A shell script of one command would pass for a case, but for its replies.
+		if c, err := loadCase(path); info.Size() > 0 && (err != nil || c.Get("reply.1") == "") {
 			return status.BadInput.Errorf("--record would overwrite %s, which is not a case", path)
 		}
 	}
@@ -43,7 +44,7 @@ func (s *session) saveRecording(ctx context.Context, args []string, ended int) e
 		words[len(words)-len(args)] = relativeTo(filepath.Dir(path), args[0])
 	}
 	for i := range words {
-		words[i] = s.console.Redact(words[i])
+		words[i] = s.tape.Masks().Hide(words[i])
 	}
 	var env []casefile.Var
 	for _, p := range s.programs {
@@ -86,7 +87,7 @@ func relativeTo(dir, path string) string {
 	switch {
 	case err != nil:
 		return path
-	case filepath.IsLocal(within):
+	case within != "." && filepath.IsLocal(within):
 		return "./" + filepath.ToSlash(within)
 	}
 	return filepath.ToSlash(within)

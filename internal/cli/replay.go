@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -102,11 +103,27 @@ func (s *session) onTape(tools ...run.Tool) []run.Tool {
 }
 
 // putOnTape has the tape stand between job and its model.
-func (p *program) putOnTape(job *run.Job, args script.Args, in script.Input, nested bool) error {
+func (p *program) putOnTape(job *run.Job, args script.Args, in script.Input) error {
 	s := p.session
+	// A value that the script spells out is no secret, and is there on any machine.
+	mask := func(name string) {
+		if value := s.env.Get(name); !p.script.Contains(value) {
+			s.tape.Masks().Variable(name, value)
+		}
+	}
+	for _, name := range p.script.Requires.Env {
+		mask(name)
+	}
+	for _, server := range s.servers {
+		for _, value := range slices.AppendSeq(slices.Collect(maps.Values(server.Env)), maps.Values(server.Headers)) {
+			if value = strings.TrimPrefix(value, "Bearer "); !p.script.Contains(value) {
+				s.tape.Masks().Secret(value)
+			}
+		}
+	}
 	in.Env = func(name string) (string, error) {
-		s.tape.Masks().Variable(name, s.env.Get(name))
-		return "{{env." + name + "}}", nil
+		mask(name)
+		return envPlaceholder(name), nil
 	}
 	prompt, err := p.script.Render(args, in)
 	if err != nil {
@@ -120,7 +137,8 @@ func (p *program) putOnTape(job *run.Job, args script.Args, in script.Input, nes
 	job.Model = s.tape.Model(job.Model, tape.Opening{
 		Messages: shown.FirstRequest().Messages,
 		Replaces: len(job.FirstRequest().Messages),
-		Nested:   nested,
 	})
 	return nil
 }
+
+func envPlaceholder(name string) string { return "{{env." + name + "}}" }

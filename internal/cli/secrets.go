@@ -49,6 +49,9 @@ func (s *session) promptVariable(name string) (string, error) {
 	if provider.IsKey(s.env, name) || s.keys.occursIn(value) {
 		return "", errors.New("a provider's key cannot go into a prompt")
 	}
+	if value == "" && s.player != nil {
+		return envPlaceholder(name), nil // the prompt was not empty when it was recorded
+	}
 	return value, nil
 }
 

@@ -96,7 +96,7 @@ func testCase(ctx context.Context, path string, update bool) (updated string, er
 	outcome, fault := replayCase(ctx, path, c)
 	difference := c.FirstDifference(outcome)
 	switch {
-	case len(outcome.Requests) == 0 && outcome.Stderr != "" && outcome.Status != c.Status && (fault != nil || !update):
+	case len(outcome.Requests) == 0 && outcome.Stderr != "" && outcome.Status != c.Status:
 		return "", errors.New(strings.TrimSpace(outcome.Stderr))
 	case fault != nil && (update || difference == nil || len(outcome.Requests) > len(c.Requests())):
 		return "", fault

@@ -8,8 +8,8 @@ import (
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 )
 
-// minMasked is the length from which a value is looked for in what a model or
-// a tool says. A shorter one would be found in ordinary words.
+// minMasked is the length from which a value is looked for outside its
+// placeholder. A shorter one would be found in ordinary words.
 const minMasked = 8
 
 // Masks put placeholders in the place of values that are secret, or that
@@ -24,7 +24,6 @@ type Masks struct {
 
 type mask struct {
 	placeholder, value string
-	isFolder           bool
 }
 
 // Variable masks the value of an {{env.X}}.
@@ -36,14 +35,15 @@ func (m *Masks) Variable(name, value string) {
 }
 
 // Folder masks the path of a skill's folder.
-func (m *Masks) Folder(skill, dir string) {
-	m.add(mask{placeholder: "{baseDir:" + skill + "}", value: dir, isFolder: true})
-}
+func (m *Masks) Folder(skill, dir string) { m.add(mask{"{baseDir:" + skill + "}", dir}) }
+
+// Secret masks a value that no replay will know.
+func (m *Masks) Secret(value string) { m.add(mask{"[redacted]", value}) }
 
 func (m *Masks) add(k mask) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if (len(k.value) >= minMasked || k.isFolder && len(k.value) > 1) && !slices.Contains(m.masks, k) {
+	if len(k.value) >= minMasked && !slices.Contains(m.masks, k) {
 		m.masks = append(m.masks, k)
 		slices.SortStableFunc(m.masks, func(a, b mask) int { return len(b.value) - len(a.value) })
 	}
@@ -52,17 +52,6 @@ func (m *Masks) add(k mask) {
 // Hide returns text as a case holds it.
 func (m *Masks) Hide(text string) string {
 	return m.Redact(m.replace(text, func(k mask) []string { return []string{k.value, k.placeholder} }))
-}
-
-// hideInScript is like Hide, for text in which a variable's value is there by
-// chance, and would not be masked where the variable is unset.
-func (m *Masks) hideInScript(text string) string {
-	return m.Redact(m.replace(text, func(k mask) []string {
-		if !k.isFolder {
-			return nil
-		}
-		return []string{k.value, k.placeholder}
-	}))
 }
 
 // reveal puts this run's values in the place of their placeholders.

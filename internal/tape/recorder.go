@@ -33,7 +33,7 @@ func (r *Recorder) Masks() *Masks { return &r.masks }
 func (r *Recorder) Input(path string, data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.inputs = append(r.inputs, func(c *casefile.Case) { c.AddInput(path, r.masks.Redact(string(data))) })
+	r.inputs = append(r.inputs, func(c *casefile.Case) { c.AddInput(path, r.masks.Hide(string(data))) })
 }
 
 func (r *Recorder) keep(event func(*casefile.Case)) {

@@ -29,8 +29,7 @@ type Tape interface {
 // left as it is written.
 type Opening struct {
 	Messages []chat.Message
-	Replaces int  // so many of a request's messages
-	Nested   bool // a model chose the arguments, so they may repeat a value
+	Replaces int // so many of a request's messages
 }
 
 // modelFunc makes a function a [chat.Model].
@@ -53,17 +52,13 @@ func (m *Masks) spell(req *chat.Request, opening Opening) string {
 	for _, tool := range req.Tools {
 		out.Tools = append(out.Tools, tool.Name)
 	}
-	for i, message := range slices.Concat(opening.Messages, req.Messages[opening.Replaces:]) {
-		hide := m.Hide
-		if i < len(opening.Messages) && !opening.Nested {
-			hide = m.hideInScript
-		}
-		spelt := casefile.Message{Role: string(message.Role), Text: hide(message.Text.String()), CallID: message.CallID}
+	for _, message := range slices.Concat(opening.Messages, req.Messages[opening.Replaces:]) {
+		spelt := casefile.Message{Role: string(message.Role), Text: m.Hide(message.Text.String()), CallID: message.CallID}
 		for _, a := range message.Attachments {
 			spelt.Attachments = append(spelt.Attachments, casefile.Attachment{MediaType: a.MediaType, Data: a.Data})
 		}
 		for _, call := range message.Calls {
-			spelt.Calls = append(spelt.Calls, casefile.Call{ID: call.ID, Name: call.Name, Arguments: hide(call.Arguments)})
+			spelt.Calls = append(spelt.Calls, casefile.Call{ID: call.ID, Name: call.Name, Arguments: m.Hide(call.Arguments)})
 		}
 		out.Messages = append(out.Messages, spelt)
 	}

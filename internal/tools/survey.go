@@ -20,7 +20,8 @@ func Survey(dir, skillFile string) Folder {
 	var found Folder
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed offers nothing
 	for _, entry := range entries {
-		if !confine.Hidden(entry.Name()) && !strings.EqualFold(entry.Name(), filepath.Base(skillFile)) {
+		isCase := strings.EqualFold(filepath.Ext(entry.Name()), ".test") // recording one must not change the run
+		if !isCase && !confine.Hidden(entry.Name()) && !strings.EqualFold(entry.Name(), filepath.Base(skillFile)) {
 			found.HasFiles = true
 			found.HasScripts = found.HasScripts || holdsProgram(entry)
 		}
