@@ -7,8 +7,6 @@ package script
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
@@ -18,8 +16,6 @@ import (
 
 // MaxSize is the size of the largest script, in bytes.
 const MaxSize = 8 << 20
-
-const skillFile = "SKILL.md"
 
 // A Script is a command-line interface and a prompt. It does not change once
 // it is parsed, so any number of runs may share it.
@@ -58,41 +54,6 @@ type Script struct {
 }
 
 type messages struct{ system, user template }
-
-// Load reads the script at path, which may be a folder that holds a SKILL.md.
-// Every error is an [*Error].
-func Load(path string) (*Script, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		if path, err = findSkill(path); err != nil {
-			return nil, err
-		}
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, fileError(path, err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
-	if err != nil {
-		return nil, fileError(path, err)
-	}
-	return Parse(path, string(data))
-}
-
-func findSkill(dir string) (string, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return "", fileError(dir, err)
-	}
-	for _, entry := range entries {
-		if isSkillFile(entry.Name()) {
-			return filepath.Join(dir, entry.Name()), nil
-		}
-	}
-	return "", &Error{File: dir, Msg: "is a folder with no " + skillFile}
-}
-
-func isSkillFile(path string) bool { return strings.EqualFold(filepath.Base(path), skillFile) }
 
 // Parse reads text as the contents of the file at path, telling the layout
 // from the text unless path ends in .llm. Every error is an [*Error].
@@ -136,28 +97,6 @@ func Parse(path, text string) (*Script, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-// Dir returns the absolute path of the folder where the script really lies.
-func (s *Script) Dir() string {
-	path := s.Path
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
-	}
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	return filepath.Dir(path)
-}
-
-// HasFolder reports whether the script is a SKILL.md, whose folder is part of
-// it. A link of that name to some other file is not.
-func (s *Script) HasFolder() bool {
-	if !isSkillFile(s.Path) {
-		return false
-	}
-	target, err := filepath.EvalSymlinks(s.Path)
-	return err == nil && isSkillFile(target)
 }
 
 // Contains reports whether text occurs in the script's file.

@@ -301,3 +301,15 @@ func BenchmarkParse(b *testing.B) {
 		})
 	}
 }
+
+func TestDirBehindALinkedWorkingDirectory(t *testing.T) {
+	root, _ := filepath.EvalSymlinks(t.TempDir())
+	real, link := filepath.Join(root, "a", "b"), filepath.Join(root, "link")
+	if err := errors.Join(os.MkdirAll(real, 0o777), os.Symlink(real, link), os.WriteFile(filepath.Join(root, "a", "SKILL.md"), []byte("A"), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(link)
+	if got, want := mustParse(t, "../SKILL.md", "A").Dir(), filepath.Dir(real); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
