@@ -11,6 +11,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/store"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
@@ -33,7 +34,7 @@ type Config struct {
 // A Task is a line that is ready to run.
 type Task struct {
 	// Hash identifies the rendered request. It is called only with Out.
-	Hash func() (string, error)
+	Hash func() string
 
 	// Run always fills in its report. An answer or a verdict has no error.
 	Run func(ctx context.Context) (run.Report, error)
@@ -145,7 +146,7 @@ func (b *batch) work(ctx context.Context, turn int, l line) {
 	}
 	b.tally.count(res, err)
 
-	data, err := run.Line(res)
+	data, err := store.Line(res)
 	switch {
 	case err != nil:
 		b.abort(status.BadOutput.Errorf("the result of line %d could not be written: %w", l.number, err))
@@ -189,7 +190,7 @@ func (b *batch) prepare(l line) (task Task, hash string, err error) {
 		return Task{}, "", l.flaw
 	}
 	if task, err = b.Prepare(l.text); err == nil && b.results != nil {
-		hash, err = task.Hash()
+		hash = task.Hash()
 	}
 	return task, hash, err
 }

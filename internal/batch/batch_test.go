@@ -42,7 +42,7 @@ func (r *rig) prepare(line string) (Task, error) {
 		return Task{}, status.Usage.Errorf("it does not render")
 	}
 	return Task{
-		Hash: func() (string, error) { return "#" + line, nil },
+		Hash: func() string { return "#" + line },
 		Run: func(context.Context) (run.Report, error) {
 			r.runs.Add(1)
 			r.before(line)

@@ -73,9 +73,9 @@ func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (i
 		if err != nil {
 			return batch.Task{}, err
 		}
-		job.Offer.Tools, job.Log = offered, background{c.console}
+		job.Offer.Tools, job.Log = offered, backgroundLog{c.console}
 		return batch.Task{
-			Hash: func() (string, error) { return job.Hash(), nil },
+			Hash: job.Hash,
 			Run: func(ctx context.Context) (run.Report, error) {
 				ctx, clock := startClock(ctx, set.Timeout)
 				defer clock.stop()
@@ -109,11 +109,3 @@ func (c *command) dryRunBatch(p *program, prepare func(string) (*run.Job, error)
 	}
 	return script.ErrEmptyStdin
 }
-
-// background is the log of a run that is one of many. Its tool calls are in
-// its report, and the status line is not its own.
-type background struct{ console *console.Console }
-
-func (background) Wait(string)            {}
-func (b background) Activity(line string) { b.console.Detail(line) }
-func (b background) Detail(text string)   { b.console.Detail(text) }

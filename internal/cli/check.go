@@ -66,7 +66,7 @@ func (k *checker) checkScript(sc *script.Script) {
 		return
 	}
 	k.seen[path] = true
-	blank := session{command: new(command)}
+	blank := session{host: new(host)}
 	k.found = append(k.found, sc.Check(blank.promptVariable)...)
 
 	// Resolve stops at the first mistake, so it is given one setting at a time.

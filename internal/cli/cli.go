@@ -1,5 +1,9 @@
 // Package cli is the grsc command, less the process: it is handed arguments,
 // streams and an environment, and returns a status.
+//
+// It has two halves. A command reads the command line and owns stdout and the
+// status. A session turns scripts into programs, and those into jobs for
+// package run; it sees its command only as a host.
 package cli
 
 import (
@@ -19,7 +23,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/tape"
 )
 
 // A Process is what the command is given.
@@ -48,7 +51,7 @@ const BrokenPipe = -1
 func Main(ctx context.Context, p Process) int { return newCommand(p).main(ctx) }
 
 func newCommand(p Process) *command {
-	c := &command{Process: p, console: console.New(p.Stdout, p.Stderr, p.Env.Get)}
+	c := &command{host: host{Process: p, console: console.New(p.Stdout, p.Stderr, p.Env.Get)}}
 	c.locate = func(path string) string { return path }
 	c.guard(provider.Keys(environ.Env{Real: p.Env})...)
 	return c
@@ -79,16 +82,9 @@ func (c *command) main(ctx context.Context) int {
 
 // A command is one invocation of grsc.
 type command struct {
-	Process
-	console *console.Console
+	host
 	json    bool // stdout gets a report on the account, however the command ends
 	account run.Account
-	keys    keyring                  // of every provider
-	locate  func(path string) string // finds a file that the command line names
-
-	tape     tape.Tape // the recorder or the player, if there is one
-	recorder *tape.Recorder
-	player   *tape.Player
 }
 
 const synopsis = `Usage:

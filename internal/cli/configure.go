@@ -46,7 +46,7 @@ func (s *session) loadServers(gate *trust.Gate) ([]mcp.Server, error) {
 	}
 	wanted := toolbox.Patterns(set.Tools).CanMatch
 	if set.MCPConfig == "" || !s.typed(set.MCPConfig) {
-		if ok, err := s.pass(gate, config.subject(wanted)); !ok {
+		if ok, err := s.allows(gate, config.subject(wanted)); !ok {
 			return nil, err
 		}
 	}
@@ -87,7 +87,7 @@ func (s *session) loadEnv(gate *trust.Gate) error {
 		reroutes := func(p *program) bool { return p.settings.Provider.Route(with) != p.settings.Provider.Route(without) }
 		if slices.ContainsFunc(s.programs, reroutes) || slices.ContainsFunc(variables, changes) {
 			var err error
-			if admitted[f], err = s.pass(gate, envSubject(f, variables)); err != nil {
+			if admitted[f], err = s.allows(gate, envSubject(f, variables)); err != nil {
 				return err
 			}
 		}
@@ -102,7 +102,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (s *session) pass(gate *trust.Gate, f trust.File) (bool, error) {
+func (s *session) allows(gate *trust.Gate, f trust.File) (bool, error) {
 	ok, err := gate.Allows(f)
 	if !ok && err == nil {
 		s.console.Detail("going on without " + f.Path + ", as you decided")

@@ -3,20 +3,18 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
+	"fmt"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/aldrinleal/garrascript/internal/console"
-	"github.com/aldrinleal/garrascript/internal/input"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -31,11 +29,11 @@ type program struct {
 	argsSchema func() json.RawMessage
 
 	tools []run.Tool // read and run
-	note  string
+	note  string     // what the model is told of them
 	uses  []*program
 }
 
-// newProgram adds a script to the session, for complete to make ready.
+// newProgram adds a script to the session, for makeReady to finish.
 func (s *session) newProgram(sc *script.Script, set *settings.Settings) (*program, error) {
 	if set.Predicate && set.NoTools {
 		return nil, status.Usage.Errorf("%s gives its verdict with the exit tool, which --no-tools takes away", sc.Name)
@@ -98,69 +96,36 @@ func (p *program) checkRequirements() error {
 	return nil
 }
 
-// job fills in the script, for a run that is depth scripts down. The run keeps
-// its answer in the account, unless the caller gives it a Stdout.
-func (p *program) job(args script.Args, source *input.Source, account *run.Account, depth int) (*run.Job, error) {
+// loadUses loads the scripts that p uses. Each is loaded once, so
+// scripts may use one another.
+func (p *program) loadUses() error {
+	if p.settings.NoTools {
+		return nil
+	}
 	s := p.session
-	if s.player != nil && s.player.Lenient {
-		source.Open = s.caseOpener(source.Confined)
-	}
-	in := script.Input{
-		Stdin:           source.Text,
-		StdinIsTerminal: console.IsTerminal(source.Stdin),
-		File:            s.fileReader(source),
-		Env:             s.promptVariable,
-	}
-	prompt, err := p.script.Render(args, in)
-	if err != nil {
-		return nil, err
-	}
-	set, con := p.settings, s.console
-	job := &run.Job{
-		Model: p.client,
-		Request: chat.Request{
-			Model:       p.models[0],
-			Messages:    messagesOf(prompt),
-			Temperature: set.Temperature,
-			MaxTokens:   set.MaxTokens,
-			Reasoning:   set.Reasoning,
-			Extra:       set.Extra,
-		},
-		Fallbacks:  p.models[1:],
-		Tools:      slices.Clip(p.tools),
-		Redact:     s.keys.redact,
-		Note:       p.note,
-		NoTools:    set.NoTools,
-		NeedsTools: p.needsTools,
-		Predicate:  set.Predicate,
-		Schema:     set.Schema,
-		Account:    account,
-		Stderr:     con.Stderr(),
-		Log:        con,
-	}
-	for _, used := range p.uses {
-		job.Tools = append(job.Tools, used.asTool(job, depth))
-	}
-	if s.recorder != nil {
-		for _, path := range slices.Sorted(maps.Keys(source.Read())) {
-			if path != "-" || depth == 0 {
-				s.recorder.Input(path, source.Read()[path])
+	for _, path := range p.settings.Use {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(p.script.Dir(), path)
+		}
+		key := p.settings.Provider.Name + " " + path
+		used, loaded := s.used[key]
+		if !loaded {
+			sc, err := script.Load(path)
+			if err != nil {
+				return fmt.Errorf("%s uses %w", p.script.Name, err)
 			}
+			set, err := settings.ResolveUsed(s.options, s.Env.Get, sc, p.settings)
+			if err != nil {
+				return err
+			}
+			if used, err = s.newProgram(sc, set); err != nil {
+				return err
+			}
+			s.used[key] = used
+		}
+		if !slices.Contains(p.uses, used) {
+			p.uses = append(p.uses, used)
 		}
 	}
-	if s.tape != nil {
-		err = p.putOnTape(job, args, in)
-	}
-	return job, err
-}
-
-func messagesOf(prompt *script.Prompt) []chat.Message {
-	user := chat.Message{Role: chat.User, Text: prompt.User}
-	for _, f := range prompt.Attachments {
-		user.Attachments = append(user.Attachments, chat.Attachment{Name: f.Name, MediaType: f.MediaType, Data: f.Data})
-	}
-	if prompt.System == nil {
-		return []chat.Message{user}
-	}
-	return []chat.Message{{Role: chat.System, Text: prompt.System}, user}
+	return checkNames(p.uses, usedPrefix)
 }

@@ -1,20 +1,18 @@
 package cli
 
 import (
-	"maps"
+	"cmp"
+	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/input"
-	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/tape"
-	"github.com/aldrinleal/garrascript/internal/toolbox"
-	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/script"
 )
 
 // maxCase leaves room for the largest input, quoted, beside its request.
@@ -80,65 +78,31 @@ func (c *command) endReplay(err error) error {
 	return fault
 }
 
-// replayedTools stands in for the tools of the MCP servers that the case had.
-func (s *session) replayedTools() []run.Tool {
-	var tools []run.Tool
-	for _, name := range s.player.Offered() {
-		isOurs := !strings.Contains(name, "__") || strings.HasPrefix(name, usedPrefix)
-		if !isOurs && !s.settings.NoMCP {
-			tools = append(tools, run.Tool{Tool: chat.Tool{Name: name}})
-		}
-	}
-	return toolbox.Patterns(s.settings.Tools).Filter(tools)
-}
-
-// onTape returns the tools with the tape, if there is one, before each.
-func (s *session) onTape(tools ...run.Tool) []run.Tool {
-	if s.tape != nil {
-		for i := range tools {
-			tools[i] = s.tape.Tool(tools[i])
-		}
-	}
-	return tools
-}
-
-// putOnTape has the tape stand between job and its model.
-func (p *program) putOnTape(job *run.Job, args script.Args, in script.Input) error {
-	s := p.session
-	// A value that the script spells out is no secret, and is there on any machine.
-	mask := func(name string) {
-		if value := s.env.Get(name); !p.script.Contains(value) {
-			s.tape.Masks().Variable(name, value)
-		}
-	}
-	for _, name := range p.script.Requires.Env {
-		mask(name)
-	}
-	for _, server := range s.servers {
-		for _, value := range slices.AppendSeq(slices.Collect(maps.Values(server.Env)), maps.Values(server.Headers)) {
-			if value = strings.TrimPrefix(value, "Bearer "); !p.script.Contains(value) {
-				s.tape.Masks().Secret(value)
-			}
-		}
-	}
-	in.Env = func(name string) (string, error) {
-		mask(name)
-		return envPlaceholder(name), nil
-	}
-	prompt, err := p.script.Render(args, in)
-	if err != nil {
-		return err
-	}
-	if dir := p.script.Dir(); p.script.HasFolder() || slices.Contains(slices.Concat(prompt.System, prompt.User), dir) {
-		s.tape.Masks().Folder(p.script.Name, dir)
-	}
-	shown := *job
-	shown.Request.Messages = messagesOf(prompt)
-	job.Model = s.tape.Model(job.Model, tape.Opening{
-		Messages: shown.FirstRequest().Messages,
-		Replaces: len(job.FirstRequest().Messages),
+// replayCase runs the case at path in this process, on nothing but what it
+// holds and the files beside it. It fails if the replies do not fit the run.
+func replayCase(ctx context.Context, path string, c *casefile.Case) (outcome casefile.Outcome, err error) {
+	folders := caseFolders{beside: filepath.Dir(path), files: c.Files()}
+	defer folders.remove()
+	var stdout, stderr strings.Builder
+	inner := newCommand(Process{
+		Args:         c.Args[1:],
+		Env:          envOf(c),
+		Stdin:        strings.NewReader(c.Get("stdin")),
+		Stdout:       &stdout,
+		Stderr:       &stderr,
+		CatchSignals: func() {},
 	})
-	return nil
+	inner.locate = folders.locate
+	if c.Args[0] != "grsc" {
+		inner.Args = slices.Concat(shebangOptions(folders.locate(c.Args[0])), c.Args)
+	}
+	if inner.player, err = tape.NewPlayer(path, c, inner.console.Redact); err != nil {
+		return outcome, err
+	}
+	inner.player.Lenient = true
+	outcome.Status = inner.main(ctx)
+	hide := inner.player.Masks().Hide
+	outcome.Stdout, outcome.Stderr = hide(stdout.String()), folders.forget(hide(stderr.String()))
+	outcome.Requests, err = inner.player.End()
+	return outcome, cmp.Or(folders.err, err)
 }
-
-func envPlaceholder(name string) string { return "{{env." + name + "}}" }

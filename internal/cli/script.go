@@ -13,6 +13,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/store"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -148,9 +149,7 @@ func (c *command) dryRun(p *program, job *run.Job) error {
 
 // printReport prints the line that --json asks for, of a run that ended with code or err.
 func (c *command) printReport(code int, err error) error {
-	report := c.account.Report(code, err)
-	report.Error = c.console.Redact(report.Error)
-	line, err := run.Line(report)
+	line, err := store.Line(c.report(&c.account, code, err))
 	if err != nil {
 		return err
 	}

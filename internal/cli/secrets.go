@@ -9,6 +9,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/input"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/tape"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -37,20 +38,21 @@ func (k keyring) redact(text string) string {
 }
 
 // guard keeps keys out of diagnostics, children, prompts and tools' results.
-func (c *command) guard(keys ...string) {
-	c.keys.add(keys...)
-	for _, key := range c.keys {
-		c.console.Hide(key)
+func (h *host) guard(keys ...string) {
+	h.keys.add(keys...)
+	for _, key := range h.keys {
+		h.console.Hide(key)
 	}
 }
 
+// promptVariable gives the value of an {{env.X}}.
 func (s *session) promptVariable(name string) (string, error) {
 	value := s.env.Get(name)
 	if provider.IsKey(s.env, name) || s.keys.occursIn(value) {
 		return "", errors.New("a provider's key cannot go into a prompt")
 	}
 	if value == "" && s.player != nil {
-		return envPlaceholder(name), nil // the prompt was not empty when it was recorded
+		return tape.Placeholder(name), nil // the prompt was not empty when it was recorded
 	}
 	return value, nil
 }

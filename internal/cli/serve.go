@@ -3,15 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"net"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/toolbox"
@@ -99,56 +96,7 @@ func (s *session) loadServed(paths []string) ([]*program, error) {
 		}
 		programs = append(programs, p)
 	}
-	return programs, cmp.Or(checkNames(programs, ""), s.complete())
-}
-
-// served returns p as an MCP tool. Each call is a run with limits of its own.
-func (p *program) served(offered []run.Tool) mcp.ServedTool {
-	tool, set, con := p.describe(""), p.settings, p.session.console
-	return mcp.ServedTool{
-		Tool: mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema},
-		Call: func(ctx context.Context, arguments json.RawMessage, progress func(string)) *mcp.Result {
-			ctx, clock := startClock(ctx, set.Timeout)
-			defer clock.stop()
-			account := &run.Account{MaxTurns: set.MaxTurns, Budget: &run.Budget{Max: set.MaxCost}}
-			code := 0
-			job, err := p.jobFor(arguments, account, 0)
-			if err == nil {
-				job.Offer.Tools, job.Log = offered, progressLog{background{con}, progress}
-				code, err = job.Run(ctx)
-			}
-			report := account.Report(code, err)
-			report.Error = con.Redact(report.Error)
-			return resultOf(report)
-		},
-	}
-}
-
-// resultOf gives a client what a shell would see: stdout, and any status but 0.
-func resultOf(report run.Report) *mcp.Result {
-	result := &mcp.Result{IsError: report.Status != 0}
-	if report.Content != "" || !result.IsError {
-		result.Content = append(result.Content, mcp.Content{Type: "text", Text: report.Content})
-	}
-	if result.IsError {
-		text := strings.TrimSuffix(fmt.Sprintf("status %d: %s", report.Status, report.Error), ": ")
-		result.Content = append(result.Content, mcp.Content{Type: "text", Text: text})
-	}
-	if len(report.Data) > 0 && report.Data[0] == '{' {
-		result.Structured = report.Data
-	}
-	return result
-}
-
-// A progressLog sends a run's tool activity to the client that called it.
-type progressLog struct {
-	background
-	progress func(string)
-}
-
-func (l progressLog) Activity(line string) {
-	l.background.Activity(line)
-	l.progress(line)
+	return programs, cmp.Or(checkNames(programs, ""), s.makeReady())
 }
 
 // serveHTTP listens on addr, whose host is loopback unless it names another.

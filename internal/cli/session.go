@@ -19,7 +19,7 @@ import (
 // A session is what all the runs of one command share: variables, connections,
 // grants and MCP servers.
 type session struct {
-	*command
+	*host
 	options  settings.Options
 	settings *settings.Settings
 	called   *script.Script // nil for a server, which has many
@@ -32,15 +32,15 @@ type session struct {
 	used      map[string]*program // by the caller's provider and the path
 	servers   []mcp.Server
 	toolbox   *toolbox.Box // nil without servers
-	commands  sync.RWMutex
+	running   sync.RWMutex // read-locked by each command that a model runs
 }
 
-func (c *command) newSession(options settings.Options, set *settings.Settings) *session {
-	s := &session{command: c, options: options, settings: set, used: make(map[string]*program)}
+func (h *host) newSession(options settings.Options, set *settings.Settings) *session {
+	s := &session{host: h, options: options, settings: set, used: make(map[string]*program)}
 	if set.Each == settings.NoBatch {
-		s.http = web.NewClient(c.Env.Get)
+		s.http = web.NewClient(h.Env.Get)
 	} else {
-		s.http = web.NewPool(c.Env.Get, set.Jobs)
+		s.http = web.NewPool(h.Env.Get, set.Jobs)
 	}
 	return s
 }
@@ -52,13 +52,13 @@ func (s *session) prepare(sc *script.Script) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p, s.complete()
+	return p, s.makeReady()
 }
 
-// complete makes the session's programs ready to run. Each step needs the one
+// makeReady makes the session's programs ready to run. Each step needs the one
 // before it done for all: trust depends on their providers, and a child's
 // environment on their keys.
-func (s *session) complete() error {
+func (s *session) makeReady() error {
 	for i := 0; i < len(s.programs); i++ { // the list grows
 		if err := s.programs[i].loadUses(); err != nil {
 			return err
@@ -102,12 +102,12 @@ func (s *session) start() (stop func()) {
 		})
 	}
 	if s.toolbox == nil {
-		return s.commands.Lock
+		return s.running.Lock
 	}
 	return func() {
 		// Stopping takes less, unless a server's last words block on stderr.
 		atMost(3*time.Second, s.toolbox.Close)
-		s.commands.Lock()
+		s.running.Lock()
 	}
 }
 

@@ -71,7 +71,7 @@ func splitWords(text string) []string {
 
 // mayBeExecuted is false only where it is certain that grsc's options were
 // typed, and did not come from the shebang of sc.
-func (c *command) mayBeExecuted(sc *script.Script) bool {
+func (h *host) mayBeExecuted(sc *script.Script) bool {
 	if info, err := os.Stat(sc.Path); err == nil && info.Mode()&0o111 == 0 {
 		return false
 	}
@@ -79,10 +79,10 @@ func (c *command) mayBeExecuted(sc *script.Script) bool {
 	words := strings.Fields(sc.Shebang)
 	const neverCut = 120 // a longer line may lose its end
 	if runtime.GOOS == "linux" && len(words) > 1 && len(sc.Shebang) < neverCut && isSelf(words[0]) {
-		return strings.TrimSpace(c.Args[0]) == strings.TrimSpace(sc.Shebang[len(words[0]):])
+		return strings.TrimSpace(h.Args[0]) == strings.TrimSpace(sc.Shebang[len(words[0]):])
 	}
 	// Shells put the command that they ran in $_, which grsc's children never inherit.
-	return !isSelf(c.Env.Get("_"))
+	return !isSelf(h.Env.Get("_"))
 }
 
 func isSelf(path string) bool {
@@ -104,4 +104,17 @@ func shebangPaths(shebang, option, variable string) []string {
 		}
 	}
 	return slices.DeleteFunc(values, func(path string) bool { return filepath.IsAbs(path) || strings.HasPrefix(path, "$") })
+}
+
+// shebangOptions returns the options that executing the script at path gives grsc.
+func shebangOptions(path string) []string {
+	sc, err := script.Load(path)
+	if err != nil {
+		return nil // the run reports it
+	}
+	words := splitWords(sc.Shebang)
+	if i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") }); i >= 0 {
+		return words[i:]
+	}
+	return nil
 }

@@ -1,23 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
-	"github.com/aldrinleal/garrascript/internal/casefile"
-	"github.com/aldrinleal/garrascript/internal/input"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/tape"
-	"github.com/aldrinleal/garrascript/script"
 )
 
 const testHelp = `Run the *.test cases in these files and folders, or below this directory.
@@ -109,113 +102,4 @@ func testCase(ctx context.Context, path string, update bool) (updated string, er
 	}
 	c.Update(outcome)
 	return updated, saveCase(path, c)
-}
-
-// replayCase runs the case at path in this process, on nothing but what it
-// holds and the files beside it. It fails if the replies do not fit the run.
-func replayCase(ctx context.Context, path string, c *casefile.Case) (outcome casefile.Outcome, err error) {
-	folders := caseFolders{beside: filepath.Dir(path), files: c.Files()}
-	defer folders.remove()
-	var stdout, stderr strings.Builder
-	inner := newCommand(Process{
-		Args:         c.Args[1:],
-		Env:          envOf(c),
-		Stdin:        strings.NewReader(c.Get("stdin")),
-		Stdout:       &stdout,
-		Stderr:       &stderr,
-		CatchSignals: func() {},
-	})
-	inner.locate = folders.locate
-	if c.Args[0] != "grsc" {
-		inner.Args = slices.Concat(shebangOptions(folders.locate(c.Args[0])), c.Args)
-	}
-	if inner.player, err = tape.NewPlayer(path, c, inner.console.Redact); err != nil {
-		return outcome, err
-	}
-	inner.player.Lenient = true
-	outcome.Status = inner.main(ctx)
-	hide := inner.player.Masks().Hide
-	outcome.Stdout, outcome.Stderr = hide(stdout.String()), folders.forget(hide(stderr.String()))
-	outcome.Requests, err = inner.player.End()
-	return outcome, cmp.Or(folders.err, err)
-}
-
-func shebangOptions(path string) []string {
-	sc, err := script.Load(path)
-	if err != nil {
-		return nil // the run reports it
-	}
-	words := splitWords(sc.Shebang)
-	if i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") }); i >= 0 {
-		return words[i:]
-	}
-	return nil
-}
-
-// caseFolders finds the paths of a case's command: among its own files, which
-// are then written to a temporary folder, or else beside it.
-type caseFolders struct {
-	beside string
-	files  []casefile.Section
-	temp   string
-	err    error
-}
-
-func (f *caseFolders) locate(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	} else if path == "" {
-		return f.beside
-	}
-	holds := func(s casefile.Section) bool {
-		within, err := filepath.Rel(path, s.Name)
-		return err == nil && filepath.IsLocal(within)
-	}
-	if !slices.ContainsFunc(f.files, holds) {
-		return filepath.Join(f.beside, path)
-	}
-	if f.temp == "" {
-		f.err = f.write()
-	}
-	return filepath.Join(f.temp, path)
-}
-
-func (f *caseFolders) write() (err error) {
-	if f.temp, err = os.MkdirTemp("", "grsc"); err != nil {
-		return err
-	}
-	for _, file := range f.files {
-		path := filepath.Join(f.temp, file.Name)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(file.Data), 0o600))
-	}
-	return err
-}
-
-// forget takes the folders out of a message, so that it is the same anywhere.
-func (f *caseFolders) forget(message string) string {
-	for _, dir := range []string{f.temp, f.beside} {
-		if dir != "" && dir != "." {
-			message = strings.ReplaceAll(message, "grsc: "+dir+string(filepath.Separator), "grsc: ")
-		}
-	}
-	return message
-}
-
-func (f *caseFolders) remove() {
-	if f.temp != "" {
-		os.RemoveAll(f.temp)
-	}
-}
-
-// caseOpener opens the files that a case holds, or else those beside it.
-func (s *session) caseOpener(confined bool) func(string) (io.ReadCloser, error) {
-	return func(path string) (io.ReadCloser, error) {
-		if data, ok := s.player.Case.Input(path); ok {
-			return io.NopCloser(strings.NewReader(data)), nil
-		}
-		if confined {
-			return input.OpenConfined(s.locate(""), path)
-		}
-		return os.Open(s.locate(path))
-	}
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/aldrinleal/garrascript/internal/input"
 )
 
+// MaxFile is the size of the largest env file or key file, in bytes.
+const MaxFile = 8 << 20
+
 // Real is a process's environment, in the form of os.Environ.
 type Real []string
 
@@ -47,7 +50,7 @@ type File struct {
 
 // Load reads the env file at path.
 func Load(path string) (*File, error) {
-	text, err := input.File(path, input.MaxEnvFile)
+	text, err := input.File(path, MaxFile)
 	if err != nil {
 		return nil, err
 	}

@@ -14,9 +14,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-// MaxEnvFile is the size of the largest env file, in bytes.
-const MaxEnvFile = 8 << 20
-
 // File returns the text of the file at path, which may hold up to limit bytes.
 func File(path string, limit int) (string, error) {
 	f, err := os.Open(path)

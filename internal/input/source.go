@@ -2,12 +2,9 @@ package input
 
 import (
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/confine"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -30,8 +27,8 @@ type Source struct {
 	used int
 }
 
-// Read returns what has been read, by path; "-" is stdin.
-func (s *Source) Read() map[string][]byte { return s.read }
+// Contents returns what has been read, by path; "-" is stdin.
+func (s *Source) Contents() map[string][]byte { return s.read }
 
 // Text returns all of stdin, which must be text.
 func (s *Source) Text() (string, error) {
@@ -108,30 +105,6 @@ func (s *Source) readFile(path string) ([]byte, error) {
 	return s.take(path, f)
 }
 
-// OpenConfined opens a file that lies under dir and is no dotfile.
-func OpenConfined(dir, path string) (*os.File, error) {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return confine.Open(dir, path)
-}
-
-// WorkingDir returns the working directory, with no symbolic link in its path.
-func WorkingDir() (string, error) {
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return "", status.BadInput.Errorf("the working directory cannot be told: %w", err)
-	}
-	return dir, nil
-}
-
 func (s *Source) take(name string, r io.Reader) ([]byte, error) {
 	data, err := readAll(r, MaxRun-s.used)
 	switch {
@@ -142,34 +115,4 @@ func (s *Source) take(name string, r io.Reader) ([]byte, error) {
 	}
 	s.used += len(data)
 	return data, nil
-}
-
-// mediaType tells by its bytes a file that can be attached. Any other has none.
-func mediaType(data []byte) string {
-	kind := signature(data)
-	if kind != "" && kind != "application/pdf" && isText(view(data)) {
-		return "" // such as notes that start with "ID3"
-	}
-	return kind
-}
-
-func signature(data []byte) string {
-	head := string(data[:min(len(data), 16)])
-	switch kind := http.DetectContentType(data); {
-	case kind == "application/pdf", kind == "image/png", kind == "image/jpeg", kind == "image/gif", kind == "image/webp", kind == "audio/mpeg", kind == "audio/aiff":
-		return kind
-	case kind == "audio/wave":
-		return "audio/wav"
-	case kind == "application/ogg":
-		return "audio/ogg"
-	case strings.HasPrefix(head, "fLaC"):
-		return "audio/flac"
-	case strings.Index(head, "ftypM4A") == 4:
-		return "audio/mp4"
-	case len(head) > 1 && head[0] == 0xFF && head[1]&0xE6 == 0xE2: // an MP3 frame with no tag before it
-		return "audio/mpeg"
-	case len(head) > 1 && head[0] == 0xFF && head[1]&0xF6 == 0xF0:
-		return "audio/aac"
-	}
-	return ""
 }

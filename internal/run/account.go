@@ -2,10 +2,8 @@ package run
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -86,12 +84,4 @@ func (a *Account) note(change func(*Report)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	change(&a.report)
-}
-
-func describeTurn(n int, asked string, turn *chat.Turn, took time.Duration) string {
-	line := fmt.Sprintf("turn %d: %s, %v", n, cmp.Or(turn.Model, asked), took.Round(time.Millisecond))
-	if usage := (*Usage)(nil).plus(turn.Usage); usage != nil {
-		line += ", " + usage.String()
-	}
-	return line
 }

@@ -1,14 +1,12 @@
 package run
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -18,13 +16,13 @@ import (
 // ask gets the next turn. After a refusal it asks for less, or asks another
 // model, where the job allows that.
 func (r *run) ask(ctx context.Context) (turn *chat.Turn, err error) {
-	r.told = false
+	r.streamed = false
 	if r.turns == 0 && r.Offer.Confirm != nil {
 		turn, err = r.completeOnGuess(ctx)
 	} else {
 		turn, err = r.complete(ctx, nil)
 	}
-	for refusal := (*chat.Error)(nil); errors.As(err, &refusal) && !r.told; turn, err = r.complete(ctx, nil) {
+	for refusal := (*chat.Error)(nil); errors.As(err, &refusal) && !r.streamed; turn, err = r.complete(ctx, nil) {
 		refusesTools := refusal.Kind == chat.NoTools && len(r.request.Tools) > 0
 		isUnavailable := refusal.Kind == chat.NoModel || refusal.Kind == chat.Unavailable || refusal.Kind == chat.RateLimited
 		switch {
@@ -64,50 +62,6 @@ func (r *run) fallBack() {
 	}
 }
 
-var errGuessedWrong = errors.New("the tools have changed")
-
-// completeOnGuess asks while the offered tools are being confirmed. Nothing of
-// the reply is used before they are, and if they differ it asks again.
-func (r *run) completeOnGuess(ctx context.Context) (*chat.Turn, error) {
-	guessCtx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var live []Tool
-	confirm := sync.OnceValue(func() (err error) {
-		if live, err = r.Offer.Confirm(ctx); err == nil && !slices.EqualFunc(live, r.Offer.Tools, looksAlike) {
-			err = errGuessedWrong
-		}
-		if err != nil {
-			cancel(err)
-		}
-		return err
-	})
-	if r.Account.Budget.Max != nil { // a discarded reply would cost what nobody counts
-		if err := confirm(); err != nil && err != errGuessedWrong {
-			return nil, err
-		}
-		r.offer(live)
-		return r.complete(ctx, nil)
-	}
-	go confirm()
-
-	turn, err := r.complete(guessCtx, confirm)
-	verdict := confirm()
-	r.offer(live)
-	switch verdict {
-	case nil:
-		return turn, err
-	case errGuessedWrong:
-		r.Log.Detail("the tools have changed; asking again")
-		return r.complete(ctx, nil)
-	}
-	return nil, verdict
-}
-
-// looksAlike reports whether a model could not tell a from b.
-func looksAlike(a, b Tool) bool {
-	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
-}
-
 // complete makes one request. If there is a gate, nothing of the reply is
 // shown unless it opens.
 func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, error) {
@@ -138,7 +92,7 @@ func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, erro
 			if err := gate(); err != nil {
 				return err
 			}
-			r.told = true
+			r.streamed = true
 			return r.out.text(text)
 		}
 	}
@@ -165,4 +119,12 @@ func (r *run) admit(ctx context.Context) (func(chat.Attempt) bool, error) {
 		return nil, err
 	}
 	return done, nil
+}
+
+func describeTurn(n int, asked string, turn *chat.Turn, took time.Duration) string {
+	line := fmt.Sprintf("turn %d: %s, %v", n, cmp.Or(turn.Model, asked), took.Round(time.Millisecond))
+	if usage := (*Usage)(nil).plus(turn.Usage); usage != nil {
+		line += ", " + usage.String()
+	}
+	return line
 }

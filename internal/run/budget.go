@@ -33,7 +33,7 @@ func (b *Budget) check() error {
 		return status.NoAnswer.Errorf("%w cannot be kept: the provider reports no cost", ErrBudget).
 			WithHint("bound the run with --max-tokens and --max-turns instead")
 	case b.spent+rounding >= *b.Max:
-		return status.NoAnswer.Errorf("%w of %s is reached: %s is spent", ErrBudget, Dollars(*b.Max), Dollars(b.spent)).
+		return status.NoAnswer.Errorf("%w of %s is reached: %s is spent", ErrBudget, dollars(*b.Max), dollars(b.spent)).
 			WithHint("--max-cost changes it")
 	}
 	return nil
@@ -53,7 +53,7 @@ func (b *Budget) charge(u *chat.Usage) error {
 	return b.check()
 }
 
-// Dollars formats an amount to the millionth.
-func Dollars(amount float64) string {
+// dollars formats an amount to the millionth.
+func dollars(amount float64) string {
 	return "$" + strconv.FormatFloat(math.Round(amount*1e6)/1e6, 'f', -1, 64)
 }

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -62,7 +61,7 @@ func (u *Usage) plus(turn *chat.Usage) *Usage {
 func (u *Usage) String() string {
 	text := fmt.Sprintf("%d tokens in, %d out", u.PromptTokens, u.CompletionTokens)
 	if u.Cost != nil {
-		text += ", " + Dollars(*u.Cost)
+		text += ", " + dollars(*u.Cost)
 	}
 	return text
 }
@@ -95,13 +94,4 @@ func (c capture) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.content.Write(p)
-}
-
-// Line returns v as one line of JSON, with no HTML escapes.
-func Line(v any) ([]byte, error) {
-	var line bytes.Buffer
-	enc := json.NewEncoder(&line)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return line.Bytes(), err
 }

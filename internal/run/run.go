@@ -89,7 +89,7 @@ type run struct {
 	out       output
 
 	turns         int
-	told          bool // some text of the current turn has been streamed
+	streamed      bool // some text of the current turn has been streamed
 	wantsFormat   bool
 	formatRefused bool // by the current model
 	repairs       int

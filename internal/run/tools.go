@@ -2,8 +2,6 @@ package run
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -52,14 +50,6 @@ func (r Result) message(callID string) chat.Message {
 		text = "error: " + text
 	}
 	return chat.Message{Role: chat.ToolResult, CallID: callID, Failed: r.Failed, Text: chat.Text{text}}
-}
-
-// CheckObject returns an error for the model unless arguments is a JSON object.
-func CheckObject(arguments string) error {
-	if !strings.HasPrefix(strings.TrimSpace(arguments), "{") || !json.Valid([]byte(arguments)) {
-		return errors.New("the arguments must be a valid JSON object")
-	}
-	return nil
 }
 
 // MaxName is the length of the longest tool name that every provider accepts.

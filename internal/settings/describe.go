@@ -1,6 +1,11 @@
 package settings
 
-import "github.com/aldrinleal/garrascript/docopt"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/docopt"
+)
 
 // Params describes the options. One that takes the next word as its value is
 // of the kind Single.
@@ -16,4 +21,26 @@ func Params() []docopt.Param {
 		}
 	}
 	return params
+}
+
+// Help describes the options, one a line.
+func Help() string {
+	var b strings.Builder
+	for _, r := range table {
+		if r.from&user == 0 {
+			continue
+		}
+		option, help := r.option(), r.help
+		if r.arg != "" {
+			option += "=<" + r.arg + ">"
+		}
+		if r.repeats {
+			help += " (repeats)"
+		}
+		if r.fallback != "" {
+			help += " [default: " + r.fallback + "]"
+		}
+		fmt.Fprintf(&b, "  %-22s%s\n", option, help)
+	}
+	return b.String()
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/script"
-	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
 // Settings are a run's settings, resolved.
@@ -57,40 +55,6 @@ const (
 	EachJSON      // the arguments, as for --args
 )
 
-// A row is one setting. Named max-turns, it is the option --max-turns, the
-// variable GRSC_MAX_TURNS and the script key max_turns.
-type row struct {
-	name     string
-	arg      string // empty for a flag
-	from     source
-	help     string
-	fallback string // the default, as a user would write it
-	inCase   inCase
-	repeats  bool
-
-	// One of these is set. A list is a script's sequence, or has commas.
-	set     func(s *Settings, value string) error
-	setNode func(s *Settings, n *yamlfm.Node, in *script.Script) error
-	setList func(s *Settings, values []string) error
-}
-
-// An inCase says what a recording makes of a setting that its user gave.
-type inCase int
-
-const (
-	leftOut inCase = iota // it belongs to the machine or the moment
-	kept                  // grsc test gives it again
-	binding               // a replay takes it from the case too, as the replies came of it
-)
-
-// A source says who may give a setting.
-type source int
-
-const (
-	user   source = 1 << iota // as an option or a variable
-	author                    // as a script key
-)
-
 var table = [...]row{
 	{name: "model", arg: "names", from: user | author, inCase: binding, help: "the model to ask, or several to try in order",
 		setList: func(s *Settings, v []string) error { return setNames(&s.Models, v) }},
@@ -126,7 +90,7 @@ var table = [...]row{
 	{name: "no-mcp", from: user, inCase: kept, help: "start no MCP server",
 		set: func(s *Settings, v string) error { return setBool(&s.NoMCP, v) }},
 	{name: "mcp-config", arg: "file", from: user, help: "take MCP servers from this file, not .mcp.json",
-		set: func(s *Settings, v string) error { return setName(&s.MCPConfig, v) }},
+		set: func(s *Settings, v string) error { return setText(&s.MCPConfig, v) }},
 	{name: "trust", from: user, help: "trust the working directory's configuration for this run",
 		set: func(s *Settings, v string) error { return setBool(&s.Trust, v) }},
 	{name: "allow", arg: "command", from: user, inCase: kept, repeats: true, help: "let the model run commands that start so; sh for all",
@@ -136,21 +100,21 @@ var table = [...]row{
 	{name: "json", from: user, inCase: kept, help: "print one line of JSON that describes the run",
 		set: func(s *Settings, v string) error { return setBool(&s.JSON, v) }},
 	{name: "args", arg: "json", from: user, inCase: kept, help: "the script's arguments, as a JSON object",
-		set: func(s *Settings, v string) error { return setName(&s.Args, v) }},
+		set: func(s *Settings, v string) error { return setText(&s.Args, v) }},
 	{name: "dry-run", from: user, help: "print the first request and send nothing",
 		set: func(s *Settings, v string) error { return setBool(&s.DryRun, v) }},
 	{name: "record", arg: "file", from: user, help: "save the run as a test case",
-		set: func(s *Settings, v string) error { return setName(&s.Record, v) }},
+		set: func(s *Settings, v string) error { return setText(&s.Record, v) }},
 	{name: "replay", arg: "file", from: user, help: "answer the run from a test case, with no key or network",
-		set: func(s *Settings, v string) error { return setName(&s.Replay, v) }},
+		set: func(s *Settings, v string) error { return setText(&s.Replay, v) }},
 	{name: "each", from: user, help: "run once for each line of stdin; with --each=json, lines are --args",
 		set: func(s *Settings, v string) error { return setEach(&s.Each, v) }},
 	{name: "jobs", arg: "n", from: user, help: "with --each, the lines to run at once", fallback: "8",
 		set: func(s *Settings, v string) error { return setJobs(&s.Jobs, v) }},
 	{name: "out", arg: "file", from: user, help: "with --each, keep the results here, and resume from it",
-		set: func(s *Settings, v string) error { return setName(&s.Out, v) }},
+		set: func(s *Settings, v string) error { return setText(&s.Out, v) }},
 	{name: "http", arg: "addr", from: user, help: "with serve, listen on this port or host:port",
-		set: func(s *Settings, v string) error { return setName(&s.HTTP, v) }},
+		set: func(s *Settings, v string) error { return setText(&s.HTTP, v) }},
 	{name: "quiet", from: user, inCase: kept, help: "do not report tool calls or waits",
 		set: func(s *Settings, v string) error { return setBool(&s.Quiet, v) }},
 	{name: "verbose", from: user, help: "report reasoning, arguments, timings, tokens and cost",

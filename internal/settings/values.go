@@ -12,10 +12,21 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// Each function here reads one kind of value. Its error says what the value
+// SplitList returns the items of a list that is written with commas.
+func SplitList(text string) []string {
+	var items []string
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" && item != "[]" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Each function below reads one kind of value. Its error says what the value
 // should have been.
 
-func setName(dst *string, v string) error {
+func setText(dst *string, v string) error {
 	if *dst = strings.TrimSpace(v); *dst == "" {
 		return errors.New("some text")
 	}

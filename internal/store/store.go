@@ -4,6 +4,7 @@
 package store
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -55,17 +56,24 @@ func (f Folder) Write(key string, v any) error {
 	if f == "" {
 		return errors.New("there is no home folder")
 	}
-	// Unlike json.Marshal, this leaves the text of raw JSON as it is.
-	var data strings.Builder
-	enc := json.NewEncoder(&data)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
+	data, err := Line(v)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
-	return Replace(f.path(key), []byte(data.String()), 0o600)
+	return Replace(f.path(key), data, 0o600)
+}
+
+// Line returns v as one line of JSON. Unlike json.Marshal it adds no HTML
+// escapes, so the text of raw JSON stays as it is.
+func Line(v any) ([]byte, error) {
+	var line bytes.Buffer
+	enc := json.NewEncoder(&line)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return line.Bytes(), err
 }
 
 // Replace writes a file whole or not at all, following a link. A new one gets perm.

@@ -26,11 +26,14 @@ type mask struct {
 	placeholder, value string
 }
 
+// Placeholder returns what stands in a case for the value of a variable.
+func Placeholder(name string) string { return "{{env." + name + "}}" }
+
 // Variable masks the value of an {{env.X}}.
 func (m *Masks) Variable(name, value string) {
-	m.add(mask{placeholder: "{{env." + name + "}}", value: value})
+	m.add(mask{placeholder: Placeholder(name), value: value})
 	if inJSON := string(jsonscan.AppendString(nil, value)); len(inJSON) != len(value)+len(`""`) {
-		m.add(mask{placeholder: "{{env." + name + "|json}}", value: inJSON[1 : len(inJSON)-1]})
+		m.add(mask{placeholder: Placeholder(name + "|json"), value: inJSON[1 : len(inJSON)-1]})
 	}
 }
 

@@ -57,10 +57,10 @@ func (r *Recorder) Model(live chat.Model, opening Opening) chat.Model {
 	return modelFunc(func(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
 		asked, reply := *req, casefile.Reply{Steps: []casefile.Step{{Kind: casefile.Stall}}}
 		r.keep(func(c *casefile.Case) { c.AddExchange(r.masks.spell(&asked, opening), r.hideReply(reply)) })
-		var told strings.Builder
+		var streamed strings.Builder
 		if tell := on.Text; tell != nil {
 			on.Text = func(text string) error {
-				told.WriteString(text)
+				streamed.WriteString(text)
 				return tell(text)
 			}
 		}
@@ -68,13 +68,13 @@ func (r *Recorder) Model(live chat.Model, opening Opening) chat.Model {
 		if ctx.Err() == nil { // otherwise the time limit came first, and it stays a stall
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			reply = replyOf(turn, err, told.String())
+			reply = replyOf(turn, err, streamed.String())
 		}
 		return turn, err
 	})
 }
 
-func replyOf(turn *chat.Turn, err error, told string) (reply casefile.Reply) {
+func replyOf(turn *chat.Turn, err error, streamed string) (reply casefile.Reply) {
 	say := func(text string) {
 		if text != "" {
 			reply.Steps = append(reply.Steps, casefile.Step{Kind: casefile.Text, Text: text})
@@ -83,7 +83,7 @@ func replyOf(turn *chat.Turn, err error, told string) (reply casefile.Reply) {
 	if err != nil {
 		failure := &chat.Error{Kind: chat.Unavailable}
 		errors.As(err, &failure)
-		say(told)
+		say(streamed)
 		reply.Failure = &casefile.Field{Name: failureKinds[failure.Kind], Value: err.Error()}
 		return reply
 	}

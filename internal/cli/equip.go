@@ -27,7 +27,7 @@ func (p *program) equip() {
 	}
 
 	wantsPrograms := folder.HasScripts || sc.WantsPrograms
-	commands := tools.Commands{Grants: tools.ParseGrants(s.settings.Allow), BeforeStart: s.OwnChildren, Running: &s.commands}
+	commands := tools.Commands{Grants: tools.ParseGrants(s.settings.Allow), BeforeStart: s.OwnChildren, Running: &s.running}
 	if wantsPrograms && s.attended && s.player == nil && s.console.CanAsk(s.OpenTerminal) {
 		commands.Ask = s.ask
 	}

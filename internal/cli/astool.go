@@ -3,59 +3,24 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/input"
 	"github.com/aldrinleal/garrascript/internal/run"
-	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/toolbox"
+	"github.com/aldrinleal/garrascript/mcp"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/script"
 )
 
 // maxDepth is how many scripts may run below the one that was called.
 const maxDepth = 4
 
+// usedPrefix starts the tool name of a script that another uses.
 const usedPrefix = "script__"
 
-// loadUses loads the scripts that p uses. Each is loaded once, so
-// scripts may use one another.
-func (p *program) loadUses() error {
-	if p.settings.NoTools {
-		return nil
-	}
-	s := p.session
-	for _, path := range p.settings.Use {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(p.script.Dir(), path)
-		}
-		key := p.settings.Provider.Name + " " + path
-		used, loaded := s.used[key]
-		if !loaded {
-			sc, err := script.Load(path)
-			if err != nil {
-				return fmt.Errorf("%s uses %w", p.script.Name, err)
-			}
-			set, err := settings.ResolveUsed(s.options, s.Env.Get, sc, p.settings)
-			if err != nil {
-				return err
-			}
-			if used, err = s.newProgram(sc, set); err != nil {
-				return err
-			}
-			s.used[key] = used
-		}
-		if !slices.Contains(p.uses, used) {
-			p.uses = append(p.uses, used)
-		}
-	}
-	return checkNames(p.uses, usedPrefix)
-}
-
+// checkNames fails if two programs would be tools of one name.
 func checkNames(programs []*program, prefix string) error {
 	paths := make(map[string]string)
 	for _, p := range programs {
@@ -78,15 +43,6 @@ func (p *program) describe(prefix string) chat.Tool {
 	return chat.Tool{Name: p.toolName(prefix), Description: cmp.Or(p.script.Description, p.script.Help), Schema: p.argsSchema()}
 }
 
-// jobFor is like job, for arguments that a model or a remote client supplies.
-func (p *program) jobFor(arguments []byte, account *run.Account, depth int) (*run.Job, error) {
-	args, err := p.script.ParseJSONArgs(arguments)
-	if err != nil {
-		return nil, status.Usage.Errorf("%v", err)
-	}
-	return p.job(args, &input.Source{Stdin: strings.NewReader(""), Confined: true}, account, depth)
-}
-
 // asTool offers p to caller, which is depth scripts down.
 func (p *program) asTool(caller *run.Job, depth int) run.Tool {
 	return run.Tool{Tool: p.describe(usedPrefix), Call: func(ctx context.Context, arguments string) (run.Result, error) {
@@ -95,13 +51,13 @@ func (p *program) asTool(caller *run.Job, depth int) run.Tool {
 		}
 		account := caller.Account.Below(p.settings.MaxTurns, p.settings.MaxCost)
 		code, err := p.runBelow(ctx, caller, []byte(arguments), account, depth+1)
-		report := account.Report(code, err)
+		report := p.session.report(account, code, err)
 		if err != nil && report.Status == int(status.Unavailable) { // an outage is nothing for the model to talk round
 			return run.Result{}, fmt.Errorf("%s: %w", p.script.Name, err)
 		}
 		text := fmt.Sprintf("status %d\n%s", report.Status, report.Content)
 		if err != nil {
-			text = fmt.Sprintf("status %d: %s\n%s", report.Status, p.session.console.Redact(report.Error), report.Content)
+			text = fmt.Sprintf("status %d: %s\n%s", report.Status, report.Error, report.Content)
 		}
 		return run.Result{Text: text, Failed: err != nil}, nil
 	}}
@@ -123,12 +79,38 @@ func (p *program) runBelow(ctx context.Context, caller *run.Job, arguments []byt
 	return job.Run(ctx)
 }
 
-// A nestedLog names the script that a line comes from.
-type nestedLog struct {
-	caller run.Log
-	prefix string
+// served returns p as an MCP tool. Each call is a run with limits of its own.
+func (p *program) served(offered []run.Tool) mcp.ServedTool {
+	tool, set, con := p.describe(""), p.settings, p.session.console
+	return mcp.ServedTool{
+		Tool: mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema},
+		Call: func(ctx context.Context, arguments json.RawMessage, progress func(string)) *mcp.Result {
+			ctx, clock := startClock(ctx, set.Timeout)
+			defer clock.stop()
+			account := &run.Account{MaxTurns: set.MaxTurns, Budget: &run.Budget{Max: set.MaxCost}}
+			code := 0
+			job, err := p.jobFor(arguments, account, 0)
+			if err == nil {
+				job.Offer.Tools, job.Log = offered, progressLog{backgroundLog{con}, progress}
+				code, err = job.Run(ctx)
+			}
+			return resultOf(p.session.report(account, code, err))
+		},
+	}
 }
 
-func (l nestedLog) Wait(what string)     { l.caller.Wait(l.prefix + what) }
-func (l nestedLog) Activity(line string) { l.caller.Activity(l.prefix + line) }
-func (l nestedLog) Detail(text string)   { l.caller.Detail(l.prefix + text) }
+// resultOf gives a client what a shell would see: stdout, and any status but 0.
+func resultOf(report run.Report) *mcp.Result {
+	result := &mcp.Result{IsError: report.Status != 0}
+	if report.Content != "" || !result.IsError {
+		result.Content = append(result.Content, mcp.Content{Type: "text", Text: report.Content})
+	}
+	if result.IsError {
+		text := strings.TrimSuffix(fmt.Sprintf("status %d: %s", report.Status, report.Error), ": ")
+		result.Content = append(result.Content, mcp.Content{Type: "text", Text: text})
+	}
+	if len(report.Data) > 0 && report.Data[0] == '{' {
+		result.Structured = report.Data
+	}
+	return result
+}
