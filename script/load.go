@@ -57,6 +57,14 @@ func (s *Script) Dir() string {
 	return filepath.Dir(path)
 }
 
+// Resolve returns where a path that the script names leads.
+func (s *Script) Resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Dir(), path)
+}
+
 // HasFolder reports whether the script is a SKILL.md, whose folder is part of
 // it. A link of that name to some other file is not.
 func (s *Script) HasFolder() bool {

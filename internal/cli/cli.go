@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -58,9 +57,6 @@ func newCommand(p Process) *command {
 }
 
 func (c *command) main(ctx context.Context) int {
-	if console.IsTerminal(c.Stderr) {
-		c.CatchSignals() // to erase the status line
-	}
 	code, err := c.dispatch(ctx)
 	c.console.Close()
 	if c.json && ctx.Err() == nil {
@@ -198,12 +194,4 @@ Environment:
   OPENROUTER_BASE_URL   any other OpenAI-compatible endpoint
   OPENROUTER_MODEL      the model for scripts that name none
 Other providers have variables of the same form, such as ANTHROPIC_API_KEY.`
-}
-
-// version returns the module's version, as the go command recorded it.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

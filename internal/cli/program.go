@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -104,9 +103,7 @@ func (p *program) loadUses() error {
 	}
 	s := p.session
 	for _, path := range p.settings.Use {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(p.script.Dir(), path)
-		}
+		path = p.script.Resolve(path)
 		key := p.settings.Provider.Name + " " + path
 		used, loaded := s.used[key]
 		if !loaded {

@@ -8,10 +8,9 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
+	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/input"
 	"github.com/aldrinleal/garrascript/internal/provider"
@@ -71,20 +70,20 @@ func (c *mcpConfig) subject(wanted func(server string) bool) trust.File {
 
 // describeServer shows no value of a variable or header, which may be secret.
 func describeServer(s mcp.Server) string {
-	text := "contact " + quoteWords(withoutSecrets(s.URL))
+	text := "contact " + console.Words(withoutSecrets(s.URL))
 	if s.Transport == mcp.Stdio {
-		text = "run " + quoteWords(append([]string{s.Command}, s.Args...)...)
+		text = "run " + console.Words(append([]string{s.Command}, s.Args...)...)
 	}
 	if s.Dir != "" {
-		text += ", in " + quoteWords(s.Dir)
+		text += ", in " + console.Words(s.Dir)
 	}
 	if len(s.Env) > 0 {
-		text += ", setting " + quoteWords(slices.Sorted(maps.Keys(s.Env))...)
+		text += ", setting " + console.Words(slices.Sorted(maps.Keys(s.Env))...)
 	}
 	if names := s.Variables(); len(names) > 0 {
-		text += ", with your " + quoteWords(names...)
+		text += ", with your " + console.Words(names...)
 	}
-	return fmt.Sprintf("%s (as %s)", text, quoteWords(s.Name))
+	return fmt.Sprintf("%s (as %s)", text, console.Words(s.Name))
 }
 
 // envSubject returns an env file as a matter of trust: what it would do to the
@@ -97,9 +96,9 @@ func envSubject(f *environ.File, serverVariables []string) trust.File {
 			case provider.MayBeEndpoint(name) && value == "":
 				effects = append(effects, "send your prompts and key to the provider's default endpoint ("+name+")")
 			case provider.MayBeEndpoint(name):
-				effects = append(effects, fmt.Sprintf("send your prompts and key to %s (%s)", quoteWords(withoutSecrets(value)), name))
+				effects = append(effects, fmt.Sprintf("send your prompts and key to %s (%s)", console.Words(withoutSecrets(value)), name))
 			case provider.MayBeKeyFile(name):
-				effects = append(effects, fmt.Sprintf("send the file %s as your key (%s)", quoteWords(value), name))
+				effects = append(effects, fmt.Sprintf("send the file %s as your key (%s)", console.Words(value), name))
 			case slices.Contains(serverVariables, name):
 				effects = append(effects, "set "+name+" for MCP servers")
 			}
@@ -115,16 +114,4 @@ func withoutSecrets(address string) string {
 	}
 	u.User, u.RawQuery = nil, ""
 	return u.String()
-}
-
-// quoteWords joins words so that none can pose as several, or as a new line.
-func quoteWords(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = word
-		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r == ' ' || r == '"' || !unicode.IsPrint(r) }) {
-			quoted[i] = strconv.Quote(word)
-		}
-	}
-	return strings.Join(quoted, " ")
 }

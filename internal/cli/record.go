@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -26,7 +27,8 @@ func checkRecordable(path string) error {
 			return status.BadInput.Errorf("--record would overwrite %s, which is not a case", path)
 		}
 	}
-	probe, err := os.CreateTemp(filepath.Dir(path), "*.tmp")
+	target, _ := filepath.EvalSymlinks(path)
+	probe, err := os.CreateTemp(filepath.Dir(cmp.Or(target, path)), "*.tmp")
 	if err != nil {
 		return status.BadOutput.Errorf("--record: %s cannot be written: %w", path, errors.Unwrap(err))
 	}

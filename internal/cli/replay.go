@@ -51,11 +51,21 @@ func (c *command) setUpTape(options settings.Options, user *settings.Settings) e
 		if c.player, err = tape.NewPlayer(user.Replay, recorded, c.console.Redact); err != nil {
 			return err
 		}
-		recordedOptions, _, _ := settings.ParseOptions(recorded.Args[1:])
+		recordedOptions, _, _ := settings.ParseOptions(argsOf(recorded, func(path string) string {
+			return filepath.Join(filepath.Dir(user.Replay), path)
+		}))
 		options.AskAs(recordedOptions, envOf(recorded).Get)
 	}
 	c.tape = c.player
 	return nil
+}
+
+// argsOf returns grsc's arguments in a case, which may execute a script.
+func argsOf(c *casefile.Case, locate func(string) string) []string {
+	if c.Args[0] == "grsc" {
+		return c.Args[1:]
+	}
+	return slices.Concat(shebangOptions(locate(c.Args[0])), c.Args)
 }
 
 func envOf(c *casefile.Case) environ.Real {
@@ -85,7 +95,7 @@ func replayCase(ctx context.Context, path string, c *casefile.Case) (outcome cas
 	defer folders.remove()
 	var stdout, stderr strings.Builder
 	inner := newCommand(Process{
-		Args:         c.Args[1:],
+		Args:         argsOf(c, folders.locate),
 		Env:          envOf(c),
 		Stdin:        strings.NewReader(c.Get("stdin")),
 		Stdout:       &stdout,
@@ -93,9 +103,6 @@ func replayCase(ctx context.Context, path string, c *casefile.Case) (outcome cas
 		CatchSignals: func() {},
 	})
 	inner.locate = folders.locate
-	if c.Args[0] != "grsc" {
-		inner.Args = slices.Concat(shebangOptions(folders.locate(c.Args[0])), c.Args)
-	}
 	if inner.player, err = tape.NewPlayer(path, c, inner.console.Redact); err != nil {
 		return outcome, err
 	}

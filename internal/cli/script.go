@@ -20,7 +20,7 @@ import (
 // runScript runs the script that args starts with. All that can be wrong is
 // found before the first request, and --help needs nothing but the script.
 func (c *command) runScript(ctx context.Context, options settings.Options, args []string) (int, error) {
-	sc, argv, err := c.loadScript(ctx, args)
+	sc, argv, err := c.loadScript(args)
 	if err != nil {
 		return 0, err
 	}
@@ -45,6 +45,9 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 		return 0, c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis)
 	}
 	c.setLevel(set)
+	if c.console.ShowsProgress() {
+		c.CatchSignals() // to erase the status line
+	}
 
 	limited, clock := startClock(ctx, set.Timeout)
 	defer clock.stop()
@@ -80,9 +83,9 @@ func asksForText(err error) bool {
 	return errors.Is(err, docopt.ErrHelp) || errors.Is(err, docopt.ErrVersion)
 }
 
-func (c *command) loadScript(ctx context.Context, args []string) (sc *script.Script, argv []string, err error) {
+func (c *command) loadScript(args []string) (sc *script.Script, argv []string, err error) {
 	if args[0] != "-e" {
-		sc, err = interruptible(ctx, func() (*script.Script, error) { return script.Load(c.locate(args[0])) })
+		sc, err = script.Load(c.locate(args[0]))
 		return sc, args[1:], err
 	}
 	if len(args) == 1 {

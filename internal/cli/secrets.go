@@ -22,6 +22,7 @@ func (k *keyring) add(keys ...string) {
 	for _, key := range keys {
 		if len(key) >= 8 && !slices.Contains(*k, key) {
 			*k = append(*k, key)
+			slices.SortFunc(*k, func(a, b string) int { return len(b) - len(a) }) // one may hold another
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/trust"
@@ -64,7 +65,7 @@ func verdict(approved bool) string {
 
 func (c *command) printDecisions(decisions []trust.Decision, label func(trust.Decision) string) error {
 	for _, d := range decisions {
-		if err := c.println(fmt.Sprintf("%-7s %s", label(d), quoteWords(filepath.Join(d.Directory, d.File)))); err != nil {
+		if err := c.println(fmt.Sprintf("%-7s %s", label(d), console.Words(filepath.Join(d.Directory, d.File)))); err != nil {
 			return err
 		}
 	}

@@ -63,10 +63,7 @@ func schemaText(n *yamlfm.Node, sc *script.Script) ([]byte, error) {
 	case strings.HasPrefix(strings.TrimSpace(n.Text), "{"):
 		return []byte(n.Text), nil
 	}
-	path := n.Text
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(sc.Dir(), path)
-	}
+	path := sc.Resolve(n.Text)
 	text, err := input.File(path, script.MaxSize)
 	if ext := strings.ToLower(filepath.Ext(path)); err != nil || ext != ".yaml" && ext != ".yml" {
 		return []byte(text), err

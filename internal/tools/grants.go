@@ -3,6 +3,8 @@ package tools
 import (
 	"slices"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/console"
 )
 
 // Grants are the commands that may run unasked, each a prefix of whole words.
@@ -35,7 +37,7 @@ func (g Grants) describe() string {
 	var prefixes []string
 	for _, grant := range g {
 		if len(grant) > 0 {
-			prefixes = append(prefixes, "`"+quoteWords(grant)+"`")
+			prefixes = append(prefixes, "`"+console.Words(grant...)+"`")
 		}
 	}
 	switch {

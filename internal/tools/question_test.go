@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/aldrinleal/garrascript/internal/console"
 )
 
 func TestGrants(t *testing.T) {
@@ -50,7 +52,7 @@ func FuzzQuote(f *testing.F) {
 	f.Add("a\"\\\n\u202e\U000e0041é")
 	f.Fuzz(func(t *testing.T, text string) {
 		text = validText([]byte(text))
-		quoted := quote(text)
+		quoted := console.Quote(text)
 		if back, _ := strconv.Unquote(quoted); back != text || strings.ContainsFunc(quoted, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			t.Errorf("%q is shown as %s", text, quoted)
 		}
