@@ -1,0 +1,151 @@
+package garrascript
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aldrinleal/garrascript/internal/cli"
+	"github.com/aldrinleal/garrascript/internal/settings"
+)
+
+const manPage = "docs/grsc.1"
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// captures returns the first group of each match, with ^ and $ matching at lines.
+func captures(pattern, text string) []string {
+	var groups []string
+	for _, match := range regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(text, -1) {
+		groups = append(groups, match[1])
+	}
+	return groups
+}
+
+// markdown returns a page's text outside code fences, and each fence's contents.
+func markdown(t *testing.T, path string) (prose string, fences []string) {
+	t.Helper()
+	for i, part := range regexp.MustCompile("(?m)^```.*\n").Split(read(t, path), -1) {
+		if i%2 == 0 {
+			prose += part
+		} else {
+			fences = append(fences, part)
+		}
+	}
+	return prose, fences
+}
+
+// links returns the targets of the links in a page, less those to other sites.
+func links(t *testing.T, path string) []string {
+	t.Helper()
+	prose, _ := markdown(t, path)
+	prose = regexp.MustCompile("`[^`\n]*`").ReplaceAllString(prose, "")
+	return slices.DeleteFunc(captures(`\]\(([^)]+)\)`, prose), func(link string) bool { return strings.Contains(link, "://") })
+}
+
+// anchors returns the names that GitHub gives a page's headings.
+func anchors(t *testing.T, path string) []string {
+	t.Helper()
+	prose, _ := markdown(t, path)
+	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+	names := captures(`^#+ (.*)`, prose)
+	for i, heading := range names {
+		names[i] = strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
+	}
+	return names
+}
+
+func docs(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join("docs", pattern))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no docs match %s: %v", pattern, err)
+	}
+	return paths
+}
+
+func TestManPageListsEveryOption(t *testing.T) {
+	var want []string
+	for _, param := range settings.Params() {
+		want = append(want, param.Key)
+	}
+	got := captures(`^\.TP\n\.BI? (--[a-z-]+)`, strings.ReplaceAll(read(t, manPage), `\-`, "-"))
+	if !slices.Equal(got, want) {
+		t.Errorf("%s lists\n%v, want\n%v", manPage, got, want)
+	}
+}
+
+func TestManualListsEveryStatus(t *testing.T) {
+	// Constants cannot be enumerated at run time, and a list here would miss a new one.
+	want := captures(`^\t\w+ +Code = (\d+)`, read(t, "internal/status/status.go"))
+	for path, failure := range map[string]string{
+		"docs/output.md": `^\| (\d\d+) \|`,
+		manPage:          `^\.TP\n\.B (\d\d+)$`,
+	} {
+		if got := captures(failure, read(t, path)); len(got) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s lists %v, want %v", path, got, want)
+		}
+	}
+}
+
+func TestLinksResolve(t *testing.T) {
+	for _, page := range append(docs(t, "*.md"), "README.md", "CHANGELOG.md") {
+		for _, link := range links(t, page) {
+			file, anchor, _ := strings.Cut(link, "#")
+			target := page
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s links to %s: %v", page, link, err)
+			} else if anchor != "" && !slices.Contains(anchors(t, target), anchor) {
+				t.Errorf("%s links to %s: no such heading", page, link)
+			}
+		}
+	}
+}
+
+func TestReadmeLinksEveryPage(t *testing.T) {
+	linked := links(t, "README.md")
+	for _, page := range append(docs(t, "*.md"), manPage) {
+		if !slices.Contains(linked, filepath.ToSlash(page)) {
+			t.Errorf("README.md does not link to %s", page)
+		}
+	}
+}
+
+func TestReadmeShowsWhatItsFirstCommandPrints(t *testing.T) {
+	_, fences := markdown(t, "README.md")
+	if len(fences) < 3 {
+		t.Fatal("README.md must start with a script, a command and its output")
+	}
+	script, commands, want := fences[0], fences[1], fences[2]
+	command, _, _ := strings.Cut(commands, "\n")
+	args := strings.Fields(strings.TrimPrefix(command, "go run ./cmd/grsc "))
+	options, rest, err := settings.ParseOptions(args)
+	if err != nil || len(options["replay"]) == 0 || len(rest) == 0 {
+		t.Fatalf("%q does not replay a script: %v", command, err)
+	}
+	if file := read(t, rest[0]); script != file {
+		t.Errorf("README.md shows\n%s\nbut %s is\n%s", script, rest[0], file)
+	}
+
+	var stdout, stderr strings.Builder
+	code := cli.Main(t.Context(), cli.Process{
+		Args: args, Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr,
+		CatchSignals: func() {}, OwnChildren: func() {},
+	})
+	if code != 0 || stdout.String() != want || stderr.Len() > 0 {
+		t.Errorf("%s: status %d, stdout\n%s\nstderr\n%s\nwant\n%s", command, code, &stdout, &stderr, want)
+	}
+}
