@@ -6,6 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+
+	"github.com/aldrinleal/garrascript/internal/release/recipe"
 )
 
 const module = "github.com/aldrinleal/garrascript"
@@ -16,22 +19,19 @@ type lab struct {
 	dir string
 }
 
+// build makes the benchmark's own programs with plain flags, and grsc as it is released.
 func (l *lab) build(ctx context.Context) error {
-	args := []string{
-		"build", "-trimpath", "-ldflags=-s -w", "-o", l.dir,
-		module + "/internal/bench/floor", module + "/internal/bench/peak", module + "/internal/bench/servers",
-	}
-	if l.grsc == "" {
-		args = append(args, module+"/cmd/grsc")
-	} else if err := copyProgram(filepath.Join(l.dir, "grsc"), l.grsc); err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", l.dir,
+		module+"/internal/bench/floor", module+"/internal/bench/peak", module+"/internal/bench/servers")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
-	return nil
+	grsc := filepath.Join(l.dir, "grsc")
+	if l.grsc != "" {
+		return copyProgram(grsc, l.grsc)
+	}
+	return recipe.Build(ctx, runtime.GOOS, runtime.GOARCH, grsc)
 }
 
 func copyProgram(dst, src string) error {
