@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/console"
@@ -42,7 +43,7 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 	}
 	if err != nil {
 		c.json = c.json && !asksForText(err)
-		return 0, c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis)
+		return 0, hintMisplacedOption(c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis), argv)
 	}
 	c.setLevel(set)
 	if c.console.ShowsProgress() {
@@ -77,6 +78,17 @@ func parseArgs(sc *script.Script, set *settings.Settings, argv []string) (script
 		return args, errors.New("--args takes the place of a command line, but there is one")
 	}
 	return sc.ParseJSONArgs([]byte(set.Args))
+}
+
+// hintMisplacedOption adds a hint to a usage error about an option of grsc's.
+func hintMisplacedOption(err error, argv []string) error {
+	for _, word := range argv {
+		name, _, _ := strings.Cut(word, "=")
+		if status.Is(err, status.Usage) && settings.IsOption(name) && strings.Contains(err.Error(), "unknown option "+name) {
+			return status.Of(err).WithHint("%s is an option of grsc, so it goes before the script", name)
+		}
+	}
+	return err
 }
 
 func asksForText(err error) bool {

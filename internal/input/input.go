@@ -51,7 +51,7 @@ func asText(name string, data []byte) (string, error) {
 			}
 		}
 		return "", status.BadInput.Errorf("%s is not UTF-8 text at line %d", name, n).
-			WithHint("if it is text in another encoding, convert it with iconv")
+			WithHint("iconv converts text in another encoding, and iconv -c -f UTF-8 -t UTF-8 drops stray bytes")
 	}
 	return strings.TrimPrefix(text, "\uFEFF"), nil
 }

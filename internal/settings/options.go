@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
@@ -90,4 +91,9 @@ func (o Options) AskAs(recorded Options, getenv func(string) string) {
 			_, o[r.name] = r.given(recorded, getenv)
 		}
 	}
+}
+
+// IsOption reports whether name is one of grsc's options.
+func IsOption(name string) bool {
+	return slices.ContainsFunc(table[:], func(r row) bool { return r.from&user != 0 && r.option() == name })
 }

@@ -59,7 +59,7 @@ func Of(err error) *Error {
 	case errors.As(err, &scriptErr):
 		return &Error{BadInput, err, scriptErr.Hint}
 	case errors.Is(err, script.ErrEmptyStdin):
-		return &Error{BadInput, err, "the script reads its input from a pipe or a redirected file"}
+		return &Error{BadInput, err, "the script needs some text there, from a pipe or a redirected file"}
 	case errors.As(err, &chatErr) && chatErr.Kind == chat.Unsendable:
 		return &Error{BadInput, err, chatErr.Hint}
 	case errors.As(err, &chatErr):
