@@ -34,13 +34,19 @@ const shortNames = "-d=maxshapelen=64"
 // Build writes a static grsc for a platform to the file out, without using the
 // network. Its bytes depend only on the source, its commit and the Go release.
 func Build(ctx context.Context, goos, goarch, out string) error {
+	// The module cache remembers a commit's pseudo-version, and would hide a later tag.
+	cache, err := os.MkdirTemp("", "grsc-modules")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(cache)
 	args := []string{"build", "-trimpath", "-ldflags=-s -w -funcalign=4", "-gcflags=all=-l " + shortNames}
 	for pattern := range strings.FieldsSeq(inlined) {
 		args = append(args, "-gcflags="+pattern+"="+shortNames) // the last match wins
 	}
 	cmd := exec.CommandContext(ctx, "go", append(args, "-o", out, module+"/cmd/grsc")...)
 	cmd.Env = append(os.Environ(),
-		"GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0", "GOPROXY=off", "GOTOOLCHAIN=local",
+		"GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0", "GOPROXY=off", "GOTOOLCHAIN=local", "GOMODCACHE="+cache,
 		// The older collector is 45 KB smaller, and grsc's heap has few pointers to scan.
 		"GOEXPERIMENT=nogreenteagc",
 		// The builder's own settings must not reach the binary.
