@@ -1,0 +1,108 @@
+//go:build peers && linux
+
+package soak
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+)
+
+// An rpc is what an MCP server is sent.
+type rpc struct {
+	ID     json.RawMessage
+	Method string
+	Params struct{ Arguments struct{ Token string } }
+}
+
+func resultOf(token string) string { return "é€😀 the result of " + token + ", whole" }
+
+// answer is the reply of a healthy server that has the one tool, work.
+func (m rpc) answer(modern, readOnly bool) string {
+	var result string
+	switch {
+	case m.Method == "initialize" && !modern:
+		result = `"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"m","version":"1"}`
+	case m.Method == "server/discover" && modern:
+		result = `"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}`
+	case m.Method == "tools/list":
+		result = fmt.Sprintf(`"tools":[{"name":"work","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":%t}}]`, readOnly)
+	case m.Method == "tools/call":
+		result = `"content":[{"type":"text","text":` + quote(resultOf(m.Params.Arguments.Token)) + `}]`
+	default:
+		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"no such method"}}`, m.ID)
+	}
+	if modern {
+		result += `,"resultType":"complete"`
+	}
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{%s}}`, m.ID, result)
+}
+
+// eachRequest reads a stdio server's input until it ends or serve gives up.
+func eachRequest(conn net.Conn, serve func(rpc) (more bool)) {
+	for lines := bufio.NewScanner(conn); lines.Scan(); {
+		var m rpc
+		if json.Unmarshal(lines.Bytes(), &m) == nil && m.ID != nil && !serve(m) {
+			return
+		}
+	}
+}
+
+// overHTTP is eachRequest for streamable HTTP.
+func overHTTP(serve func(http.ResponseWriter, *http.Request, rpc)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var m rpc
+		if body, _ := io.ReadAll(r.Body); json.Unmarshal(body, &m) != nil || m.ID == nil {
+			w.WriteHeader(http.StatusAccepted)
+			return
+		}
+		serve(w, r, m)
+	}
+}
+
+func (t *trial) serveStdio(conn net.Conn) {
+	eachRequest(conn, func(m rpc) bool {
+		d := t.nextAnswer(m, func(value string) frame { return frame{value: value, tail: "\n"} })
+		d.write(conn)
+		switch d.fault {
+		case stall:
+			io.Copy(io.Discard, conn)
+		case drop:
+			conn.(*net.TCPConn).SetLinger(0) // the relay ends with status 1
+		}
+		return !d.fault.harms() || d.fault == garble
+	})
+}
+
+func (t *trial) serveHTTP(w http.ResponseWriter, r *http.Request, m rpc) {
+	if t.transport == "http-events" {
+		t.nextAnswer(m, func(value string) frame { return event("message", value) }).respond(w, r, "text/event-stream")
+	} else {
+		t.nextAnswer(m, func(value string) frame { return frame{value: value} }).respond(w, r, "application/json")
+	}
+}
+
+func (t *trial) nextAnswer(m rpc, wrap func(string) frame) delivery {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	token := m.Params.Arguments.Token
+	call, _, _ := strings.Cut(token, "_") // the same in every attempt at a turn
+	subject := m.Method + call
+	t.asked[subject]++
+	rng := t.random(fmt.Sprint(subject, t.asked[subject]))
+	faults := t.serverFaults
+	if m.Method == "tools/call" {
+		t.checkCall(token, t.asked[subject])
+	} else if rng.IntN(3) > 0 { // or few runs would get as far as a call
+		faults = []fault{none}
+	}
+	f := t.draw(rng, t.transport, faults)
+	if m.Method == "tools/call" {
+		t.served[token] = f
+	}
+	return damage(rng, f, []frame{wrap(m.answer(t.modern, t.readOnly))})
+}

@@ -1,0 +1,194 @@
+//go:build peers && linux
+
+package soak
+
+import (
+	"crypto/sha256"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+)
+
+const fullRuns = 5000
+
+var (
+	seed = flag.Uint64("seed", 1, "the seed of the first run; each later run has the next")
+	runs = flag.Int("runs", fullRuns, "how many runs to make")
+	jobs = flag.Int("jobs", 80, "how many to make at once, as most only wait")
+)
+
+// A plan is what a seed decides before a run.
+type plan struct {
+	provider, transport  string
+	stream, json, schema bool
+	modern, readOnly     bool  // the MCP server, and its tool
+	calls                []int // in each turn
+	hurried              bool  // the time limit is short, so any run may meet it
+
+	providerFaults, serverFaults []fault // to draw from
+}
+
+func newPlan(rng *rand.Rand) plan {
+	coin := func() bool { return rng.IntN(2) == 0 }
+	p := plan{
+		provider:  pick(rng, "openrouter", "anthropic"),
+		transport: pick(rng, "", "stdio", "stdio", "http-json", "http-events"),
+		stream:    coin(), json: rng.IntN(3) == 0, schema: rng.IntN(3) == 0,
+		modern: coin(), readOnly: coin(), hurried: rng.IntN(3) == 0,
+		providerFaults: []fault{none, none, split, split, split, split, cut, drop, garble, refuse},
+		serverFaults:   []fault{none, none, none, split, split, split, split, split, cut, drop, refuse},
+	}
+	if p.transport != "stdio" || p.hurried { // a child's stray line is no reply, so one is awaited
+		p.serverFaults = append(p.serverFaults, garble, garble)
+	}
+	if p.hurried {
+		p.providerFaults, p.serverFaults = append(p.providerFaults, stall), append(p.serverFaults, stall)
+	}
+	if p.transport != "" {
+		for range 1 + rng.IntN(2) {
+			p.calls = append(p.calls, 1+rng.IntN(3))
+		}
+	}
+	p.calls = append(p.calls, 0)
+	return p
+}
+
+// A trial is one run, and the servers' record of it.
+type trial struct {
+	plan
+	seed uint64
+
+	mu       sync.Mutex
+	replies  [][]reply        // the attempts at each turn
+	asked    map[string]int   // of the MCP server
+	served   map[string]fault // by a call's token
+	seen     map[string]int   // faults and outcomes
+	harmed   bool
+	mistakes []error
+}
+
+// random returns the numbers for one reply, which the order of replies does not change.
+func (t *trial) random(subject string) *rand.Rand {
+	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, t.seed, subject))))
+}
+
+func (t *trial) draw(rng *rand.Rand, place string, from []fault) fault {
+	f := pick(rng, from...)
+	t.seen[place+": "+string(f)]++
+	t.harmed = t.harmed || f.harms()
+	return f
+}
+
+// try makes the run of a seed, and returns the faults and outcomes that it met.
+func try(seed uint64) (seen map[string]int, err error) {
+	t := &trial{seed: seed, asked: map[string]int{}, served: map[string]fault{}, seen: map[string]int{}}
+	t.plan = newPlan(t.random("plan"))
+	s, err := newSandbox(t.serveStdio)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	s.mux.HandleFunc("/v1/", t.chat)
+	s.mux.Handle("/mcp", overHTTP(t.serveHTTP))
+	argv, err := t.prepare(s)
+	if err != nil {
+		return nil, err
+	}
+	got, err := s.run(nil, argv...)
+	s.web.Close() // waits for the handlers
+	t.judge(got)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err = errors.Join(append(t.mistakes, err)...); err != nil {
+		err = fmt.Errorf("%w\n%q, MCP %q, %v\nstatus %d, stdout %q, stderr:\n%s", err, argv[1:], t.transport, t.seen, got.status, got.stdout, got.stderr)
+	}
+	return maps.Clone(t.seen), err
+}
+
+func (p plan) prepare(s *sandbox) (argv []string, err error) {
+	argv = []string{grsc, "--provider=" + p.provider}
+	if p.hurried {
+		argv = append(argv, "--timeout=3")
+	}
+	if p.stream {
+		argv = append(argv, "--stream")
+	}
+	if p.json {
+		argv = append(argv, "--json")
+	}
+	settings := ""
+	if p.schema {
+		settings = "schema: {type: object, properties: {answer: {type: string}}, required: [answer]}\n"
+	}
+	if p.transport != "" {
+		err = s.addServer(p.transport == "stdio")
+	}
+	return append(argv, "s.grsc"), errors.Join(err, s.write("s.grsc", classic("", settings, "Work.")))
+}
+
+func classic(pattern, settings, prompt string) string {
+	return "\"\"\"\nUsage: s " + pattern + "\n\"\"\"\n" + settings + "---\n" + prompt + "\n"
+}
+
+func TestFaults(t *testing.T) {
+	var (
+		mu       sync.Mutex
+		total    = map[string]int{}
+		failures int
+		workers  sync.WaitGroup
+	)
+	seeds := make(chan uint64)
+	for range *jobs {
+		workers.Go(func() {
+			for seed := range seeds {
+				seen, err := try(seed)
+				mu.Lock()
+				for what, n := range seen {
+					total[what] += n
+				}
+				if err != nil {
+					if failures++; failures <= 10 {
+						t.Errorf("-seed %d -runs 1: %v", seed, err)
+					}
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	for i := range uint64(*runs) {
+		seeds <- *seed + i
+	}
+	close(seeds)
+	workers.Wait()
+
+	t.Logf("%d runs from seed %d, of which %d went wrong", *runs, *seed, failures)
+	for _, what := range slices.Sorted(maps.Keys(total)) {
+		t.Logf("%6d %s", total[what], what)
+	}
+	if *runs >= fullRuns {
+		checkCoverage(t, total)
+	}
+}
+
+func checkCoverage(t *testing.T, total map[string]int) {
+	want := []string{
+		"status 0", "status 69", "status 124", "outcome: an answer in spite of a fault",
+		"outcome: a failure after some text", "outcome: a tool's failure told to the model",
+	}
+	for _, place := range []string{"openrouter", "anthropic", "stdio", "http-json", "http-events"} {
+		for _, f := range []fault{none, split, cut, drop, stall, garble, refuse} {
+			want = append(want, place+": "+string(f))
+		}
+	}
+	for _, what := range want {
+		if total[what] == 0 {
+			t.Errorf("%q never occurred", what)
+		}
+	}
+}
