@@ -16,6 +16,11 @@ func (t *trial) blame(format string, args ...any) {
 // latest returns the one attempt at a turn that grsc may have used.
 func (t *trial) latest(turn int) reply { return t.replies[turn][len(t.replies[turn])-1] }
 
+// answered reports whether the provider has sent a whole final answer.
+func (t *trial) answered() bool {
+	return len(t.replies) == len(t.calls) && t.latest(len(t.calls)-1).finished
+}
+
 // checkCall judges a call that the MCP server got for the nth time.
 func (t *trial) checkCall(token string, n int) {
 	if n > 1 {
@@ -59,7 +64,7 @@ func (t *trial) judge(got outcome) {
 	case strings.Contains(got.stderr, "goroutine "):
 		t.blame("a panic")
 	case got.status == 0:
-		if len(t.replies) < len(t.calls) || !t.latest(len(t.calls)-1).finished {
+		if !t.answered() {
 			t.blame("status 0 without a finished answer")
 		} else if t.harmed {
 			t.seen["outcome: an answer in spite of a fault"]++
@@ -109,6 +114,8 @@ func (t *trial) checkPrinted(status int, printed string) {
 	}
 	switch {
 	case status == 0 && printed == want, status != 0 && printed == "":
+	case status == 124 && printed == want && t.answered(): // the time limit can strike at any moment
+		t.seen["outcome: the time limit after a whole answer"]++
 	case status != 0 && streams && strings.HasPrefix(want, strings.TrimSuffix(printed, "\n")):
 		t.seen["outcome: a failure after some text"]++
 	default:
