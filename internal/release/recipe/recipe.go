@@ -20,12 +20,13 @@ const inlined = `
 	internal/chacha8rand internal/goarch internal/stringslite internal/sync sync/...
 
 	math/bits crypto/internal/constanttime crypto/internal/fips140deps/...
-	crypto/internal/fips140/aes/... crypto/internal/fips140/alias crypto/internal/fips140/bigmod
+	crypto/internal/fips140/aes/... crypto/internal/fips140/alias
 	crypto/internal/fips140/edwards25519/... crypto/internal/fips140/mlkem
-	crypto/internal/fips140/nistec/... crypto/internal/fips140/sha3 crypto/internal/fips140/subtle
+	crypto/internal/fips140/nistec/... crypto/internal/fips140/subtle
 
 	bytes encoding/base64 encoding/binary unicode/utf8
-	` + module + `/internal/jsonscan ` + module + `/internal/sse`
+	` + module + `/internal/jsonscan ` + module + `/internal/sse
+	` + module + `/openrouter/...`
 
 // shortNames has long type names hashed in the names of generic functions.
 // Every package must agree on it.
