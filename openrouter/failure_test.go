@@ -149,6 +149,7 @@ func TestStalls(t *testing.T) {
 		{text("a"), time.Hour, 0, silent, 5 * time.Minute},
 		{text("a"), time.Hour, 10 * time.Minute, silent, 15 * time.Minute},
 		{text("a") + done, time.Hour, 0, "text=a", 0},
+		{text("a") + `data: {"choices":[{"finish_reason":"stop"}]}` + "\n\n", time.Hour, 0, "text=a", 5 * time.Second},
 		{"", time.Minute, 0, "time is up", time.Minute},
 		{text("a"), time.Minute, 0, "time is up", time.Minute},
 	} {

@@ -92,6 +92,9 @@ func readObject(data []byte) ([]member, error) {
 	if !utf8.Valid(data) {
 		return nil, argErrorf("the arguments are not UTF-8 text")
 	}
+	if nestsTooDeep(data) {
+		return nil, argErrorf("the arguments are nested more than %d levels deep", maxNesting)
+	}
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		return nil, argErrorf("the arguments are not valid JSON: %v", err)
 	}
@@ -110,6 +113,26 @@ func readObject(data []byte) ([]member, error) {
 		members = append(members, m)
 	}
 	return members, nil
+}
+
+const maxNesting = 200
+
+func nestsTooDeep(data []byte) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(data) && depth <= maxNesting; i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth > maxNesting
 }
 
 // as returns the member's value for a parameter of the given kind.

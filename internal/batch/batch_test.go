@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -265,5 +266,15 @@ func BenchmarkLine(b *testing.B) {
 			}
 			r.run(b)
 		})
+	}
+}
+
+func TestLongLineFailsBeforeItEnds(t *testing.T) {
+	input := io.MultiReader(strings.NewReader(strings.Repeat("x", maxLine+2*bufferSize)), iotest.ErrReader(errors.New("read too far")))
+	for l, err := range lines(input) {
+		if err != nil || l.flaw == nil {
+			t.Errorf("got the flaw %v and the error %v", l.flaw, err)
+		}
+		break
 	}
 }

@@ -31,6 +31,12 @@ func lines(r io.Reader) iter.Seq2[line, error] {
 		in := bufio.NewReaderSize(r, bufferSize)
 		for number := 1; ; number++ {
 			text, whole, err := readLine(in)
+			if !whole {
+				if !yield(newLine(number, text, false), nil) {
+					return
+				}
+				text, err = "", skipLine(in)
+			}
 			if err != nil && err != io.EOF {
 				yield(line{}, status.BadInput.Errorf("line %d of the input could not be read: %w", number, err))
 				return
@@ -39,7 +45,7 @@ func lines(r io.Reader) iter.Seq2[line, error] {
 				yield(line{}, status.BadInput.Errorf("the input is UTF-16, not UTF-8").WithHint("convert it with iconv -f UTF-16 -t UTF-8"))
 				return
 			}
-			l := newLine(number, text, whole)
+			l := newLine(number, text, true)
 			if blank := l.flaw == nil && strings.TrimSpace(l.text) == ""; !blank && !yield(l, nil) || err == io.EOF {
 				return
 			}
@@ -47,22 +53,25 @@ func lines(r io.Reader) iter.Seq2[line, error] {
 	}
 }
 
-// readLine returns the next line, or only the start of one that is too long.
+// readLine returns the next line. Of one that is too long it returns the start
+// at once, and leaves the rest for skipLine.
 func readLine(in *bufio.Reader) (text string, whole bool, err error) {
 	var pieces []string
-	for size := 0; ; {
+	for size := 0; size <= maxLine+len(bom+"\r\n"); {
 		piece, err := in.ReadSlice('\n')
-		size += len(piece)
-		if whole = size <= maxLine+len(bom+"\r\n"); whole {
-			pieces = append(pieces, string(piece))
-		} else {
-			clear(pieces[1:])
-			pieces = pieces[:1]
-		}
+		size, pieces = size+len(piece), append(pieces, string(piece))
 		if err != bufio.ErrBufferFull {
-			return strings.Join(pieces, ""), whole, err
+			return strings.Join(pieces, ""), true, err
 		}
 	}
+	return pieces[0], false, nil
+}
+
+func skipLine(in *bufio.Reader) (err error) {
+	for err = bufio.ErrBufferFull; err == bufio.ErrBufferFull; {
+		_, err = in.ReadSlice('\n')
+	}
+	return err
 }
 
 func newLine(number int, text string, whole bool) line {

@@ -38,22 +38,26 @@ func (c *Case) Input(path string) (data string, ok bool) {
 
 // AddExchange adds the next request, in full, and its reply.
 func (c *Case) AddExchange(request string, reply Reply) {
-	earlier := c.Requests()
-	n := len(earlier) + 1
+	n := c.count(requestKind) + 1
 	c.Sections = append(c.Sections,
-		Section{Name: numbered(requestKind, n), Data: abbreviate(request, at(earlier, n-2))},
+		Section{Name: numbered(requestKind, n), Data: abbreviate(request, c.lastAdded)},
 		Section{Name: numbered(replyKind, n), Data: reply.turn()})
+	c.lastAdded = request
 }
 
 // AddResult adds the next result.
 func (c *Case) AddResult(r Result) {
-	n := 1
+	n := c.count(resultKind) + 1
+	c.Sections = append(c.Sections, Section{Name: numbered(resultKind, n), Data: r.String()})
+}
+
+func (c *Case) count(kind string) (n int) {
 	for _, s := range c.Sections {
-		if strings.HasPrefix(s.Name, resultKind) {
+		if strings.HasPrefix(s.Name, kind) {
 			n++
 		}
 	}
-	c.Sections = append(c.Sections, Section{Name: numbered(resultKind, n), Data: r.String()})
+	return n
 }
 
 // turn spells a reply that is a model's turn.

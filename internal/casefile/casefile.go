@@ -18,7 +18,8 @@ type Case struct {
 	Status   int
 	Sections []Section
 
-	header []headerLine // as read
+	header    []headerLine // as read
+	lastAdded string       // the request that AddExchange added last
 }
 
 // A Var sets a variable of the run's environment, or removes it.

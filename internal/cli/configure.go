@@ -97,11 +97,11 @@ func (s *session) loadEnv(gate *trust.Gate) error {
 	return s.checkProviderIsMeant()
 }
 
-// checkProviderIsMeant keeps prompts from the default provider where an env
-// file, which sets no option, tries to name another.
+// checkProviderIsMeant keeps prompts from the default provider where the
+// user's env file, which sets no option, tries to name another.
 func (s *session) checkProviderIsMeant() error {
 	v := s.env.Lookup("GRSC_PROVIDER")
-	if v.File == "" || v.Value == "" || s.options["provider"] != nil || s.settings.Provider.Name != provider.Default || strings.EqualFold(v.Value, provider.Default) {
+	if v.File == "" || !s.typed(v.File) || v.Value == "" || s.options["provider"] != nil || s.settings.Provider.Name != provider.Default || strings.EqualFold(v.Value, provider.Default) {
 		return nil
 	}
 	return status.BadInput.Errorf("%s sets %s, but an env file sets no option", v.File, v.Name).

@@ -141,12 +141,10 @@ func TestImage(t *testing.T) {
 	}
 }
 
-// The name localhost comes from /etc/hosts, which a container engine supplies.
+// The name localhost needs no /etc/hosts.
 func testLocalhost(m *image) {
 	isolate(m.T)
 	byName := strings.Replace(m.model("text Hello.").URL, "127.0.0.1", "localhost", 1)
-	m.expect(69, "lookup localhost", byName, "", m.entry, "hello.grsc")
-	must(m.T, os.WriteFile(filepath.Join(m.dir, "etc/hosts"), []byte("127.0.0.1 localhost\n"), 0o644))
 	m.expect(0, "Hello.\n", byName, "", m.entry, "hello.grsc")
 }
 

@@ -113,7 +113,7 @@ func TestNestingLimits(t *testing.T) {
 				stdin: strings.NewReader(nest(`{"items":`, "{}", "}", depth)),
 			},
 			{name: "MCP configuration", status: 65, config: `{"mcpServers":{},"x":` + array + "}"},
-			{name: "--args", status: 64, says: "Usage: s", args: `--args={"a":` + array + "} s.grsc", script: classic("<a>", "", "{{a}}")},
+			{name: "--args", status: 64, args: `--args={"a":` + array + "} s.grsc", script: classic("<a>", "", "{{a}}")},
 			{name: "openrouter reply", status: 69, reply: deepReply},
 			{name: "anthropic reply", status: 69, reply: deepReply, args: "--provider=anthropic s.grsc"},
 		} {

@@ -114,7 +114,7 @@ func (r *router) route(req *http.Request) *http.Transport {
 	}
 	t := &http.Transport{
 		Proxy:               r.proxy,
-		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DialContext:         dial,
 		TLSHandshakeTimeout: handshakeTimeout,
 		IdleConnTimeout:     idleTimeout,
 		MaxIdleConnsPerHost: max(maxIdlePerOrigin, r.maxConns),
@@ -145,4 +145,20 @@ func (r *router) proxyDialer(host string) func(context.Context, string, string) 
 		Config:    r.trust.config(host),
 	}
 	return d.DialContext
+}
+
+// dial knows localhost by itself, as an empty root has no /etc/hosts.
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	host, port, _ := net.SplitHostPort(address)
+	if !strings.EqualFold(host, "localhost") {
+		return dialer.DialContext(ctx, network, address)
+	}
+	conn, err := dialer.DialContext(ctx, network, "127.0.0.1:"+port)
+	if err != nil {
+		if conn, err := dialer.DialContext(ctx, network, "[::1]:"+port); err == nil {
+			return conn, nil
+		}
+	}
+	return conn, err
 }

@@ -15,6 +15,7 @@ import (
 
 const (
 	maxSilence   = 5 * time.Minute
+	maxEpilogue  = 5 * time.Second // of silence after the finish reason, when only usage is still to come
 	maxRedirects = 10
 	maxExcerpt   = 64 << 10 // of a body that is read only to explain a failure
 
@@ -33,6 +34,7 @@ type conn struct {
 	silence *time.Timer
 
 	body     io.ReadCloser
+	reply    *Reply
 	ended    bool // body has no more to give
 	reusable bool // the reply was whole
 }
@@ -64,7 +66,11 @@ func (c *conn) do(client *http.Client, req *http.Request) (*http.Response, error
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	c.silence.Reset(maxSilence)
+	if c.reply != nil && c.reply.Finished {
+		c.silence.Reset(maxEpilogue)
+	} else {
+		c.silence.Reset(maxSilence)
+	}
 	n, err := c.body.Read(p)
 	c.silence.Stop()
 	c.ended = err != nil

@@ -151,7 +151,7 @@ func (e *Endpoint) attempt(ctx context.Context, body []byte, reply *Reply, decod
 	if resp.StatusCode/100 != 2 {
 		return nil, refused(resp.StatusCode, resp.Header, readExcerpt(conn))
 	}
-	reply.src = conn
+	reply.src, conn.reply = conn, reply
 	turn, err := decode(reply)
 	if err != nil {
 		return nil, err

@@ -58,15 +58,17 @@ func (w *Writer) Settings(req *chat.Request, limitKey string) Members {
 
 // AddExtra adds the members of req.Extra that leave the rest of req in force.
 func (w *Writer) AddExtra(ms *Members, req *chat.Request) {
+	if len(req.Extra) == 0 {
+		return
+	}
+	taken := map[string]bool{"model": true, "messages": true, "tools": true}
+	taken["max_tokens"], taken["max_completion_tokens"] = req.MaxTokens != 0, req.MaxTokens != 0
+	for _, m := range *ms {
+		taken[m.Key] = true
+	}
 	for _, m := range w.Parse(req.Extra) {
-		switch m.Key {
-		case "model", "messages", "tools":
-		case "max_tokens", "max_completion_tokens":
-			if req.MaxTokens == 0 {
-				ms.Add(m.Key, m.Value)
-			}
-		default:
-			ms.Add(m.Key, m.Value)
+		if !taken[m.Key] {
+			*ms, taken[m.Key] = append(*ms, m), true
 		}
 	}
 }
