@@ -22,6 +22,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/web"
 )
 
 // A Process is what the command is given.
@@ -116,6 +117,9 @@ func (c *command) dispatch(ctx context.Context) (int, error) {
 	}
 	if err := c.setUpTape(options, user); err != nil {
 		return 0, err
+	}
+	if c.player == nil && !user.DryRun && user.Provider.LikelyTLS(c.Env.Get) {
+		web.ExpectTLS()
 	}
 	code, err := c.runScript(ctx, options, args)
 	if c.player != nil {

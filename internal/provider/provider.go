@@ -3,6 +3,7 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -113,6 +114,13 @@ func MayBeEndpoint(name string) bool {
 
 // MayBeKeyFile reports whether, for some provider, it names the key's file.
 func MayBeKeyFile(name string) bool { return strings.HasSuffix(name, keySuffix+fileSuffix) }
+
+// LikelyTLS guesses, before any file is read, whether p or else the default
+// provider is reached over HTTPS.
+func (p Provider) LikelyTLS(getenv func(string) string) bool {
+	p = cmp.Or(p, known[0])
+	return strings.HasPrefix(cmp.Or(getenv(p.urlVar), p.defaultURL), "https:")
+}
 
 // A Route is where a key goes, and which file is sent as the key.
 type Route struct{ url, keyFile string }

@@ -80,10 +80,7 @@ func (r *run) print(text string) error {
 	if r.streams() {
 		return nil
 	}
-	if err := r.out.text(text); err != nil {
-		return err
-	}
-	return r.out.endText()
+	return r.out.whole(text)
 }
 
 func (r *run) streams() bool { return r.Stream && r.Schema == nil }

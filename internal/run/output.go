@@ -35,10 +35,22 @@ func (o *output) text(piece string) error {
 func (o *output) endText() error {
 	started := o.started
 	o.started, o.held = false, nil
-	if !started || o.bare && !o.exact {
+	if !started {
 		return nil
 	}
 	return o.print("\n", !o.exact)
+}
+
+// whole prints all of a turn's text in one write, so that runs which share a
+// pipe do not mix their lines.
+func (o *output) whole(text string) error {
+	if isBlank(text) {
+		return nil
+	}
+	if text = strings.TrimRight(text, "\r\n"); !o.bare || o.exact {
+		text += "\n"
+	}
+	return o.print(text, !o.exact)
 }
 
 // write prints text verbatim, for the write tool.

@@ -19,10 +19,13 @@ func TestOutputInPieces(t *testing.T) {
 			out.text(piece)
 		}
 		out.endText()
-		if isBlank(whole.String()) {
-			return stdout.Len() == 0
+		var atOnce strings.Builder
+		(&output{stdout: &atOnce}).whole(whole.String())
+		want := strings.TrimRight(whole.String(), "\r\n") + "\n"
+		if isBlank(want) {
+			want = ""
 		}
-		return stdout.String() == strings.TrimRight(whole.String(), "\r\n")+"\n"
+		return stdout.String() == want && atOnce.String() == want
 	}
 	if err := quick.Check(property, &quick.Config{Rand: rand.New(rand.NewSource(1)), MaxCount: 2000}); err != nil {
 		t.Error(err)

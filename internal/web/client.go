@@ -121,7 +121,7 @@ func (r *router) route(req *http.Request) *http.Transport {
 		MaxConnsPerHost:     r.maxConns,
 	}
 	if o.scheme == "https" {
-		t.TLSClientConfig = r.trust.config(o.host)
+		t.TLSClientConfig, t.DialContext = r.trust.config(o.host), r.trust.dial
 		// HTTP/2 in net/http redials for ever when a non-ASCII name is not in
 		// its normal form, as with a capital letter.
 		t.ForceAttemptHTTP2 = isASCII(req.URL.Host)

@@ -2,11 +2,13 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"crypto/ecdh"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -35,13 +37,8 @@ func newTrust(getenv func(string) string) *trust {
 	}
 }
 
-// config returns the TLS settings for connections to host, and starts to read
-// the bundle so that it is ready when the server's chain arrives.
+// config returns the TLS settings for connections to host.
 func (t *trust) config(host string) *tls.Config {
-	if !t.platform {
-		go t.bundle()
-		go warmP384()
-	}
 	return &tls.Config{
 		// The built-in check wants every root parsed beforehand.
 		// VerifyConnection replaces it, and runs on every handshake.
@@ -56,10 +53,21 @@ func (t *trust) config(host string) *tls.Config {
 	}
 }
 
-// warmP384 has the standard library build its table for the curve of most
-// ECDSA roots while the handshake is waiting for the server, not after.
-func warmP384() {
-	ecdh.P384().NewPrivateKey(append(make([]byte, 47), 1))
+// dial connects, and then has the bundle read while the server answers. Any
+// sooner, that would hold up the connection.
+func (t *trust) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := dial(ctx, network, address)
+	if !t.platform {
+		go t.bundle()
+	}
+	return conn, err
+}
+
+// ExpectTLS has the standard library build its table for the curve of most
+// ECDSA roots, in the background. That takes longer than all that comes before
+// a nearby server's chain, so a program that will speak TLS calls it first.
+func ExpectTLS() {
+	go ecdh.P384().NewPrivateKey(append(make([]byte, 47), 1))
 }
 
 // verify checks chain, which is leaf first and never empty, for host.
