@@ -5,27 +5,36 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 )
 
-// A root is a trusted certificate in DER, not yet parsed.
+// A root is a trusted certificate in base64, not yet decoded.
 type root []byte
 
+// How much of each root to search for an issuer. The start of nearly every one
+// holds its own name, and decoding the rest would take longer than verifying.
+const rootStart, wholeRoot = 448, math.MaxInt
+
 // candidates parses the roots at which chain could end: those that mention one
-// of its issuers. Names are matched byte for byte, as crypto/x509 matches
-// them, and a leaf that is itself trusted mentions its own issuer.
-func candidates(roots []root, chain []*x509.Certificate) *x509.CertPool {
+// of its issuers in their first size bytes. Names are matched byte for byte, as
+// crypto/x509 matches them, and a leaf that is itself trusted mentions its own issuer.
+func candidates(roots []root, chain []*x509.Certificate, size int) *x509.CertPool {
 	pool := x509.NewCertPool()
-	for _, der := range roots {
-		mentioned := func(c *x509.Certificate) bool { return bytes.Contains(der, c.RawIssuer) }
+	var der []byte
+	mentioned := func(c *x509.Certificate) bool { return bytes.Contains(der, c.RawIssuer) }
+	for _, r := range roots {
+		der, _ = base64.StdEncoding.AppendDecode(der[:0], r[:min(len(r), size)]) // a cut one decodes up to the cut
 		if !slices.ContainsFunc(chain, mentioned) {
 			continue
 		}
-		if c, err := x509.ParseCertificate(der); err == nil {
-			pool.AddCert(c)
+		if whole, err := base64.StdEncoding.AppendDecode(nil, r); err == nil {
+			if c, err := x509.ParseCertificate(whole); err == nil {
+				pool.AddCert(c)
+			}
 		}
 	}
 	return pool
@@ -38,11 +47,11 @@ func readBundle(file string) ([]root, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read SSL_CERT_FILE: %w", err)
 		}
-		return decodeRoots(text), nil
+		return findRoots(text), nil
 	}
 	for _, file := range systemBundles() {
 		if text, err := os.ReadFile(file); err == nil {
-			return decodeRoots(text), nil
+			return findRoots(text), nil
 		}
 	}
 	return nil, nil
@@ -55,17 +64,17 @@ func readFolders(dirs []string) []root {
 		entries, _ := os.ReadDir(dir)
 		for _, e := range entries {
 			if text, err := os.ReadFile(filepath.Join(dir, e.Name())); err == nil {
-				roots = append(roots, decodeRoots(text)...)
+				roots = append(roots, findRoots(text)...)
 			}
 		}
 	}
 	return roots
 }
 
-// decodeRoots returns the CERTIFICATE blocks of PEM text, passing over all
+// findRoots returns the CERTIFICATE blocks of PEM text, passing over all
 // else. Unlike encoding/pem it tolerates a byte order mark, and it takes a
 // fraction of the time.
-func decodeRoots(text []byte) []root {
+func findRoots(text []byte) []root {
 	const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
 	var roots []root
 	for {
@@ -87,9 +96,7 @@ func decodeRoots(text []byte) []root {
 		if bytes.IndexByte(body, ' ') >= 0 || bytes.IndexByte(body, '\t') >= 0 {
 			body = bytes.Join(bytes.Fields(body), nil)
 		}
-		if der, err := base64.StdEncoding.AppendDecode(nil, body); err == nil {
-			roots = append(roots, der)
-		}
+		roots = append(roots, body)
 	}
 }
 

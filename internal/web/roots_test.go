@@ -3,11 +3,21 @@ package web
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"slices"
 	"strings"
 	"testing"
 )
+
+func decodeRoots(text string) (ders [][]byte) {
+	for _, r := range findRoots([]byte(text)) {
+		if der, err := base64.StdEncoding.AppendDecode(nil, r); err == nil {
+			ders = append(ders, der)
+		}
+	}
+	return ders
+}
 
 func TestDecodeRoots(t *testing.T) {
 	a, b := issue("a", nil, asCA), issue("b", nil, asCA)
@@ -28,8 +38,8 @@ func TestDecodeRoots(t *testing.T) {
 		{"not base64", strings.Replace(pemOf(a), "MII", "M?I", 1) + pemOf(b), onlyB},
 		{"other block", strings.ReplaceAll(pemOf(a), "CERT", "TRUSTED CERT") + pemOf(b), onlyB},
 	} {
-		got := decodeRoots([]byte(tt.text))
-		if !slices.EqualFunc(got, tt.want, func(r root, c *cert) bool { return bytes.Equal(r, c.Raw) }) {
+		got := decodeRoots(tt.text)
+		if !slices.EqualFunc(got, tt.want, func(r []byte, c *cert) bool { return bytes.Equal(r, c.Raw) }) {
 			t.Errorf("%s: got %d roots that are not the %d wanted", tt.name, len(got), len(tt.want))
 		}
 	}
@@ -39,8 +49,9 @@ func TestCandidatesAreTheNamedRoots(t *testing.T) {
 	named, other := issue("root", nil, asCA), issue("root 2", nil, asCA)
 	want := x509.NewCertPool()
 	want.AddCert(named.Certificate)
-	roots := []root{other.Raw, named.Raw[:len(named.Raw)-1], named.Raw}
-	if !candidates(roots, []*x509.Certificate{issue("leaf", named).Certificate}).Equal(want) {
+	roots := findRoots([]byte(pemOf(other, named)))
+	roots = append(roots, roots[1][:len(roots[1])-9])
+	if !candidates(roots, []*x509.Certificate{issue("leaf", named).Certificate}, rootStart).Equal(want) {
 		t.Error("the pool is not just the leaf's issuer")
 	}
 }
@@ -51,7 +62,7 @@ func FuzzDecodeRoots(f *testing.F) {
 	f.Add("-----BEGIN CERTIFICATE-----\nAAAA", []byte{0})
 	f.Fuzz(func(t *testing.T, junk string, der []byte) {
 		block := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-		got := decodeRoots(append([]byte(junk+"\n"), block...))
+		got := decodeRoots(junk + "\n" + string(block))
 		if len(got) == 0 || !bytes.Equal(got[len(got)-1], der) {
 			t.Errorf("got %q, want it to end with %q", got, der)
 		}
@@ -61,6 +72,6 @@ func FuzzDecodeRoots(f *testing.F) {
 func BenchmarkSystemBundle(b *testing.B) {
 	chain := []*x509.Certificate{issue("leaf", nil).Certificate}
 	for b.Loop() {
-		candidates(must(readBundle("")), chain)
+		candidates(must(readBundle("")), chain, rootStart)
 	}
 }

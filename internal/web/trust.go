@@ -88,7 +88,7 @@ func (t *trust) verify(chain []*x509.Certificate, host string) error {
 	if err != nil {
 		return err
 	}
-	opts.Roots = candidates(roots, chain)
+	opts.Roots = candidates(roots, chain, rootStart)
 	if _, err := chain[0].Verify(opts); err == nil {
 		return nil
 	}
@@ -96,7 +96,7 @@ func (t *trust) verify(chain []*x509.Certificate, host string) error {
 	if len(roots) == 0 {
 		return errors.New("no root certificates found; install ca-certificates or set SSL_CERT_FILE to a PEM bundle")
 	}
-	opts.Roots = candidates(roots, chain)
+	opts.Roots = candidates(roots, chain, wholeRoot)
 	_, err = chain[0].Verify(opts)
 	return withHint(err)
 }

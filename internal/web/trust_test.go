@@ -35,6 +35,7 @@ func proxied(getenv func(string) string, proxy string) *http.Client {
 func TestChains(t *testing.T) {
 	var (
 		root      = issue("root", nil, asCA)
+		longRoot  = issue(strings.Repeat("long ", 100), nil, asCA)
 		twin      = issue("root", nil, asCA)
 		oldRoot   = issue("old root", nil, asCA)
 		deadRoot  = issue("dead root", nil, asCA, expired)
@@ -57,6 +58,7 @@ func TestChains(t *testing.T) {
 		want         string
 	}{
 		{"intermediate", certs{oldRoot, root}, certs{leaf, mid}, ""},
+		{"root with a long name", certs{longRoot}, certs{issue("leaf", longRoot)}, ""},
 		{"root sent too", certs{root}, certs{leaf, mid, root}, ""},
 		{"out of order", certs{oldRoot}, certs{leaf, crossed, mid}, ""},
 		{"cross-signed, old root", certs{oldRoot}, certs{leaf, mid, crossed}, ""},

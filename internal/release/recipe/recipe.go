@@ -25,7 +25,7 @@ const inlined = `
 	crypto/internal/fips140/nistec/... crypto/internal/fips140/subtle
 
 	bytes encoding/base64 encoding/binary unicode/utf8
-	` + module + `/internal/jsonscan ` + module + `/internal/sse
+	` + module + `/internal/jsonscan ` + module + `/internal/sse ` + module + `/internal/jsonschema
 	` + module + `/openrouter/...`
 
 // shortNames has long type names hashed in the names of generic functions.
