@@ -108,7 +108,7 @@ func (u *Usage) scan(argv []string, automatic bool) (*commandLine, error) {
 			case o.attached && !p.valued:
 				mistake = cmp.Or(mistake, argErrorf("%s takes no value", o.name))
 			case automatic && !p.valued && u.request(p.Key) == ErrHelp && word != o.name:
-				mistake = cmp.Or(mistake, argErrorf("unknown option %s; did you mean %s?", word, p.Key))
+				mistake = cmp.Or(mistake, unknownOption(word, p.Key))
 			case automatic && !p.valued && u.request(p.Key) != nil:
 				version = u.request(p.Key) // by another spelling, such as -V
 			case o.attached || !p.valued:

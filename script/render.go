@@ -28,10 +28,15 @@ func (s *Script) ParseArgs(argv []string) (Args, error) {
 		return s.matchLLM(argv)
 	}
 	values, err := s.usage.Match(argv)
+	return Args{values: values, words: withoutDashes(argv)}, err
+}
+
+// withoutDashes returns argv less the "--" that ends its options.
+func withoutDashes(argv []string) []string {
 	if i := slices.Index(argv, "--"); i >= 0 {
-		argv = slices.Concat(argv[:i], argv[i+1:])
+		return slices.Concat(argv[:i], argv[i+1:])
 	}
-	return Args{values: values, words: argv}, err
+	return argv
 }
 
 // ParseArgsWith is [Script.ParseArgs] with one more word, which can only be an
@@ -41,10 +46,7 @@ func (s *Script) ParseArgsWith(argv []string, last string) (Args, error) {
 		return Args{}, argErrorf("a template takes its values by name, so give them as JSON objects")
 	}
 	values, err := s.usage.MatchWith(argv, last)
-	args := Args{values: values, words: slices.Concat(argv, []string{last})}
-	if i := slices.Index(argv, "--"); i >= 0 {
-		args.words = slices.Delete(args.words, i, i+1)
-	}
+	args := Args{values: values, words: slices.Concat(withoutDashes(argv), []string{last})}
 	if s.defaultUsage && last == "-" {
 		args.stdin = &last // so that the dash stands for itself
 	}
