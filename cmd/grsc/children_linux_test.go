@@ -32,10 +32,9 @@ type ending struct {
 	signal               syscall.Signal
 }
 
-func TestNoProcessOutlivesTheRun(t *testing.T) {
-	t.Parallel()
-	const hang = "call a__hang {}"
-	for _, e := range []ending{
+// endings lists every way out. The reply hang keeps a run waiting on a child.
+func endings(hang string) []ending {
+	return []ending{
 		{name: "answer", reply: "text Hello."},
 		{name: "exit tool", reply: `call exit {"code":3}`, status: 3},
 		{name: "error", reply: "http 400", status: 69},
@@ -44,7 +43,12 @@ func TestNoProcessOutlivesTheRun(t *testing.T) {
 		{name: "SIGTERM", reply: hang, signal: syscall.SIGTERM},
 		{name: "SIGHUP", reply: hang, signal: syscall.SIGHUP},
 		{name: "closed stdout", reply: "text Hello.", signal: syscall.SIGPIPE},
-	} {
+	}
+}
+
+func TestNoProcessOutlivesTheRun(t *testing.T) {
+	t.Parallel()
+	for _, e := range endings("call a__hang {}") {
 		for _, kind := range []string{"-stubborn", "-launcher", "-daemon"} {
 			t.Run(e.name+"/"+kind[1:], func(t *testing.T) {
 				t.Parallel()

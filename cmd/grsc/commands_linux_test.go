@@ -66,16 +66,7 @@ const (
 
 func TestNoCommandOutlivesTheRun(t *testing.T) {
 	t.Parallel()
-	for _, e := range []ending{
-		{name: "answer", reply: "text Hello."},
-		{name: "exit tool", reply: `call exit {"code":3}`, status: 3},
-		{name: "error", reply: "http 400", status: 69},
-		{name: "timeout", reply: callLinger, timeout: "2s", status: 124},
-		{name: "SIGINT", reply: callLinger, signal: syscall.SIGINT},
-		{name: "SIGTERM", reply: callLinger, signal: syscall.SIGTERM},
-		{name: "SIGHUP", reply: callLinger, signal: syscall.SIGHUP},
-		{name: "closed stdout", reply: "text Hello.", signal: syscall.SIGPIPE},
-	} {
+	for _, e := range endings(callLinger) {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
 			s := helloSandbox(t, callLeave)

@@ -93,7 +93,9 @@ func (s *session) loadEnv(gate *trust.Gate) error {
 		}
 	}
 	s.env = current()
-	s.guard(provider.Keys(s.env)...)
+	if len(s.env.Files) > 0 { // the real environment's keys are guarded from the start
+		s.guard(provider.Keys(s.env)...)
+	}
 	return s.checkProviderIsMeant()
 }
 

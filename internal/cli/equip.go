@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/tools"
 )
 
@@ -28,7 +29,8 @@ func (p *program) equip() {
 
 	wantsPrograms := folder.HasScripts || sc.WantsPrograms
 	commands := tools.Commands{Grants: tools.ParseGrants(s.settings.Allow), BeforeStart: s.OwnChildren, Running: &s.running}
-	if wantsPrograms && s.attended && s.player == nil && s.console.CanAsk(s.OpenTerminal) {
+	attended := s.called != nil && s.settings.Each == settings.NoBatch // neither a server nor a batch asks
+	if wantsPrograms && attended && s.player == nil && s.console.CanAsk(s.OpenTerminal) {
 		commands.Ask = s.ask
 	}
 	wasAsked := wantsPrograms && s.player != nil && slices.Contains(s.player.Offered(), "run")

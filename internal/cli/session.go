@@ -23,7 +23,6 @@ type session struct {
 	options  settings.Options
 	settings *settings.Settings
 	called   *script.Script // nil for a server, which has many
-	attended bool           // one run has the user's attention, so it may ask
 
 	env       environ.Env
 	http      *http.Client // for providers
@@ -47,7 +46,7 @@ func (h *host) newSession(options settings.Options, set *settings.Settings) *ses
 
 // prepare returns the script that was called as a program, with nothing started.
 func (s *session) prepare(sc *script.Script) (*program, error) {
-	s.called, s.attended = sc, s.settings.Each == settings.NoBatch
+	s.called = sc
 	p, err := s.newProgram(sc, s.settings)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/input"
 	"github.com/aldrinleal/garrascript/openrouter"
+	"github.com/aldrinleal/garrascript/openrouter/anthropic"
 )
 
 // Default is the provider of a run that names none.
@@ -41,7 +42,7 @@ const (
 var known = [...]Provider{
 	{Default, "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", openrouter.DefaultBaseURL, "z-ai/glm-5.2", openAI, ""},
 	{"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "", openAI, openrouter.OpenAI},
-	{"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "", messages, ""},
+	{"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", anthropic.DefaultBaseURL, "", messages, ""},
 	{"azure", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "", "", azure, ""},
 	{"ollama", "", "OLLAMA_HOST", "http://127.0.0.1:11434", "", openAI, openrouter.Ollama},
 }

@@ -15,6 +15,14 @@ var errGuessedWrong = errors.New("the tools have changed")
 // completeOnGuess asks while the offered tools are being confirmed. Nothing of
 // the reply is used before they are, and if they differ it asks again.
 func (r *run) completeOnGuess(ctx context.Context) (*chat.Turn, error) {
+	if r.Account.Budget.Max != nil { // a discarded reply would cost what nobody counts
+		live, err := r.Offer.Certain(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.offer(live)
+		return r.complete(ctx, nil)
+	}
 	guessCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var live []Tool
@@ -27,13 +35,6 @@ func (r *run) completeOnGuess(ctx context.Context) (*chat.Turn, error) {
 		}
 		return err
 	})
-	if r.Account.Budget.Max != nil { // a discarded reply would cost what nobody counts
-		if err := confirm(); err != nil && err != errGuessedWrong {
-			return nil, err
-		}
-		r.offer(live)
-		return r.complete(ctx, nil)
-	}
 	go confirm()
 
 	turn, err := r.complete(guessCtx, confirm)

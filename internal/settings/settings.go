@@ -38,12 +38,13 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 // and provider of its own, and has no limits but those that it sets, as its
 // caller's hold.
 func ResolveUsed(options Options, getenv func(string) string, sc *script.Script, caller *Settings) (*Settings, error) {
-	s, err := Resolve(options, getenv, sc)
-	if err != nil {
+	s := &Settings{Predicate: sc.AsksFor("exit")}
+	if err := s.applyScript(sc); err != nil {
 		return nil, err
 	}
-	var own Settings
-	err = own.applyScript(sc)
+	own := *s
+	err := s.applyUserSettings(options, getenv)
+	s.NoTools = s.NoTools || sc.NoTools
 	s.Timeout, s.MaxTurns, s.MaxCost, s.Tools = own.Timeout, own.MaxTurns, own.MaxCost, own.Tools
 	// What was meant for a local model must not go elsewhere unasked.
 	s.Provider = cmp.Or(own.Provider, caller.Provider)
