@@ -25,6 +25,9 @@ import (
 // patience ends a run that hangs. It is no speed target.
 const patience = time.Minute
 
+// programs are the packages that the tests build and run.
+var programs = []string{".", "../../internal/fake/fakemcp"}
+
 var (
 	// binary is the grsc under test, in a folder that it shares with fakemcp.
 	binary string
@@ -53,7 +56,8 @@ func buildAndTest(m *testing.M) error {
 	}
 	info, ok := debug.ReadBuildInfo()
 	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-o", dir, ".", "../../internal/fake/fakemcp")
+	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-o", dir)
+	build.Args = append(build.Args, programs...)
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building grsc: %w\n%s", err, out)
 	}
@@ -71,6 +75,24 @@ func buildAndTest(m *testing.M) error {
 	return nil
 }
 
+// dependOnSources lists the source folders of the programs. The test binary does
+// not contain their code, so go test would otherwise report a cached result
+// after they change. It notes only the files that are opened during a test.
+var dependOnSources = sync.OnceValue(func() error {
+	list := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.Dir}}{{end}}")
+	list.Args = append(list.Args, programs...)
+	dirs, err := list.Output()
+	if err != nil {
+		return fmt.Errorf("listing the sources: %w", err)
+	}
+	for dir := range strings.Lines(string(dirs)) {
+		if _, err := os.ReadDir(strings.TrimSpace(dir)); err != nil {
+			return err
+		}
+	}
+	return nil
+})
+
 // A sandbox is a folder and a fake provider, which are all that a run sees.
 type sandbox struct {
 	t      *testing.T
@@ -83,6 +105,7 @@ type sandbox struct {
 // was acceptable and each reply was used.
 func newSandbox(t *testing.T, replies ...casefile.Reply) *sandbox {
 	t.Helper()
+	must(t, dependOnSources())
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	s := &sandbox{t: t, dir: dir, server: fake.Start(replies...)}
