@@ -3,7 +3,7 @@ FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 ARG TARGETARCH
 WORKDIR /src
 COPY . .
-RUN go run ./internal/release -platforms linux/$TARGETARCH -out /out \
+RUN go run ./internal/dev/release -platforms linux/$TARGETARCH -out /out \
     && tar -xzf /out/*.tar.gz -C /out --strip-components=1
 
 FROM scratch

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/aldrinleal/garrascript/internal/corpus"
+	"github.com/aldrinleal/garrascript/internal/dev/corpus"
 )
 
 func TestOfficialCases(t *testing.T) {

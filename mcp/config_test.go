@@ -10,7 +10,7 @@ import (
 	"testing/quick"
 	"time"
 
-	"github.com/aldrinleal/garrascript/internal/corpus"
+	"github.com/aldrinleal/garrascript/internal/dev/corpus"
 )
 
 func TestParseConfig(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/quick"
 
-	"github.com/aldrinleal/garrascript/internal/corpus"
+	"github.com/aldrinleal/garrascript/internal/dev/corpus"
 )
 
 func mustParse(t testing.TB, path, text string) *Script {

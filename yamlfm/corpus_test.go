@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aldrinleal/garrascript/internal/corpus"
+	"github.com/aldrinleal/garrascript/internal/dev/corpus"
 )
 
 // decoded returns n as encoding/json would read it.

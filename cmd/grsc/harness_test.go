@@ -19,14 +19,14 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
-	"github.com/aldrinleal/garrascript/internal/fake"
+	"github.com/aldrinleal/garrascript/internal/dev/fake"
 )
 
 // patience ends a run that hangs. It is no speed target.
 const patience = time.Minute
 
 // programs are the packages that the tests build and run.
-var programs = []string{".", "../../internal/fake/fakemcp"}
+var programs = []string{".", "../../internal/dev/fake/fakemcp"}
 
 var (
 	// binary is the grsc under test, in a folder that it shares with fakemcp.

@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
-	"github.com/aldrinleal/garrascript/internal/fake"
+	"github.com/aldrinleal/garrascript/internal/dev/fake"
 )
 
 // A project is a sandbox with a .mcp.json, for a user who has a home elsewhere.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aldrinleal/garrascript/internal/fake"
+	"github.com/aldrinleal/garrascript/internal/dev/fake"
 )
 
 const (

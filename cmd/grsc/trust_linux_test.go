@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
-	"github.com/aldrinleal/garrascript/internal/fake"
+	"github.com/aldrinleal/garrascript/internal/dev/fake"
 )
 
 // install puts a script in the user's home, and returns its path.

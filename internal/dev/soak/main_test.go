@@ -48,7 +48,7 @@ func buildAndTest(m *testing.M) error {
 		return err
 	}
 	grsc = filepath.Join(dir, "grsc")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", grsc, "../../cmd/grsc")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", grsc, "../../../cmd/grsc")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // C's thread stacks would count towards the memory caps
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building grsc: %w\n%s", err, out)

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/aldrinleal/garrascript/internal/release/recipe"
+	"github.com/aldrinleal/garrascript/internal/dev/release/recipe"
 )
 
 const module = "github.com/aldrinleal/garrascript"
@@ -22,7 +22,7 @@ type lab struct {
 // build makes the benchmark's own programs with plain flags, and grsc as it is released.
 func (l *lab) build(ctx context.Context) error {
 	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", l.dir,
-		module+"/internal/bench/floor", module+"/internal/bench/peak", module+"/internal/bench/servers")
+		module+"/internal/dev/bench/floor", module+"/internal/dev/bench/peak", module+"/internal/dev/bench/servers")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
-	"github.com/aldrinleal/garrascript/internal/fake"
+	"github.com/aldrinleal/garrascript/internal/dev/fake"
 )
 
 // A project is a folder in which a script is run, with a cache that lasts

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aldrinleal/garrascript/internal/fake"
+	"github.com/aldrinleal/garrascript/internal/dev/fake"
 )
 
 const serveToken = "a-token-for-the-peers-tests-0123456789"

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/release/recipe"
+	"github.com/aldrinleal/garrascript/internal/dev/release/recipe"
 )
 
 const allPlatforms = "darwin/amd64,darwin/arm64,linux/amd64,linux/arm64,windows/amd64,windows/arm64"

@@ -18,7 +18,7 @@ import (
 var root, grsc string
 
 func TestMain(m *testing.M) {
-	root, _ = filepath.Abs("../..")
+	root, _ = filepath.Abs("../../..")
 	grsc = filepath.Join(root, ".tools", "bin", "grsc")
 	if out, err := exec.Command("go", "build", "-o", grsc, filepath.Join(root, "cmd", "grsc")).CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "%v\n%s", err, out)

@@ -16,7 +16,7 @@ import (
 func Path(t testing.TB, name string) string {
 	t.Helper()
 	_, self, _, _ := runtime.Caller(0)
-	beside := filepath.Join(filepath.Dir(self), "..", "..", "..", "shared", "data")
+	beside := filepath.Join(filepath.Dir(self), "..", "..", "..", "..", "shared", "data")
 	path := filepath.Join(cmp.Or(os.Getenv("GRSC_TEST_DATA"), beside), name)
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("no test data: %v", err)

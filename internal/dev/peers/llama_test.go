@@ -16,7 +16,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/aldrinleal/garrascript/internal/corpus"
+	"github.com/aldrinleal/garrascript/internal/dev/corpus"
 )
 
 // startLlama serves a model with random weights, and returns its URL. The model

@@ -68,7 +68,7 @@ func TestReleaseIsReproducible(t *testing.T) {
 	s.run(first, "go", "build", "-trimpath", "./cmd/grsc") // a build before the tag must leave no trace
 	for dir, setting := range map[string]string{first: "TZ=UTC", second: "GOFLAGS=-buildvcs=false -tags=nethttpomithttp2"} {
 		s.run(dir, "git", "tag", testTag)
-		s.run(dir, "env", setting, "go", "run", "-trimpath", "./internal/release", "-platforms", "linux/"+runtime.GOARCH)
+		s.run(dir, "env", setting, "go", "run", "-trimpath", "./internal/dev/release", "-platforms", "linux/"+runtime.GOARCH)
 		s.run(filepath.Join(dir, "dist"), "sha256sum", "--check", "SHA256SUMS")
 	}
 	s.run("", "diff", "-r", filepath.Join(first, "dist"), filepath.Join(second, "dist"))

@@ -20,8 +20,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/aldrinleal/garrascript/internal/fake"
-	"github.com/aldrinleal/garrascript/internal/release/recipe"
+	"github.com/aldrinleal/garrascript/internal/dev/fake"
+	"github.com/aldrinleal/garrascript/internal/dev/release/recipe"
 )
 
 const helloScript = "#!/bin/grsc\n\"\"\"\nUsage: hello [<name>]\n\"\"\"\n---\nGreet {{name}}.\n"
