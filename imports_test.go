@@ -13,12 +13,13 @@ const module = "github.com/aldrinleal/garrascript/"
 // layers orders the packages that grsc is built from. Each may import only
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
-	{"docopt", "yamlfm", "openrouter/chat", "internal/sse", "internal/jsonscan", "internal/web", "internal/console", "internal/child", "internal/store", "internal/casefile", "internal/confine"},
-	{"openrouter/internal"},
+	{"internal/status", "internal/typo", "internal/lines", "openrouter/chat"},
+	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child"},
+	{"internal/secret", "internal/web", "internal/files", "internal/casefile"},
+	{"internal/console", "internal/store", "openrouter/internal"},
 	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/toolschema", "internal/jsonschema", "internal/completion"},
-	{"internal/status"},
-	{"internal/input", "internal/run"},
-	{"internal/environ", "internal/trust", "internal/toolbox", "internal/batch", "internal/throttle", "internal/tape"},
+	{"internal/run"},
+	{"internal/environ", "internal/trust", "internal/mcptools", "internal/batch", "internal/throttle", "internal/replay"},
 	{"internal/provider", "internal/tools"},
 	{"internal/settings"},
 	{"internal/cli"},
@@ -27,7 +28,7 @@ var layers = [][]string{
 
 // only narrows what some packages may import.
 var only = map[string][]string{
-	"script":       {"docopt", "yamlfm"},
+	"script":       {"docopt", "yamlfm", "internal/typo", "internal/jsonscan"},
 	"internal/run": {"openrouter/chat", "internal/status", "internal/jsonscan"},
 }
 

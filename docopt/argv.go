@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 // A commandLine is argv sorted into options and other words.
@@ -175,7 +177,7 @@ func (u *Usage) unknownShort(name, word string, automatic bool) error {
 		}
 		return unknownOption(name, "")
 	}
-	if near := Nearest("-"+head, u.longNames(automatic)); near != "" {
+	if near := typo.Nearest("-"+head, u.longNames(automatic)); near != "" {
 		return unknownOption(head, near)
 	}
 	return argErrorf("unknown option %s in %s", name, word)
@@ -200,7 +202,7 @@ func (u *Usage) splitLong(word string, automatic bool) ([]use, error) {
 	}
 	switch len(longer) {
 	case 0:
-		near := Nearest(name, u.longNames(automatic))
+		near := typo.Nearest(name, u.longNames(automatic))
 		if near == "" && hasSpace(word) {
 			return nil, nil
 		}

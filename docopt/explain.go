@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 // An attempt is how far one pattern comes with a command line that it does not match.
@@ -30,7 +32,7 @@ func newAttempt(p *pattern, c *commandLine, w words) *attempt {
 		}
 	}
 	if a.left() > 0 {
-		a.near = Nearest(w.list[len(a.bound)], a.expectedCommands())
+		a.near = typo.Nearest(w.list[len(a.bound)], a.expectedCommands())
 	}
 	return a
 }
@@ -143,7 +145,7 @@ func leftOver(attempts []*attempt) error {
 	if _, settled := best.words.roles[len(best.bound)]; settled && len(commands) > 0 {
 		return argErrorf("missing command: %s", list(distinct(commands)))
 	}
-	if near := Nearest(word, commands); near != "" {
+	if near := typo.Nearest(word, commands); near != "" {
 		return argErrorf("unknown command %s; did you mean %s?", quote(word), near)
 	}
 	if len(commands) > 0 {

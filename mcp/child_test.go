@@ -16,12 +16,12 @@ import (
 )
 
 // childServer is the test binary in a role of playChild.
-func childServer(t testing.TB, role string) Server {
+func childServer(t testing.TB, role string) ServerConfig {
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Server{Transport: Stdio, Command: self, Env: map[string]string{
+	return ServerConfig{Transport: Stdio, Command: self, Env: map[string]string{
 		"MCP_TEST_ROLE": role,
 		"GORACE":        "atexit_sleep_ms=0",
 		"GOCOVERDIR":    t.TempDir(), // or a child built with -cover warns on stderr

@@ -37,7 +37,7 @@ type Options struct {
 
 // A Client is a connection to one server. It is safe for concurrent use.
 type Client struct {
-	server  Server
+	server  ServerConfig
 	options Options
 	timing  timing
 	remote  *remote // nil for a child
@@ -77,11 +77,11 @@ type timing struct {
 // The context bounds connecting only. If Connect fails, no child is left.
 // Errors end with a child's last output. They hold no header values, and no
 // more of the URL than its host.
-func Connect(ctx context.Context, s Server, o Options) (*Client, error) {
+func Connect(ctx context.Context, s ServerConfig, o Options) (*Client, error) {
 	return connect(ctx, s, o, timing{startup: max(30*time.Second, s.Timeout), silence: time.Second})
 }
 
-func connect(ctx context.Context, s Server, o Options, t timing) (_ *Client, err error) {
+func connect(ctx context.Context, s ServerConfig, o Options, t timing) (_ *Client, err error) {
 	c := &Client{server: s, options: o, timing: t, log: &childLog{emit: o.Stderr}, session: newSession()}
 	if s.Transport == HTTP || s.Transport == SSE {
 		if c.remote, err = newRemote(s, o); err != nil {

@@ -16,7 +16,7 @@ func ExampleConnect() {
 	defer server.Close()
 
 	ctx := context.Background()
-	client, err := mcp.Connect(ctx, mcp.Server{Transport: mcp.HTTP, URL: server.URL}, mcp.Options{})
+	client, err := mcp.Connect(ctx, mcp.ServerConfig{Transport: mcp.HTTP, URL: server.URL}, mcp.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

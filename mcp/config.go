@@ -21,7 +21,7 @@ const (
 )
 
 // A Server says how to start or reach one MCP server.
-type Server struct {
+type ServerConfig struct {
 	Name      string
 	Transport Transport
 
@@ -56,12 +56,12 @@ func (e *ConfigError) Error() string {
 // comments and trailing commas included. It returns the servers sorted by name
 // and unexpanded, without those that are switched off or have an empty URL.
 // Unknown keys are ignored. An error is a [*ConfigError].
-func ParseConfig(data []byte) ([]Server, error) {
+func ParseConfig(data []byte) ([]ServerConfig, error) {
 	if len(data) > MaxConfigSize {
 		return nil, &ConfigError{1, 1, fmt.Sprintf("file is larger than %d MiB", MaxConfigSize>>20)}
 	}
 	f := &configFile{source: bytes.TrimPrefix(data, []byte("\uFEFF"))}
-	var servers []Server
+	var servers []ServerConfig
 	seen := make(map[string]bool)
 	for _, entry := range f.entries(f.root()) {
 		if seen[entry.key] {
@@ -75,7 +75,7 @@ func ParseConfig(data []byte) ([]Server, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
-	slices.SortFunc(servers, func(a, b Server) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(servers, func(a, b ServerConfig) int { return strings.Compare(a.Name, b.Name) })
 	return servers, nil
 }
 
@@ -102,7 +102,7 @@ func (f *configFile) entries(root setting) []setting {
 }
 
 // server reads an entry, and reports false for one that is passed over.
-func (f *configFile) server(entry setting) (s Server, wanted bool) {
+func (f *configFile) server(entry setting) (s ServerConfig, wanted bool) {
 	if !entry.is('{') {
 		f.fail(entry, `server %q must be an object, as in {"mcpServers": {"name": {"command": "..."}}}`, entry.key)
 	}
@@ -124,7 +124,7 @@ func (f *configFile) server(entry setting) (s Server, wanted bool) {
 		return s, false
 	}
 
-	s = Server{Name: entry.key, Transport: f.transport(entry.key, fields["type"], command), Timeout: f.timeout(fields["timeout"])}
+	s = ServerConfig{Name: entry.key, Transport: f.transport(entry.key, fields["type"], command), Timeout: f.timeout(fields["timeout"])}
 	switch {
 	case s.Name == "":
 		f.fail(entry, "server has an empty name")

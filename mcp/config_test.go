@@ -14,9 +14,9 @@ import (
 )
 
 func TestParseConfig(t *testing.T) {
-	local := []Server{{Name: "a", Transport: Stdio, Command: "x"}}
-	remote := []Server{{Name: "a", Transport: HTTP, URL: "u"}}
-	for text, want := range map[string][]Server{
+	local := []ServerConfig{{Name: "a", Transport: Stdio, Command: "x"}}
+	remote := []ServerConfig{{Name: "a", Transport: HTTP, URL: "u"}}
+	for text, want := range map[string][]ServerConfig{
 		"":                     nil,
 		"\uFEFF \r\n// none":   nil,
 		`{"mcpServers": null}`: nil,

@@ -23,8 +23,8 @@ func (e *UnsetError) Error() string {
 	return "variables " + strings.Join(e.Names, ", ") + " are not set"
 }
 
-// Variables returns, sorted, the names that [Server.Expand] may look up.
-func (s Server) Variables() []string {
+// Variables returns, sorted, the names that [ServerConfig.Expand] may look up.
+func (s ServerConfig) Variables() []string {
 	names := make(map[string]bool)
 	s.Expand(func(name string) (string, bool) {
 		names[name] = true
@@ -43,7 +43,7 @@ func (s Server) Variables() []string {
 //	${input:id}           never set, as there is nobody to ask
 //
 // All else stays, $NAME too. Missing variables give an [*UnsetError].
-func (s Server) Expand(lookup func(name string) (string, bool)) (Server, error) {
+func (s ServerConfig) Expand(lookup func(name string) (string, bool)) (ServerConfig, error) {
 	e := expander{lookup: lookup}
 	s.Command, s.Dir, s.URL = e.expand(s.Command), e.expand(s.Dir), e.expand(s.URL)
 	s.Args, s.Env, s.Headers = slices.Clone(s.Args), maps.Clone(s.Env), maps.Clone(s.Headers)
@@ -57,10 +57,10 @@ func (s Server) Expand(lookup func(name string) (string, bool)) (Server, error) 
 	}
 	if len(e.unset) > 0 {
 		slices.Sort(e.unset)
-		return Server{}, &UnsetError{slices.Compact(e.unset)}
+		return ServerConfig{}, &UnsetError{slices.Compact(e.unset)}
 	}
 	if e.added > maxExpansion {
-		return Server{}, fmt.Errorf("variables expand to more than %d MiB", maxExpansion>>20)
+		return ServerConfig{}, fmt.Errorf("variables expand to more than %d MiB", maxExpansion>>20)
 	}
 	return s, nil
 }

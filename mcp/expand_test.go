@@ -31,7 +31,7 @@ func TestExpand(t *testing.T) {
 		deep:                                      deep,
 		deep + "x" + strings.Repeat("}", 100_000): "x",
 	} {
-		s, err := Server{Command: text}.Expand(sampleVariable)
+		s, err := ServerConfig{Command: text}.Expand(sampleVariable)
 		got := s.Command
 		if err != nil {
 			got = err.Error()
@@ -43,8 +43,8 @@ func TestExpand(t *testing.T) {
 }
 
 func TestExpandCopiesEveryField(t *testing.T) {
-	with := func(v string) Server {
-		return Server{Name: "${A}", Command: v, Args: []string{v}, Dir: v, URL: v,
+	with := func(v string) ServerConfig {
+		return ServerConfig{Name: "${A}", Command: v, Args: []string{v}, Dir: v, URL: v,
 			Env: map[string]string{"${A}": v}, Headers: map[string]string{"${A}": v}}
 	}
 	s := with("${A}")
@@ -56,14 +56,14 @@ func TestExpandCopiesEveryField(t *testing.T) {
 
 func TestExpandLimit(t *testing.T) {
 	big := strings.Repeat("x", 1<<20)
-	_, err := Server{URL: strings.Repeat("${A}", 10_000)}.Expand(func(string) (string, bool) { return big, true })
+	_, err := ServerConfig{URL: strings.Repeat("${A}", 10_000)}.Expand(func(string) (string, bool) { return big, true })
 	if err == nil || !strings.Contains(err.Error(), "8 MiB") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestVariables(t *testing.T) {
-	s := Server{Command: "${C:-${B}}", Args: []string{"${env:A} ${C} $D ${workspaceFolder} ${input:x}"}}
+	s := ServerConfig{Command: "${C:-${B}}", Args: []string{"${env:A} ${C} $D ${workspaceFolder} ${input:x}"}}
 	if got := s.Variables(); !slices.Equal(got, []string{"A", "B", "C"}) {
 		t.Errorf("got %q", got)
 	}
@@ -72,7 +72,7 @@ func TestVariables(t *testing.T) {
 func FuzzExpand(f *testing.F) {
 	f.Add("${A:-${env:B}} {${input:c}} ${")
 	f.Fuzz(func(t *testing.T, text string) {
-		s := Server{URL: text}
+		s := ServerConfig{URL: text}
 		names := s.Variables()
 		s.Expand(func(name string) (string, bool) {
 			if !slices.Contains(names, name) {
@@ -83,7 +83,7 @@ func FuzzExpand(f *testing.F) {
 	})
 }
 
-func ExampleServer_Expand() {
+func ExampleServerConfig_Expand() {
 	servers, _ := ParseConfig([]byte(`{"mcpServers": {"notes": {"url": "http://localhost:${PORT:-8080}/mcp"}}}`))
 	s, _ := servers[0].Expand(func(string) (string, bool) { return "", false })
 	fmt.Println(s.Name, s.Transport, s.URL)

@@ -40,7 +40,7 @@ func (x exchange) hang() { <-x.r.Context().Done() }
 
 // httpServer answers with script or, where that writes nothing, with usual.
 // The journal names each request by its JSON-RPC method, or else its HTTP one.
-func httpServer(t testing.TB, usual func(wire) string, script func(exchange)) (Server, *journal) {
+func httpServer(t testing.TB, usual func(wire) string, script func(exchange)) (ServerConfig, *journal) {
 	log := new(journal)
 	ts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := exchange{w: w, r: r}
@@ -63,7 +63,7 @@ func httpServer(t testing.TB, usual func(wire) string, script func(exchange)) (S
 		}
 	}))
 	t.Cleanup(ts.Close)
-	return Server{Transport: HTTP, URL: ts.URL + "/mcp"}, log
+	return ServerConfig{Transport: HTTP, URL: ts.URL + "/mcp"}, log
 }
 
 func on(method string, script func(exchange)) func(exchange) {
@@ -75,7 +75,7 @@ func on(method string, script func(exchange)) func(exchange) {
 }
 
 // eventServer is an HTTP+SSE server that names this endpoint.
-func eventServer(t *testing.T, endpoint string) (Server, *journal) {
+func eventServer(t *testing.T, endpoint string) (ServerConfig, *journal) {
 	replies := make(chan string, 10)
 	return httpServer(t, wire.legacy, func(x exchange) {
 		switch {
@@ -210,7 +210,7 @@ func TestHeadersStayWithTheirOrigin(t *testing.T) {
 	})
 	points, _ := eventServer(t, other.URL)
 	for _, client := range []*http.Client{nil, {Transport: &http.Transport{DisableKeepAlives: true}}} {
-		for _, s := range []Server{redirects, points} {
+		for _, s := range []ServerConfig{redirects, points} {
 			s.Headers = map[string]string{"X-Key": "secret"}
 			_, err := Connect(t.Context(), s, Options{HTTP: client})
 			checkError(t, err, "origin", false)

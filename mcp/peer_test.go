@@ -126,12 +126,12 @@ func (j *journal) await(t *testing.T, text string) {
 }
 
 // mustConnect allows the probe so much silence that a busy machine cannot pass for it.
-func mustConnect(t testing.TB, s Server, o Options) *Client {
+func mustConnect(t testing.TB, s ServerConfig, o Options) *Client {
 	t.Helper()
 	return mustConnectAfter(t, s, o, 20*time.Second)
 }
 
-func mustConnectAfter(t testing.TB, s Server, o Options, silence time.Duration) *Client {
+func mustConnectAfter(t testing.TB, s ServerConfig, o Options, silence time.Duration) *Client {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel() // which the connection must outlive

@@ -15,7 +15,7 @@ import (
 // Program returns the absolute path of the file that s.Command stands for. A
 // bare name is looked up in the PATH that the child would have, given environ
 // and s.Env. Relative paths start at s.Dir.
-func (s Server) Program(environ []string) (string, error) {
+func (s ServerConfig) Program(environ []string) (string, error) {
 	path, err := child.Find(s.Command, s.Dir, filepath.SplitList(getenv(s.environ(environ), "PATH")))
 	if err != nil {
 		return "", fmt.Errorf("cannot run %q: %w", s.Command, rootCause(err))
@@ -25,7 +25,7 @@ func (s Server) Program(environ []string) (string, error) {
 
 // environ returns base with s.Env after it. It is never nil, which os/exec
 // takes for the environment of this process.
-func (s Server) environ(base []string) []string {
+func (s ServerConfig) environ(base []string) []string {
 	env := append([]string{}, base...)
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		env = append(env, name+"="+s.Env[name])

@@ -34,7 +34,7 @@ type remote struct {
 	shared bool // the client's connections belong to the caller
 }
 
-func newRemote(s Server, o Options) (*remote, error) {
+func newRemote(s ServerConfig, o Options) (*remote, error) {
 	u, err := url.Parse(s.URL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("url is not a valid http:// or https:// address")

@@ -21,7 +21,7 @@ func ExampleService_Handler() {
 	defer server.Close()
 
 	ctx := context.Background()
-	client, err := mcp.Connect(ctx, mcp.Server{
+	client, err := mcp.Connect(ctx, mcp.ServerConfig{
 		Transport: mcp.HTTP,
 		URL:       server.URL + "/mcp",
 		Headers:   map[string]string{"Authorization": "Bearer secret"},

@@ -16,7 +16,7 @@ import (
 func connectTo(t testing.TB, s *Service, era Era) *Client {
 	server := httptest.NewServer(s.Handler("secret"))
 	t.Cleanup(server.Close)
-	return mustConnect(t, Server{Transport: HTTP, URL: server.URL + "/mcp", Headers: map[string]string{"Authorization": "Bearer secret"}}, Options{Era: era})
+	return mustConnect(t, ServerConfig{Transport: HTTP, URL: server.URL + "/mcp", Headers: map[string]string{"Authorization": "Bearer secret"}}, Options{Era: era})
 }
 
 // postTo makes an authorized request. The headers are lines; an empty one is removed.

@@ -19,7 +19,7 @@ const linger = 200 * time.Millisecond
 
 // A stdio link runs the server as a child, with a message on each line.
 type stdio struct {
-	server  Server
+	server  ServerConfig
 	environ []string
 	log     *childLog
 

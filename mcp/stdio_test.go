@@ -77,7 +77,7 @@ func TestChildCannotStart(t *testing.T) {
 	if want := "server ended with exit status 3\n  API_KEY is missing"; fmt.Sprint(err) != want {
 		t.Errorf("got %q, want %q", err, want)
 	}
-	_, err = Connect(t.Context(), Server{Command: "go"}, Options{})
+	_, err = Connect(t.Context(), ServerConfig{Command: "go"}, Options{})
 	checkError(t, err, `cannot run "go": executable file not found`, false)
 	s := childServer(t, "legacy")
 	s.Dir = filepath.Join(t.TempDir(), "absent")
@@ -271,7 +271,7 @@ func TestChildSurroundings(t *testing.T) {
 func TestProgram(t *testing.T) {
 	self := childServer(t, "").Command
 	dir, name := filepath.Split(self)
-	for _, s := range []Server{
+	for _, s := range []ServerConfig{
 		{Command: self, Dir: t.TempDir()},
 		{Command: "./" + name, Dir: dir},
 		{Command: name, Env: map[string]string{"PATH": t.TempDir() + string(os.PathListSeparator) + dir}},
@@ -281,7 +281,7 @@ func TestProgram(t *testing.T) {
 			t.Errorf("%+v: got %q, %v", s, got, err)
 		}
 	}
-	if _, err := (Server{Command: name, Dir: dir}).Program(nil); !errors.Is(err, exec.ErrNotFound) {
+	if _, err := (ServerConfig{Command: name, Dir: dir}).Program(nil); !errors.Is(err, exec.ErrNotFound) {
 		t.Errorf("without a PATH: %v", err)
 	}
 }

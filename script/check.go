@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 // MaxFindings is the number of findings at which [Script.Check] stops.
@@ -123,7 +124,7 @@ func isNameLike(name string) bool {
 func (c *checker) meaning(name string) string {
 	prefix := ""
 	if i := strings.IndexAny(name, ".:"); i >= 0 {
-		switch rest := name[i+1:]; docopt.Nearest(name[:i], []string{"env", "file"}) {
+		switch rest := name[i+1:]; typo.Nearest(name[:i], []string{"env", "file"}) {
 		case "env":
 			if isIdentifier(rest) {
 				return "env." + rest
@@ -132,7 +133,7 @@ func (c *checker) meaning(name string) string {
 			prefix, name = "file.", rest
 		}
 	}
-	nearest := docopt.Nearest(name, c.names)
+	nearest := typo.Nearest(name, c.names)
 	if nearest == "" || nearest == stdinKey {
 		return nearest
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 // ParseJSONArgs reads an object that fits [Script.ArgsSchema], and returns what
@@ -65,7 +66,7 @@ func findProperty(key string, all []*property, meanings map[string][]*property) 
 		return nil, argErrorf("%q could mean %s", key, strings.Join(propertyNames(found), " or "))
 	}
 	names := propertyNames(all)
-	if near := docopt.Nearest(strings.Trim(key, "<->"), names); near != "" {
+	if near := typo.Nearest(strings.Trim(key, "<->"), names); near != "" {
 		return nil, argErrorf("unknown key %.60q; did you mean %q?", key, near)
 	}
 	return nil, argErrorf("unknown key %.60q; the script takes %s", key, cmp.Or(strings.Join(names, ", "), "no arguments"))

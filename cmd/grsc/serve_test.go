@@ -58,9 +58,9 @@ type served struct {
 
 func (s *sandbox) serve(transport mcp.Transport, args ...string) served {
 	s.t.Helper()
-	server := mcp.Server{Name: "grsc", Transport: transport, Command: binary, Args: append([]string{"serve"}, args...), Dir: s.dir}
+	server := mcp.ServerConfig{Name: "grsc", Transport: transport, Command: binary, Args: append([]string{"serve"}, args...), Dir: s.dir}
 	if transport == mcp.HTTP {
-		server = mcp.Server{Name: "grsc", Transport: transport, URL: s.listen(args...), Headers: map[string]string{"Authorization": "Bearer " + serveToken}}
+		server = mcp.ServerConfig{Name: "grsc", Transport: transport, URL: s.listen(args...), Headers: map[string]string{"Authorization": "Bearer " + serveToken}}
 	}
 	forkLock.RLock()
 	defer forkLock.RUnlock()

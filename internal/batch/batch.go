@@ -9,9 +9,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/store"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
@@ -146,7 +146,7 @@ func (b *batch) work(ctx context.Context, turn int, l line) {
 	}
 	b.tally.count(res, err)
 
-	data, err := store.Line(res)
+	data, err := jsonscan.Line(res)
 	switch {
 	case err != nil:
 		b.abort(status.BadOutput.Errorf("the result of line %d could not be written: %w", l.number, err))

@@ -55,10 +55,10 @@ func (r *rig) prepare(line string) (Task, error) {
 			case "slow":
 				time.Sleep(time.Hour)
 			case "down":
-				err = &chat.Error{Msg: "secret is down"}
+				err = run.WithStatus(&chat.Error{Msg: "secret is down"})
 			case "key":
 				time.Sleep(time.Second)
-				err = &chat.Error{Kind: chat.BadKey, Msg: "bad key"}
+				err = run.WithStatus(&chat.Error{Kind: chat.BadKey, Msg: "bad key"})
 			case "budget":
 				time.Sleep(time.Second)
 				err = status.NoAnswer.Errorf("%w is reached", run.ErrBudget)

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/toolbox"
 	"github.com/aldrinleal/garrascript/mcp"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -74,7 +74,7 @@ func (p *program) runBelow(ctx context.Context, caller *run.Job, arguments []byt
 	if err != nil {
 		return 0, err
 	}
-	job.Offer.Tools = toolbox.Patterns(p.settings.Tools).Filter(offered)
+	job.Offer.Tools = mcptools.Patterns(p.settings.Tools).Filter(offered)
 	job.Admit, job.Log = caller.Admit, nestedLog{caller.Log, p.script.Name + ": "}
 	return job.Run(ctx)
 }

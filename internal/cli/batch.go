@@ -9,7 +9,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/batch"
 	"github.com/aldrinleal/garrascript/internal/console"
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -52,7 +52,7 @@ func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (i
 		if err != nil {
 			return nil, status.Usage.Errorf("%v", err)
 		}
-		return p.job(args, &input.Source{Stdin: strings.NewReader("")}, &run.Account{MaxTurns: set.MaxTurns, Budget: budget}, 0)
+		return p.job(args, &files.Source{Stdin: strings.NewReader("")}, &run.Account{MaxTurns: set.MaxTurns, Budget: budget}, 0)
 	}
 	if console.IsTerminal(c.Stdin) {
 		c.console.Activity("reading lines from the terminal; Ctrl-D ends them")
@@ -94,7 +94,7 @@ func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (i
 // dryRunBatch shows the request of the first line.
 func (c *command) dryRunBatch(p *program, prepare func(string) (*run.Job, error)) error {
 	lines := bufio.NewScanner(c.Stdin)
-	lines.Buffer(nil, input.MaxRun)
+	lines.Buffer(nil, files.MaxRun)
 	for lines.Scan() {
 		if line := strings.TrimPrefix(lines.Text(), "\uFEFF"); strings.TrimSpace(line) != "" {
 			job, err := prepare(line)

@@ -59,6 +59,7 @@ func newCommand(p Process) *command {
 
 func (c *command) main(ctx context.Context) int {
 	code, err := c.dispatch(ctx)
+	err = withStatus(err)
 	c.console.Close()
 	if c.json && ctx.Err() == nil {
 		err = cmp.Or(c.printReport(code, err), err)

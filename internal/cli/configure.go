@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/toolbox"
 	"github.com/aldrinleal/garrascript/internal/trust"
 	"github.com/aldrinleal/garrascript/mcp"
 )
@@ -35,7 +35,7 @@ func (s *session) configure() (err error) {
 }
 
 // loadServers returns the servers whose tools may be offered, unexpanded.
-func (s *session) loadServers(gate *trust.Gate) ([]mcp.Server, error) {
+func (s *session) loadServers(gate *trust.Gate) ([]mcp.ServerConfig, error) {
 	set := s.settings
 	if s.player != nil || set.NoMCP || set.NoTools || set.Tools != nil && len(set.Tools) == 0 {
 		return nil, nil
@@ -44,14 +44,14 @@ func (s *session) loadServers(gate *trust.Gate) ([]mcp.Server, error) {
 	if config == nil || err != nil {
 		return nil, err
 	}
-	wanted := toolbox.Patterns(set.Tools).CanMatch
+	wanted := mcptools.Patterns(set.Tools).CanMatch
 	if set.MCPConfig == "" || !s.typed(set.MCPConfig) {
 		if ok, err := s.allows(gate, config.subject(wanted)); !ok {
 			return nil, err
 		}
 	}
 	servers, err := config.servers()
-	return slices.DeleteFunc(servers, func(server mcp.Server) bool { return !wanted(server.Name) }), err
+	return slices.DeleteFunc(servers, func(server mcp.ServerConfig) bool { return !wanted(server.Name) }), err
 }
 
 // loadEnv starts from the env files that the user chose, and lets each other
@@ -135,7 +135,7 @@ func (s *session) typed(path string) bool {
 	return filepath.IsAbs(path) && !strings.Contains(shebang, "PWD") || !mayName || !s.mayBeExecuted(s.called)
 }
 
-func serverVariables(servers []mcp.Server) []string {
+func serverVariables(servers []mcp.ServerConfig) []string {
 	var names []string
 	for _, server := range servers {
 		names = append(names, server.Variables()...)
@@ -160,7 +160,7 @@ func (s *session) expandServers() error {
 			return status.BadInput.Errorf("MCP server %s: %w", server.Name, err)
 		}
 	}
-	s.servers = slices.DeleteFunc(s.servers, func(server mcp.Server) bool { return server.Transport != mcp.Stdio && server.URL == "" })
+	s.servers = slices.DeleteFunc(s.servers, func(server mcp.ServerConfig) bool { return server.Transport != mcp.Stdio && server.URL == "" })
 	return nil
 }
 

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/replay"
 	"github.com/aldrinleal/garrascript/internal/run"
-	"github.com/aldrinleal/garrascript/internal/tape"
 )
 
 // A host is all that a session knows of the command that it works for.
@@ -13,9 +13,9 @@ type host struct {
 	keys    keyring                  // of every provider
 	locate  func(path string) string // finds a file that the command line names
 
-	tape     tape.Tape // the recorder or the player, if there is one
-	recorder *tape.Recorder
-	player   *tape.Player
+	tape     replay.Tape // the recorder or the player, if there is one
+	recorder *replay.Recorder
+	player   *replay.Player
 }
 
 // report returns the outcome of a run that ended with code or err, with no

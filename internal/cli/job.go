@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/console"
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -15,7 +15,7 @@ import (
 
 // job fills in the script, for a run that is depth scripts down. The run keeps
 // its answer in the account, unless the caller gives it a Stdout.
-func (p *program) job(args script.Args, source *input.Source, account *run.Account, depth int) (*run.Job, error) {
+func (p *program) job(args script.Args, source *files.Source, account *run.Account, depth int) (*run.Job, error) {
 	s := p.session
 	if s.player != nil && s.player.Lenient {
 		source.Open = s.caseOpener(source.Confined)
@@ -28,7 +28,7 @@ func (p *program) job(args script.Args, source *input.Source, account *run.Accou
 	}
 	prompt, err := p.script.Render(args, in)
 	if err != nil {
-		return nil, err
+		return nil, withStatus(err)
 	}
 	set, con := p.settings, s.console
 	job := &run.Job{
@@ -76,7 +76,7 @@ func (p *program) jobFor(arguments []byte, account *run.Account, depth int) (*ru
 	if err != nil {
 		return nil, status.Usage.Errorf("%v", err)
 	}
-	return p.job(args, &input.Source{Stdin: strings.NewReader(""), Confined: true}, account, depth)
+	return p.job(args, &files.Source{Stdin: strings.NewReader(""), Confined: true}, account, depth)
 }
 
 func messagesOf(prompt *script.Prompt) []chat.Message {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/mcptools"
+	"github.com/aldrinleal/garrascript/internal/replay"
 	"github.com/aldrinleal/garrascript/internal/run"
-	"github.com/aldrinleal/garrascript/internal/tape"
-	"github.com/aldrinleal/garrascript/internal/toolbox"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -46,7 +46,7 @@ func (p *program) putOnTape(job *run.Job, args script.Args, in script.Input) err
 	}
 	in.Env = func(name string) (string, error) {
 		mask(name)
-		return tape.Placeholder(name), nil
+		return replay.Placeholder(name), nil
 	}
 	prompt, err := p.script.Render(args, in)
 	if err != nil {
@@ -57,7 +57,7 @@ func (p *program) putOnTape(job *run.Job, args script.Args, in script.Input) err
 	}
 	shown := *job
 	shown.Request.Messages = messagesOf(prompt)
-	job.Model = s.tape.Model(job.Model, tape.Opening{
+	job.Model = s.tape.Model(job.Model, replay.Opening{
 		Messages: shown.FirstRequest().Messages,
 		Replaces: len(job.FirstRequest().Messages),
 	})
@@ -73,7 +73,7 @@ func (s *session) replayedTools() []run.Tool {
 			tools = append(tools, run.Tool{Tool: chat.Tool{Name: name}})
 		}
 	}
-	return toolbox.Patterns(s.settings.Tools).Filter(tools)
+	return mcptools.Patterns(s.settings.Tools).Filter(tools)
 }
 
 // caseOpener opens the files that a case holds, or else those beside it.
@@ -83,7 +83,7 @@ func (s *session) caseOpener(confined bool) func(string) (io.ReadCloser, error) 
 			return io.NopCloser(strings.NewReader(data)), nil
 		}
 		if confined {
-			return input.OpenConfined(s.locate(""), path)
+			return files.OpenConfined(s.locate(""), path)
 		}
 		return os.Open(s.locate(path))
 	}

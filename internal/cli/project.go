@@ -12,7 +12,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/trust"
@@ -38,11 +38,11 @@ func readMCPConfig(path string) (*mcpConfig, error) {
 			return nil, status.BadInput.Errorf("%s is not a regular file", path)
 		}
 	}
-	text, err := input.File(path, mcp.MaxConfigSize)
+	text, err := files.ReadText(path, mcp.MaxConfigSize)
 	return &mcpConfig{path, text}, err
 }
 
-func (c *mcpConfig) servers() ([]mcp.Server, error) {
+func (c *mcpConfig) servers() ([]mcp.ServerConfig, error) {
 	servers, err := mcp.ParseConfig([]byte(c.text))
 	if at := (*mcp.ConfigError)(nil); errors.As(err, &at) && at.Line > 0 {
 		return nil, status.BadInput.Errorf("%s:%d:%d: %s", c.path, at.Line, at.Col, at.Msg)
@@ -57,7 +57,7 @@ func (c *mcpConfig) servers() ([]mcp.Server, error) {
 func (c *mcpConfig) subject(wanted func(server string) bool) trust.File {
 	return trust.File{Path: c.path, Text: c.text, Effects: func() ([]string, error) {
 		servers, err := c.servers()
-		if !slices.ContainsFunc(servers, func(s mcp.Server) bool { return wanted(s.Name) }) {
+		if !slices.ContainsFunc(servers, func(s mcp.ServerConfig) bool { return wanted(s.Name) }) {
 			return nil, err
 		}
 		var effects []string
@@ -69,7 +69,7 @@ func (c *mcpConfig) subject(wanted func(server string) bool) trust.File {
 }
 
 // describeServer shows no value of a variable or header, which may be secret.
-func describeServer(s mcp.Server) string {
+func describeServer(s mcp.ServerConfig) string {
 	text := "contact " + console.Words(withoutSecrets(s.URL))
 	if s.Transport == mcp.Stdio {
 		text = "run " + console.Words(append([]string{s.Command}, s.Args...)...)

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/store"
 )
 
 // checkRecordable finds out before anything is paid for that a case can be
@@ -69,7 +69,7 @@ func (s *session) saveRecording(ctx context.Context, args []string, ended int) e
 }
 
 func saveCase(path string, c *casefile.Case) error {
-	if err := store.Replace(path, c.Format(), 0o644); err != nil {
+	if err := files.Replace(path, c.Format(), 0o644); err != nil {
 		return status.BadOutput.Errorf("%s cannot be written: %w", path, err)
 	}
 	return nil

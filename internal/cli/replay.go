@@ -9,17 +9,17 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/replay"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/tape"
 )
 
 // maxCase leaves room for the largest input, quoted, beside its request.
 const maxCase = 512 << 20
 
 func loadCase(path string) (*casefile.Case, error) {
-	text, err := input.File(path, maxCase)
+	text, err := files.ReadText(path, maxCase)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (c *command) setUpTape(options settings.Options, user *settings.Settings) e
 	case user.Record != "" && (user.Replay != "" || user.DryRun || c.player != nil):
 		return status.Usage.Errorf("--record needs a real run")
 	case user.Record != "":
-		c.recorder = tape.NewRecorder(c.console.Redact)
+		c.recorder = replay.NewRecorder(c.console.Redact)
 		c.tape = c.recorder
 		return checkRecordable(user.Record)
 	case c.player == nil:
@@ -48,7 +48,7 @@ func (c *command) setUpTape(options settings.Options, user *settings.Settings) e
 		if err != nil {
 			return err
 		}
-		if c.player, err = tape.NewPlayer(user.Replay, recorded, c.console.Redact); err != nil {
+		if c.player, err = replay.NewPlayer(user.Replay, recorded, c.console.Redact); err != nil {
 			return err
 		}
 		recordedOptions, _, _ := settings.ParseOptions(argsOf(recorded, func(path string) string {
@@ -103,7 +103,7 @@ func replayCase(ctx context.Context, path string, c *casefile.Case) (outcome cas
 		CatchSignals: func() {},
 	})
 	inner.locate = folders.locate
-	if inner.player, err = tape.NewPlayer(path, c, inner.console.Redact); err != nil {
+	if inner.player, err = replay.NewPlayer(path, c, inner.console.Redact); err != nil {
 		return outcome, err
 	}
 	inner.player.Lenient = true

@@ -10,11 +10,11 @@ import (
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/console"
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/store"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -111,7 +111,7 @@ func (c *command) loadScript(args []string) (sc *script.Script, argv []string, e
 
 // runOnce runs p on the command's own streams.
 func (c *command) runOnce(ctx context.Context, p *program, args script.Args) (int, error) {
-	source := &input.Source{Stdin: c.Stdin}
+	source := &files.Source{Stdin: c.Stdin}
 	if console.IsTerminal(c.Stdin) {
 		source.BeforeStdin = func() { c.console.Activity("reading the input from the terminal; Ctrl-D ends it") }
 	}
@@ -164,7 +164,7 @@ func (c *command) dryRun(p *program, job *run.Job) error {
 
 // printReport prints the line that --json asks for, of a run that ended with code or err.
 func (c *command) printReport(code int, err error) error {
-	line, err := store.Line(c.report(&c.account, code, err))
+	line, err := jsonscan.Line(c.report(&c.account, code, err))
 	if err != nil {
 		return err
 	}

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/replay"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/tape"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -53,24 +53,21 @@ func (s *session) promptVariable(name string) (string, error) {
 		return "", errors.New("a provider's key cannot go into a prompt")
 	}
 	if value == "" && s.player != nil {
-		return tape.Placeholder(name), nil // the prompt was not empty when it was recorded
+		return replay.Placeholder(name), nil // the prompt was not empty when it was recorded
 	}
 	return value, nil
 }
 
 // fileReader returns what reads a run's files. The session's own secrets are
 // not for a model or a remote client to choose.
-func (s *session) fileReader(source *input.Source) func(string) (script.File, error) {
-	if !source.Confined {
-		return source.File
-	}
+func (s *session) fileReader(source *files.Source) func(string) (script.File, error) {
 	return func(path string) (script.File, error) {
 		f, err := source.File(path)
 		isEnvFile := slices.ContainsFunc(s.env.Files, func(env *environ.File) bool { return env.Text == f.Text })
-		if f.Text != "" && (isEnvFile || s.keys.occursIn(f.Text)) {
+		if source.Confined && f.Text != "" && (isEnvFile || s.keys.occursIn(f.Text)) {
 			return script.File{}, status.BadInput.Errorf("cannot read %q: it holds secrets", path)
 		}
-		return f, err
+		return script.File(f), err
 	}
 }
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/toolbox"
 	"github.com/aldrinleal/garrascript/mcp"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -64,7 +64,7 @@ func (c *command) serve(ctx context.Context, options settings.Options, args []st
 	}
 	service := &mcp.Service{Name: "grsc", Version: version()}
 	for _, p := range programs {
-		service.Tools = append(service.Tools, p.served(toolbox.Patterns(p.settings.Tools).Filter(offered)))
+		service.Tools = append(service.Tools, p.served(mcptools.Patterns(p.settings.Tools).Filter(offered)))
 	}
 	if set.HTTP != "" {
 		return c.serveHTTP(ctx, set.HTTP, service.Handler(token))

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
-	"github.com/aldrinleal/garrascript/internal/toolbox"
 	"github.com/aldrinleal/garrascript/internal/web"
 	"github.com/aldrinleal/garrascript/mcp"
 	"github.com/aldrinleal/garrascript/script"
@@ -29,9 +29,9 @@ type session struct {
 	programs  []*program   // all that it runs
 	keysInUse keyring
 	used      map[string]*program // by the caller's provider and the path
-	servers   []mcp.Server
-	toolbox   *toolbox.Box // nil without servers
-	running   sync.RWMutex // read-locked by each command that a model runs
+	servers   []mcp.ServerConfig
+	toolbox   *mcptools.Box // nil without servers
+	running   sync.RWMutex  // read-locked by each command that a model runs
 }
 
 func (h *host) newSession(options settings.Options, set *settings.Settings) *session {
@@ -89,7 +89,7 @@ func (s *session) ask(question string) (yes, asked bool) {
 func (s *session) start() (stop func()) {
 	if len(s.servers) > 0 && !s.settings.DryRun {
 		s.OwnChildren()
-		s.toolbox = toolbox.Open(toolbox.Config{
+		s.toolbox = mcptools.Open(mcptools.Config{
 			Servers:  s.servers,
 			Patterns: s.settings.Tools,
 			Environ:  s.childEnviron(),

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 )
 
 // MaxFile is the size of the largest env file or key file, in bytes.
@@ -50,7 +50,7 @@ type File struct {
 
 // Load reads the env file at path.
 func Load(path string) (*File, error) {
-	text, err := input.File(path, MaxFile)
+	text, err := files.ReadText(path, MaxFile)
 	if err != nil {
 		return nil, err
 	}

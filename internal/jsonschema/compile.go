@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 // A compiler turns a schema's document into rules.
@@ -95,7 +95,7 @@ func (c *compiler) keyword(r *rule, name string, v index) error {
 }
 
 func suggest(word string, names []string) string {
-	if near := docopt.Nearest(clip(word), names); near != "" {
+	if near := typo.Nearest(clip(word), names); near != "" {
 		return fmt.Sprintf("; did you mean %q?", near)
 	}
 	return ""

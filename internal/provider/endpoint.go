@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/anthropic"
@@ -91,7 +91,7 @@ func (p Provider) Models(getenv func(string) string) (string, error) {
 func (e *Endpoint) LoadKey() error {
 	v := e.key(e.env)
 	if v.Name != e.keyVar {
-		text, err := input.File(v.Value, environ.MaxFile)
+		text, err := files.ReadText(v.Value, environ.MaxFile)
 		if err != nil {
 			// The value is left out, as it may be the key itself.
 			return status.Missing.Errorf("%s", strings.Replace(err.Error(), v.Value, "the file that "+v.Name+" names", 1))

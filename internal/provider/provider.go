@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/anthropic"
 )
@@ -98,7 +98,7 @@ func Keys(env environ.Env) []string {
 				continue // reading a pipe would empty it
 			}
 			const longestKey = 16 << 10
-			value, _ = input.File(value, longestKey)
+			value, _ = files.ReadText(value, longestKey)
 		} else if !IsKey(env, name) {
 			continue
 		}

@@ -75,7 +75,7 @@ func (j *Job) Run(ctx context.Context) (int, error) {
 		if end := (*exit)(nil); errors.As(err, &end) {
 			return end.code, nil
 		} else if err != nil {
-			return 0, err
+			return 0, WithStatus(err)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/jsonschema"
 	"github.com/aldrinleal/garrascript/internal/run"
@@ -64,7 +64,7 @@ func schemaText(n *yamlfm.Node, sc *script.Script) ([]byte, error) {
 		return []byte(n.Text), nil
 	}
 	path := sc.Resolve(n.Text)
-	text, err := input.File(path, script.MaxSize)
+	text, err := files.ReadText(path, script.MaxSize)
 	if ext := strings.ToLower(filepath.Ext(path)); err != nil || ext != ".yaml" && ext != ".yml" {
 		return []byte(text), err
 	}

@@ -3,7 +3,7 @@ package settings
 import (
 	"strings"
 
-	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/typo"
 	"github.com/aldrinleal/garrascript/script"
 	"github.com/aldrinleal/garrascript/yamlfm"
 )
@@ -82,7 +82,7 @@ func find(from source, spell func(*row) string, name string) (r *row, nearest st
 			names = append(names, spell(r))
 		}
 	}
-	return nil, docopt.Nearest(name, names)
+	return nil, typo.Nearest(name, names)
 }
 
 func didYouMean(nearest string) string {

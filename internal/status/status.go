@@ -5,9 +5,6 @@ package status
 import (
 	"errors"
 	"fmt"
-
-	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/script"
 )
 
 // A Code is the exit status of a failure.
@@ -46,24 +43,12 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	return e
 }
 
-// Of gives err, which is not nil, its status and hint.
+// Of returns err, which is not nil, with the status and hint of the first
+// [Error] in its chain. Without one the status is NoAnswer.
 func Of(err error) *Error {
-	var (
-		known     *Error
-		scriptErr *script.Error
-		chatErr   *chat.Error
-	)
-	switch {
-	case errors.As(err, &known):
+	var known *Error
+	if errors.As(err, &known) {
 		return &Error{known.Code, err, known.Hint}
-	case errors.As(err, &scriptErr):
-		return &Error{BadInput, err, scriptErr.Hint}
-	case errors.Is(err, script.ErrEmptyStdin):
-		return &Error{BadInput, err, "the script needs some text there, from a pipe or a redirected file"}
-	case errors.As(err, &chatErr) && chatErr.Kind == chat.Unsendable:
-		return &Error{BadInput, err, chatErr.Hint}
-	case errors.As(err, &chatErr):
-		return &Error{Unavailable, err, chatErr.Hint}
 	}
 	return &Error{Code: NoAnswer, Err: err}
 }

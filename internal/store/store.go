@@ -4,18 +4,18 @@
 package store
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 )
 
 // A Folder holds records. The empty Folder holds none and takes none.
@@ -56,44 +56,14 @@ func (f Folder) Write(key string, v any) error {
 	if f == "" {
 		return errors.New("there is no home folder")
 	}
-	data, err := Line(v)
+	data, err := jsonscan.Line(v)
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
-	return Replace(f.path(key), data, 0o600)
-}
-
-// Line returns v as one line of JSON. Unlike json.Marshal it adds no HTML
-// escapes, so the text of raw JSON stays as it is.
-func Line(v any) ([]byte, error) {
-	var line bytes.Buffer
-	enc := json.NewEncoder(&line)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return line.Bytes(), err
-}
-
-// Replace writes a file whole or not at all, following a link. A new one gets perm.
-func Replace(path string, data []byte, perm fs.FileMode) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	draft, err := os.OpenFile(fmt.Sprintf("%s.%d.tmp", path, rand.Uint64()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if info, err := os.Stat(path); err == nil {
-		draft.Chmod(info.Mode().Perm())
-	}
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return files.Replace(f.path(key), data, 0o600)
 }
 
 // Remove deletes a record.

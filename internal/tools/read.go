@@ -15,7 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aldrinleal/garrascript/internal/confine"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -45,7 +45,7 @@ func Read(dir string) run.Tool {
 			if json.Unmarshal(args["path"], &path) != nil || path == nil {
 				return run.Failf("path must be a string"), nil
 			}
-			f, err := confine.Open(dir, *path)
+			f, err := files.OpenUnder(dir, *path)
 			if err != nil {
 				return run.Failf("%v", err), nil
 			}
@@ -99,7 +99,7 @@ func list(folder *os.File) (run.Result, error) {
 	var lines []string
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case confine.Hidden(name):
+		case files.Hidden(name):
 		case entry.IsDir():
 			lines = append(lines, name+"/")
 		default:

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/confine"
+	"github.com/aldrinleal/garrascript/internal/files"
 )
 
 // A Folder says what a skill brings with it.
@@ -21,7 +21,7 @@ func Survey(dir, skillFile string) Folder {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed offers nothing
 	for _, entry := range entries {
 		isCase := strings.EqualFold(filepath.Ext(entry.Name()), ".test") // recording one must not change the run
-		if !isCase && !confine.Hidden(entry.Name()) && !strings.EqualFold(entry.Name(), filepath.Base(skillFile)) {
+		if !isCase && !files.Hidden(entry.Name()) && !strings.EqualFold(entry.Name(), filepath.Base(skillFile)) {
 			found.HasFiles = true
 			found.HasScripts = found.HasScripts || holdsProgram(entry)
 		}

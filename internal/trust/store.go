@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/store"
 )
@@ -42,7 +42,7 @@ func (s Store) find(dir, path string) (Decision, bool) { return s.read(key(dir, 
 
 // Decide records a decision on f in the working directory.
 func (s Store) Decide(f File, approved bool) error {
-	dir, err := input.WorkingDir()
+	dir, err := files.WorkingDir()
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s Store) All() []Decision {
 
 // Forget removes the decisions for the working directory and returns them.
 func (s Store) Forget() ([]Decision, error) {
-	dir, err := input.WorkingDir()
+	dir, err := files.WorkingDir()
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/input"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
@@ -35,7 +35,7 @@ type Gate struct {
 // Allows reports whether f takes effect. If not, the user has said to go on
 // without it. With no decision and nobody to ask, it fails.
 func (g *Gate) Allows(f File) (bool, error) {
-	dir, err := input.WorkingDir()
+	dir, err := files.WorkingDir()
 	if err != nil {
 		return false, err
 	}

@@ -90,7 +90,7 @@ func (b *booth) command(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func overStdio(ctx context.Context, b *booth) ([]time.Duration, error) {
-	return b.callServer(ctx, mcp.Server{Transport: mcp.Stdio, Command: b.grsc, Args: []string{"serve", "ask.grsc"}, Env: b.env, Dir: b.dir})
+	return b.callServer(ctx, mcp.ServerConfig{Transport: mcp.Stdio, Command: b.grsc, Args: []string{"serve", "ask.grsc"}, Env: b.env, Dir: b.dir})
 }
 
 func overHTTP(ctx context.Context, b *booth) ([]time.Duration, error) {
@@ -110,13 +110,13 @@ func overHTTP(ctx context.Context, b *booth) ([]time.Duration, error) {
 	if !ok {
 		return nil, fmt.Errorf("grsc serve printed no URL: %q", line)
 	}
-	return b.callServer(ctx, mcp.Server{
+	return b.callServer(ctx, mcp.ServerConfig{
 		Transport: mcp.HTTP, URL: "http://" + addr + "/mcp", Headers: map[string]string{"Authorization": "Bearer " + serveToken},
 	})
 }
 
 // callServer times each call at the client.
-func (b *booth) callServer(ctx context.Context, server mcp.Server) (times []time.Duration, err error) {
+func (b *booth) callServer(ctx context.Context, server mcp.ServerConfig) (times []time.Duration, err error) {
 	client, err := mcp.Connect(ctx, server, mcp.Options{})
 	if err != nil {
 		return nil, err

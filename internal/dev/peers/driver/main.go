@@ -31,7 +31,7 @@ func main() {
 }
 
 func drive(ctx context.Context, url string) error {
-	client, err := mcp.Connect(ctx, mcp.Server{Name: "runner", Transport: mcp.HTTP, URL: url}, mcp.Options{})
+	client, err := mcp.Connect(ctx, mcp.ServerConfig{Name: "runner", Transport: mcp.HTTP, URL: url}, mcp.Options{})
 	if err != nil {
 		return fmt.Errorf("connect: %w", err)
 	}

@@ -1,4 +1,4 @@
-package tape
+package replay
 
 import (
 	"cmp"

@@ -1,7 +1,7 @@
-// Package tape records a run as a case, and answers a run from one. It stands
+// Package replay records a run as a case, and answers a run from one. It stands
 // in for models and outside tools, so the loop, its output and its status are
 // always the real ones.
-package tape
+package replay
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package input
+package files
 
 import (
 	"io"
@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/script"
 )
 
 // MaxRun bounds the stdin and files of one run, together.
@@ -44,16 +43,16 @@ func (s *Source) Text() (string, error) {
 }
 
 // File reads the file at path, or stdin for "-".
-func (s *Source) File(path string) (script.File, error) {
+func (s *Source) File(path string) (File, error) {
 	name := path
 	if path == "-" {
 		name = "stdin"
 	}
 	data, err := s.bytes(path)
 	if err != nil {
-		return script.File{}, err
+		return File{}, err
 	}
-	f := script.File{Name: filepath.Base(name), MediaType: mediaType(data)}
+	f := File{Name: filepath.Base(name), MediaType: mediaType(data)}
 	if f.MediaType != "" {
 		f.Data = data
 	} else if f.Text, err = asText(name, data); err != nil {
@@ -115,4 +114,12 @@ func (s *Source) take(name string, r io.Reader) ([]byte, error) {
 	}
 	s.used += len(data)
 	return data, nil
+}
+
+// A File is text, or else data of a media type.
+type File struct {
+	Name      string
+	Text      string
+	MediaType string
+	Data      []byte
 }

@@ -1,4 +1,4 @@
-package input
+package files
 
 import (
 	"net/http"

@@ -1,4 +1,5 @@
-package docopt
+// Package typo finds the word that a misspelt one was meant to be.
+package typo
 
 import "strings"
 

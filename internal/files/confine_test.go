@@ -1,6 +1,6 @@
 //go:build unix
 
-package confine
+package files
 
 import (
 	"errors"
@@ -40,7 +40,7 @@ func tree(t testing.TB) string {
 }
 
 func read(dir, path string) (string, error) {
-	f, err := Open(dir, path)
+	f, err := OpenUnder(dir, path)
 	if err != nil {
 		return "", err
 	}

@@ -1,6 +1,6 @@
-// Package toolbox offers the tools of MCP servers to runs, and hides the
+// Package mcptools offers the tools of MCP servers to runs, and hides the
 // servers' start-up behind the model's own time.
-package toolbox
+package mcptools
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 
 // Config says which servers to start, and how.
 type Config struct {
-	Servers  []mcp.Server // trusted and expanded
+	Servers  []mcp.ServerConfig // trusted and expanded
 	Patterns Patterns
 	Environ  []string // of children
 	HTTP     *http.Client

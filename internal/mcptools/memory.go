@@ -1,4 +1,4 @@
-package toolbox
+package mcptools
 
 import (
 	"fmt"
@@ -38,7 +38,7 @@ type memory struct {
 
 // recall looks at the server's files before it starts, so that a list is never
 // filed under a later state than it came from.
-func recall(cache store.Folder, s mcp.Server, environ []string) memory {
+func recall(cache store.Folder, s mcp.ServerConfig, environ []string) memory {
 	dir, err := os.Getwd()
 	if cache == "" || err != nil {
 		return memory{}
@@ -53,7 +53,7 @@ func recall(cache store.Folder, s mcp.Server, environ []string) memory {
 
 // stampFiles returns a digest that changes with the server's program, and with
 // any file that its arguments name, also as --option=file.
-func stampFiles(s mcp.Server, environ []string) string {
+func stampFiles(s mcp.ServerConfig, environ []string) string {
 	if s.Transport != mcp.Stdio {
 		return ""
 	}

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package toolbox
+package mcptools
 
 import "io/fs"
 

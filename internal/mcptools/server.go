@@ -1,4 +1,4 @@
-package toolbox
+package mcptools
 
 import (
 	"context"
@@ -15,7 +15,7 @@ const headStart = 20 * time.Millisecond
 
 // A server is one MCP server in the course of its start.
 type server struct {
-	mcp.Server
+	mcp.ServerConfig
 	box    *Box
 	memory memory
 
@@ -27,8 +27,8 @@ type server struct {
 	live   promise[[]mcp.Tool]
 }
 
-func newServer(b *Box, entry mcp.Server) *server {
-	s := &server{Server: entry, box: b, wanted: make(chan struct{})}
+func newServer(b *Box, entry mcp.ServerConfig) *server {
+	s := &server{ServerConfig: entry, box: b, wanted: make(chan struct{})}
 	s.want = sync.OnceFunc(func() { close(s.wanted) })
 	s.client.done, s.live.done = make(chan struct{}), make(chan struct{})
 	s.memory = recall(b.cache, entry, b.Environ)
@@ -66,7 +66,7 @@ func (s *server) connect(ctx context.Context) (*mcp.Client, error) {
 		}
 	}
 	log, start := s.box.Log, time.Now()
-	client, err := mcp.Connect(ctx, s.Server, mcp.Options{
+	client, err := mcp.Connect(ctx, s.ServerConfig, mcp.Options{
 		Environ: s.box.Environ,
 		HTTP:    s.box.HTTP,
 		Era:     s.memory.Era,

@@ -1,10 +1,9 @@
-package input
+package files
 
 import (
 	"os"
 	"path/filepath"
 
-	"github.com/aldrinleal/garrascript/internal/confine"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
@@ -14,7 +13,7 @@ func OpenConfined(dir, path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return confine.Open(dir, path)
+	return OpenUnder(dir, path)
 }
 
 // WorkingDir returns the working directory, with no symbolic link in its path.

@@ -1,5 +1,6 @@
-// Package input reads what users feed to grsc, within the limits on its size.
-package input
+// Package files reads and writes the user's files: within a limit on their size,
+// confined to one folder, whole or not at all, and under a lock.
+package files
 
 import (
 	"bytes"
@@ -14,8 +15,8 @@ import (
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-// File returns the text of the file at path, which may hold up to limit bytes.
-func File(path string, limit int) (string, error) {
+// ReadText returns the text of the file at path, which may hold up to limit bytes.
+func ReadText(path string, limit int) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", unreadable(path, err)

@@ -1,5 +1,4 @@
-// Package confine opens files for a party that may see one folder only.
-package confine
+package files
 
 import (
 	"errors"
@@ -30,11 +29,11 @@ const (
 	errChanged refusal = "it changed while being opened"
 )
 
-// Open opens a regular file or a folder inside dir, which is absolute and free
+// OpenUnder opens a regular file or a folder inside dir, which is absolute and free
 // of links. The path is absolute or relative to dir. It may not leave dir or
 // pass through a dotfile below it, even by way of a link. Nothing outside dir
 // is examined, so an error does not tell what exists there.
-func Open(dir, path string) (*os.File, error) {
+func OpenUnder(dir, path string) (*os.File, error) {
 	if len(path) > maxPath {
 		return nil, fmt.Errorf("cannot read a path longer than %d bytes", maxPath)
 	}
@@ -49,7 +48,7 @@ func Open(dir, path string) (*os.File, error) {
 	return f, nil
 }
 
-// Hidden reports whether Open refuses every file or folder of this name.
+// Hidden reports whether OpenUnder refuses every file or folder of this name.
 func Hidden(name string) bool {
 	// Windows also knows .env by a short name, such as ENV~1.
 	return strings.HasPrefix(name, ".") || runtime.GOOS == "windows" && strings.Contains(name, "~")
