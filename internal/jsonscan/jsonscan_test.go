@@ -36,12 +36,14 @@ func value(s *Scanner) any {
 	return s.Float()
 }
 
+var seeds = []string{
+	``, ` `, `null`, `nul`, `true false`, `-0.5e+3`, `01`, `1.`, `-`, `1e999`, `[1,]`, `[,]`, `{"a":1,}`, `{"a"}`, `{null:1}`, "1\x00",
+	` { "a" : [ 1 , {"b\u0041":null}, [] ] , "é":{} } `, `"\"\\\/\b\f\n\r\t"`, `"\x"`, `"\u12"`, "\"a\nb\"", "\"long enough \xff\xe2\x82\"",
+	`"\ud83d\ude00 \ud83d \ude00 \ud83d\ud83d\uDE00\ud83d"`,
+}
+
 func FuzzScanner(f *testing.F) {
-	for _, seed := range []string{
-		``, ` `, `null`, `nul`, `true false`, `-0.5e+3`, `01`, `1.`, `-`, `1e999`, `[1,]`, `[,]`, `{"a":1,}`, `{"a"}`, `{null:1}`, "1\x00",
-		` { "a" : [ 1 , {"b\u0041":null}, [] ] , "é":{} } `, `"\"\\\/\b\f\n\r\t"`, `"\x"`, `"\u12"`, "\"a\nb\"", "\"long enough \xff\xe2\x82\"",
-		`"\ud83d\ude00 \ud83d \ude00 \ud83d\ud83d\uDE00\ud83d"`,
-	} {
+	for _, seed := range seeds {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -6,8 +6,8 @@
 package jsonscan
 
 import (
+	"bytes"
 	"errors"
-	"fmt"
 	"iter"
 	"strconv"
 )
@@ -15,14 +15,18 @@ import (
 // MaxDepth is how deep arrays and objects may nest.
 const MaxDepth = 200
 
+// ErrTooDeep reports JSON that nests deeper than [MaxDepth].
+var ErrTooDeep = errors.New("JSON is nested more than " + strconv.Itoa(MaxDepth) + " levels deep")
+
 // A Scanner walks through one JSON value. Its methods each consume the next
 // value, and read null as an empty one. After a mistake, which includes a
 // value of the wrong type, they return empty values and End reports it.
 type Scanner struct {
-	data  []byte
-	pos   int
-	depth int
-	err   error
+	data   []byte
+	pos    int
+	depth  int
+	err    error
+	errPos int // where err was found
 }
 
 // New returns a Scanner at the start of data.
@@ -148,7 +152,8 @@ func (s *Scanner) open(opener, closer byte) bool {
 		return false
 	}
 	if s.depth == MaxDepth {
-		s.fail(fmt.Errorf("JSON is nested more than %d levels deep", MaxDepth))
+		s.pos-- // the bracket is at fault
+		s.fail(ErrTooDeep)
 		return false
 	}
 	if s.Peek() == closer {
@@ -201,4 +206,32 @@ func Compact(data []byte) []byte {
 		out = append(out, data[start:s.pos]...)
 	}
 	return out
+}
+
+// MapStrings returns a copy of valid JSON in which each string, keys included,
+// is replaced by what f returns for its decoded text. A string that f leaves
+// alone stays as it was written, and so do all other bytes. In invalid JSON,
+// everything from the first malformed string on is copied as it is.
+func MapStrings(data []byte, f func(string) string) []byte {
+	out := make([]byte, 0, len(data))
+	for {
+		start := bytes.IndexByte(data, '"')
+		if start < 0 {
+			return append(out, data...)
+		}
+		s := New(data[start:])
+		text := s.Quoted().String()
+		if s.err != nil {
+			return append(out, data...)
+		}
+		end := start + s.pos
+		mapped := f(text)
+		if mapped == text {
+			out = append(out, data[:end]...)
+		} else {
+			out = append(out, data[:start]...)
+			out = AppendString(out, mapped)
+		}
+		data = data[end:]
+	}
 }

@@ -110,7 +110,7 @@ func (s *Scanner) unexpected() {
 // fail keeps the first mistake and moves to the end, where every loop stops.
 func (s *Scanner) fail(err error) {
 	if s.err == nil {
-		s.err = err
+		s.err, s.errPos = err, s.pos
 	}
 	s.pos = len(s.data)
 }
