@@ -313,3 +313,21 @@ func TestDirBehindALinkedWorkingDirectory(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestVariables(t *testing.T) {
+	tests := []struct {
+		path, text string
+		want       []string
+	}{
+		{"f", classic("p", "{{env.B}} {{ env.A }}\n---\n{{env.B}} {{env.C}}"), []string{"B", "A", "C"}},
+		{"f", classic("p", "${{ env.A }} {{env.}} {{env:B}} env.C"), nil},
+		{"f", "---\nname: s\n---\n{{env.A}}\n---\n{{env.B}}", []string{"A", "B"}},
+		{"f", "---\nmetadata:\n  garrascript:\n    user: '{{env.B}}'\n---\n{{env.A}}", []string{"A", "B"}},
+		{"f.llm", "# @resource p\n{{env.A}} {{b}}", nil},
+	}
+	for _, tt := range tests {
+		if got := mustParse(t, tt.path, tt.text).Variables(); !reflect.DeepEqual(got, tt.want) {
+			t.Errorf("%q: got %q, want %q", tt.text, got, tt.want)
+		}
+	}
+}

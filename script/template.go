@@ -186,3 +186,17 @@ func isIdentifier(name string) bool {
 }
 
 func isWordRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// Variables returns the names that the script's {{env.X}} placeholders use,
+// each once, in order of first use.
+func (s *Script) Variables() []string {
+	var names []string
+	seen := make(map[string]bool)
+	for _, p := range slices.Concat(s.messages.system.slots, s.messages.user.slots) {
+		if p.kind == envSlot && !seen[p.text] {
+			seen[p.text] = true
+			names = append(names, p.text)
+		}
+	}
+	return names
+}
