@@ -90,7 +90,7 @@ func (s *sandbox) lastRequest() casefile.Request {
 func (s *sandbox) lastResult() string {
 	s.t.Helper()
 	messages := s.lastRequest().Messages
-	return messages[len(messages)-1].Text
+	return messages[len(messages)-1].Text.String()
 }
 
 // contents returns the files in and under the folder, by path.

@@ -87,7 +87,7 @@ func (r Reply) turn() string {
 		b.WriteString("\n")
 	}
 	if f := r.Failure; f != nil {
-		formatText(&b, "fail "+f.Name, f.Value)
+		formatText(&b, "fail "+failureKinds[f.Kind], f.Msg)
 	}
 	return b.String()
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 const sample = `format 1
@@ -172,7 +174,7 @@ drop
 			{Kind: Stall},
 			{Kind: ToolCall, Tool: "write", Text: `{"text": "a"}`},
 		},
-		Finish: "length", Model: "other", Usage: &Usage{9, 2, &cost},
+		Finish: "length", Model: "other", Usage: &chat.Usage{PromptTokens: 9, CompletionTokens: 2, Cost: &cost},
 	}, {
 		Steps:   []Step{{Kind: Body, Text: "{}"}, {Kind: Drop}},
 		Headers: []Field{{"Retry-After", "0"}},

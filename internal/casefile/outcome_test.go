@@ -4,19 +4,22 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 func TestRequestString(t *testing.T) {
 	got := Request{
-		Headers:  []Field{{"Authorization", "Bearer k"}},
-		Model:    "m",
-		Settings: []Field{{"user", `"me"`}, {"temperature", "0.2"}},
-		Tools:    []string{"exit", "write"},
-		Messages: []Message{
-			{Role: "system", Text: " padded"},
-			{Role: "user", Text: "one \n\nuser: two\n"},
-			{Role: "assistant", Reasoning: []Field{{"reasoning", "[]"}}, Calls: []Call{{"c1", "exit", "{}"}}},
-			{Role: "tool", CallID: "c1", Text: "ok"},
+		Headers:   []Field{{"Authorization", "Bearer k"}},
+		Model:     "m",
+		Settings:  []Field{{"user", `"me"`}, {"temperature", "0.2"}},
+		Tools:     []string{"exit", "write"},
+		Reasoning: map[int][]Field{2: {{"reasoning", "[]"}}},
+		Messages: []chat.Message{
+			{Role: "system", Text: chat.Text{" padded"}},
+			{Role: "user", Text: chat.Text{"one \n\nuser: two\n"}},
+			{Role: "assistant", Calls: []chat.Call{{ID: "c1", Name: "exit", Arguments: "{}"}}},
+			{Role: "tool", CallID: "c1", Text: chat.Text{"ok"}},
 		},
 	}.String()
 	want := `header Authorization: Bearer k
@@ -85,7 +88,7 @@ func TestUpdatedCaseExpectsJustThatOutcome(t *testing.T) {
 		o := Outcome{Stdout: awkward(r), Stderr: awkward(r), Status: r.IntN(2)}
 		var request Request
 		for range r.IntN(4) {
-			request.Messages = append(request.Messages[r.IntN(len(request.Messages)+1):], Message{Role: "user", Text: awkward(r)})
+			request.Messages = append(request.Messages[r.IntN(len(request.Messages)+1):], chat.Message{Role: "user", Text: chat.Text{awkward(r)}})
 			o.Requests = append(o.Requests, request.String())
 		}
 		c.Update(o)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // A Reply is the answer to one request: a model's turn, or, where Status
@@ -16,16 +18,10 @@ type Reply struct {
 	Headers []Field
 	Status  int
 
-	Finish  string // empty for the natural reason; "none" for a turn that never finishes
-	Model   string // empty for the model that was asked
-	Usage   *Usage // nil if unreported
-	Failure *Field // the kind of a failure that ends the turn, and its message
-}
-
-// Usage is what a turn consumed.
-type Usage struct {
-	PromptTokens, CompletionTokens int
-	Cost                           *float64 // dollars; nil if unreported
+	Finish  string      // empty for the natural reason; "none" for a turn that never finishes
+	Model   string      // empty for the model that was asked
+	Usage   *chat.Usage // nil if unreported
+	Failure *chat.Error // ends the turn; a case holds only its kind and message
 }
 
 // A Step is one thing that happens in the course of a reply.
@@ -50,7 +46,17 @@ const (
 	Drop      Kind = "drop"   // the connection breaks
 )
 
-const failureKinds = "rejected key credit model tools rate unavailable unsendable"
+// failureKinds names each [chat.Kind] in a fail directive.
+var failureKinds = []string{
+	chat.Rejected:    "rejected",
+	chat.BadKey:      "key",
+	chat.NoCredit:    "credit",
+	chat.NoModel:     "model",
+	chat.NoTools:     "tools",
+	chat.RateLimited: "rate",
+	chat.Unavailable: "unavailable",
+	chat.Unsendable:  "unsendable",
+}
 
 // ParseReply reads the directives of a reply section.
 // A mistake is an [*Error] that gives name as its file.
@@ -119,12 +125,13 @@ func (r *Reply) parseDirective(verb, rest string, below []string) (taken int, er
 		r.Steps[len(r.Steps)-1].ID, taken, err = parseText(rest, below)
 		return taken, err
 	case "fail":
-		r.Failure = new(Field)
-		r.Failure.Name, rest = cutWord(rest)
-		if !slices.Contains(strings.Fields(failureKinds), r.Failure.Name) {
-			return 0, errors.New("want fail KIND MESSAGE, where KIND is one of: " + failureKinds)
+		name, message := cutWord(rest)
+		kind := slices.Index(failureKinds, name)
+		if kind < 0 {
+			return 0, errors.New("want fail KIND MESSAGE, where KIND is one of: " + strings.Join(failureKinds, " "))
 		}
-		r.Failure.Value, taken, err = parseText(rest, below)
+		r.Failure = &chat.Error{Kind: chat.Kind(kind)}
+		r.Failure.Msg, taken, err = parseText(message, below)
 		return taken, err
 	case Body, Stream:
 		if r.Status == 0 {
@@ -170,7 +177,7 @@ func (r *Reply) parseProperty(verb, value string) (err error) {
 	return err
 }
 
-func parseUsage(words []string) (*Usage, error) {
+func parseUsage(words []string) (*chat.Usage, error) {
 	errUsage := errors.New("want usage PROMPT_TOKENS COMPLETION_TOKENS [COST]")
 	if len(words) != 2 && len(words) != 3 {
 		return nil, errUsage
@@ -180,7 +187,7 @@ func parseUsage(words []string) (*Usage, error) {
 	if err1 != nil || err2 != nil {
 		return nil, errUsage
 	}
-	usage := &Usage{PromptTokens: int(prompt), CompletionTokens: int(completion)}
+	usage := &chat.Usage{PromptTokens: int(prompt), CompletionTokens: int(completion)}
 	if len(words) == 3 {
 		cost, err := strconv.ParseFloat(words[2], 64)
 		if err != nil || math.IsNaN(cost) || math.IsInf(cost, 0) {

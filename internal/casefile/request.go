@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // A Request is what a model was asked, in no provider's terms.
@@ -12,30 +14,14 @@ type Request struct {
 	Model    string
 	Settings []Field // the body's other fields, with compact JSON values
 	Tools    []string
-	Messages []Message
+	Messages []chat.Message // their opaque data is not shown
+	// Reasoning is what went back to the model with the message of each index,
+	// under the names of the wire format. Only a provider's side can know it.
+	Reasoning map[int][]Field
 }
 
 // A Field is a header or a setting.
 type Field struct{ Name, Value string }
-
-// A Message is one entry of a conversation.
-type Message struct {
-	Role        string
-	Text        string
-	Attachments []Attachment
-	Reasoning   []Field // what goes back to the model, by the name it came under
-	Calls       []Call
-	CallID      string // the call that a tool's result answers
-}
-
-// An Attachment is an image, a document or a sound in a message.
-type Attachment struct {
-	MediaType string
-	Data      []byte
-}
-
-// A Call is a model's call of a tool.
-type Call struct{ ID, Name, Arguments string }
 
 // String spells the request as a request section does, in full.
 func (r Request) String() string {
@@ -50,17 +36,17 @@ func (r Request) String() string {
 	if len(r.Tools) > 0 {
 		formatText(&b, "tools:", strings.Join(r.Tools, ", "))
 	}
-	for _, m := range r.Messages {
-		label := quoteWord(m.Role)
+	for i, m := range r.Messages {
+		label := quoteWord(string(m.Role))
 		if m.CallID != "" {
 			label += " " + quoteWord(m.CallID)
 		}
-		formatText(&b, label+":", m.Text)
+		formatText(&b, label+":", m.Text.String())
 		for _, a := range m.Attachments {
 			sum := sha256.Sum256(a.Data)
 			fmt.Fprintf(&b, "attached: %s, %d bytes, sha256 %x\n", quoteWord(a.MediaType), len(a.Data), sum[:4])
 		}
-		for _, f := range m.Reasoning {
+		for _, f := range r.Reasoning[i] {
 			formatText(&b, "with "+quoteWord(f.Name)+":", f.Value)
 		}
 		for _, call := range m.Calls {

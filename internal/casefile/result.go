@@ -5,13 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // A Result is what a tool outside grsc gave for one call.
 type Result struct {
 	Tool, Arguments string // of the call that it answers; each is empty to match any
 	Text            string
-	Images          []Attachment
+	Images          []chat.Attachment
 	Failed          bool   // the model is told of an error
 	Outage          string // if set, the tool's server failed, and the run with it
 }
@@ -31,7 +33,7 @@ func parseResult(directives string) (Result, *Error) {
 		case "image":
 			mediaType, encoded := cutWord(rest)
 			data, badData := base64.StdEncoding.DecodeString(encoded)
-			if r.Images = append(r.Images, Attachment{mediaType, data}); badData != nil || len(data) == 0 {
+			if r.Images = append(r.Images, chat.Attachment{MediaType: mediaType, Data: data}); badData != nil || len(data) == 0 {
 				err = errors.New("want image MEDIA_TYPE BASE64")
 			}
 		default:

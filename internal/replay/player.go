@@ -122,7 +122,7 @@ func (p *Player) answer(request string) (turn chat.Turn, thought string, err err
 }
 
 func (p *Player) play(reply casefile.Reply) (turn chat.Turn, thought string, err error) {
-	turn = chat.Turn{Message: chat.Message{Role: chat.Assistant}, Model: reply.Model, Usage: (*chat.Usage)(reply.Usage)}
+	turn = chat.Turn{Message: chat.Message{Role: chat.Assistant}, Model: reply.Model, Usage: reply.Usage}
 	brokeOff := &chat.Error{Kind: chat.Unavailable, Msg: "the reply broke off before the end"}
 	for _, step := range reply.Steps {
 		text := p.masks.reveal(step.Text)
@@ -151,7 +151,7 @@ func (p *Player) play(reply casefile.Reply) (turn chat.Turn, thought string, err
 		err = brokeOff
 	}
 	if f := reply.Failure; f != nil {
-		err = &chat.Error{Kind: chat.Kind(slices.Index(failureKinds[:], f.Name)), Msg: p.masks.reveal(f.Value)}
+		err = &chat.Error{Kind: f.Kind, Msg: p.masks.reveal(f.Msg)}
 	}
 	return turn, thought, err
 }
@@ -173,10 +173,6 @@ func (p *Player) Tool(live run.Tool) run.Tool {
 		if kept.Outage != "" {
 			return run.Result{}, status.Unavailable.Errorf("%s", p.masks.reveal(kept.Outage))
 		}
-		result := run.Result{Text: p.masks.reveal(kept.Text), Failed: kept.Failed}
-		for _, image := range kept.Images {
-			result.Images = append(result.Images, chat.Attachment{MediaType: image.MediaType, Data: image.Data})
-		}
-		return result, nil
+		return run.Result{Text: p.masks.reveal(kept.Text), Images: kept.Images, Failed: kept.Failed}, nil
 	}}
 }

@@ -84,7 +84,7 @@ func replyOf(turn *chat.Turn, err error, streamed string) (reply casefile.Reply)
 		failure := &chat.Error{Kind: chat.Unavailable}
 		errors.As(err, &failure)
 		say(streamed)
-		reply.Failure = &casefile.Field{Name: failureKinds[failure.Kind], Value: err.Error()}
+		reply.Failure = &chat.Error{Kind: failure.Kind, Msg: err.Error()}
 		return reply
 	}
 	say(turn.Message.Text.String())
@@ -92,7 +92,7 @@ func replyOf(turn *chat.Turn, err error, streamed string) (reply casefile.Reply)
 		reply.Steps = append(reply.Steps, casefile.Step{Kind: casefile.ToolCall, Tool: call.Name, Text: call.Arguments, ID: call.ID})
 	}
 	reply.Finish = [...]string{chat.CutOff: "length", chat.Filtered: "content_filter"}[turn.Finish]
-	reply.Model, reply.Usage = turn.Model, (*casefile.Usage)(turn.Usage)
+	reply.Model, reply.Usage = turn.Model, turn.Usage
 	return reply
 }
 
@@ -101,7 +101,7 @@ func (r *Recorder) hideReply(reply casefile.Reply) casefile.Reply {
 		reply.Steps[i].Text = r.masks.Hide(reply.Steps[i].Text)
 	}
 	if reply.Failure != nil {
-		reply.Failure.Value = r.masks.Hide(reply.Failure.Value)
+		reply.Failure.Msg = r.masks.Hide(reply.Failure.Msg)
 	}
 	return reply
 }
@@ -113,10 +113,7 @@ func (r *Recorder) Tool(live run.Tool) run.Tool {
 		result, err := live.Call(ctx, arguments)
 		r.keep(func(c *casefile.Case) {
 			hide := r.masks.Hide
-			kept := casefile.Result{Tool: live.Name, Arguments: hide(arguments), Text: hide(result.Text), Failed: result.Failed}
-			for _, image := range result.Images {
-				kept.Images = append(kept.Images, casefile.Attachment{MediaType: image.MediaType, Data: image.Data})
-			}
+			kept := casefile.Result{Tool: live.Name, Arguments: hide(arguments), Text: hide(result.Text), Images: result.Images, Failed: result.Failed}
 			if err != nil {
 				kept.Outage = hide(err.Error())
 			}

@@ -39,12 +39,6 @@ func (f modelFunc) Complete(ctx context.Context, req *chat.Request, on chat.List
 	return f(ctx, req, on)
 }
 
-// failureKinds names the kinds of [chat.Error] in a case.
-var failureKinds = [...]string{
-	chat.Rejected: "rejected", chat.BadKey: "key", chat.NoCredit: "credit", chat.NoModel: "model",
-	chat.NoTools: "tools", chat.RateLimited: "rate", chat.Unavailable: "unavailable", chat.Unsendable: "unsendable",
-}
-
 // spell returns req as a request section holds it. The settings have the names
 // that they have for a plain OpenAI-compatible endpoint, whoever is asked.
 func (m *Masks) spell(req *chat.Request, opening Opening) string {
@@ -53,14 +47,12 @@ func (m *Masks) spell(req *chat.Request, opening Opening) string {
 		out.Tools = append(out.Tools, tool.Name)
 	}
 	for _, message := range slices.Concat(opening.Messages, req.Messages[opening.Replaces:]) {
-		spelt := casefile.Message{Role: string(message.Role), Text: m.Hide(message.Text.String()), CallID: message.CallID}
-		for _, a := range message.Attachments {
-			spelt.Attachments = append(spelt.Attachments, casefile.Attachment{MediaType: a.MediaType, Data: a.Data})
+		message.Text = chat.Text{m.Hide(message.Text.String())}
+		message.Calls = slices.Clone(message.Calls)
+		for i, call := range message.Calls {
+			message.Calls[i].Arguments = m.Hide(call.Arguments)
 		}
-		for _, call := range message.Calls {
-			spelt.Calls = append(spelt.Calls, casefile.Call{ID: call.ID, Name: call.Name, Arguments: m.Hide(call.Arguments)})
-		}
-		out.Messages = append(out.Messages, spelt)
+		out.Messages = append(out.Messages, message)
 	}
 	return out.String()
 }

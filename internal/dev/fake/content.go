@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // The content of a message is a string or an array of parts.
 type content struct {
 	text        string // of all its text parts, a line apart
-	attachments []casefile.Attachment
+	attachments []chat.Attachment
 	inParts     bool
 }
 
@@ -58,19 +58,19 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (p part) attachment() (casefile.Attachment, error) {
+func (p part) attachment() (chat.Attachment, error) {
 	switch {
 	case p.Type == "image_url":
 		return fromDataURL(p.ImageURL.URL, "image/png", "image/jpeg", "image/webp", "image/gif")
 	case p.Type == "file" && p.File.Name != "":
 		return fromDataURL(p.File.URL, "application/pdf")
 	case p.Type == "input_audio" && p.Audio.Format != "" && len(p.Audio.Data) > 0:
-		return casefile.Attachment{MediaType: "audio/" + p.Audio.Format, Data: p.Audio.Data}, nil
+		return chat.Attachment{MediaType: "audio/" + p.Audio.Format, Data: p.Audio.Data}, nil
 	}
-	return casefile.Attachment{}, fmt.Errorf("a part of type %q is unknown or incomplete", p.Type)
+	return chat.Attachment{}, fmt.Errorf("a part of type %q is unknown or incomplete", p.Type)
 }
 
-func fromDataURL(url string, accepted ...string) (a casefile.Attachment, err error) {
+func fromDataURL(url string, accepted ...string) (a chat.Attachment, err error) {
 	url, isData := strings.CutPrefix(url, "data:")
 	mediaType, encoded, _ := strings.Cut(url, ";base64,")
 	switch {

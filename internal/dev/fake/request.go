@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 type request struct {
@@ -89,7 +90,7 @@ func unmarshal(body []byte, v any) error {
 // neutral leaves out what every request has: the usual key,
 // and the fields that ask for a stream with usage.
 func (req *request) neutral(r *http.Request) casefile.Request {
-	out := casefile.Request{Model: req.Model, Headers: unusualHeaders(r)}
+	out := casefile.Request{Model: req.Model, Headers: unusualHeaders(r), Reasoning: make(map[int][]casefile.Field)}
 	for _, name := range slices.Sorted(maps.Keys(req.fields)) {
 		value := compact(req.fields[name])
 		switch {
@@ -104,24 +105,30 @@ func (req *request) neutral(r *http.Request) casefile.Request {
 	for _, t := range req.Tools {
 		out.Tools = append(out.Tools, t.Function.Name)
 	}
-	for _, m := range req.Messages {
+	for i, m := range req.Messages {
 		out.Messages = append(out.Messages, m.neutral())
+		out.Reasoning[i] = m.reasoning()
 	}
 	return out
 }
 
-func (m message) neutral() casefile.Message {
-	out := casefile.Message{Role: m.Role, Text: m.Content.text, Attachments: m.Content.attachments, CallID: m.ToolCallID}
-	out.Reasoning = slices.DeleteFunc([]casefile.Field{
+func (m message) neutral() chat.Message {
+	out := chat.Message{Role: chat.Role(m.Role), Text: chat.Text{m.Content.text}, Attachments: m.Content.attachments, CallID: m.ToolCallID}
+	for _, call := range m.ToolCalls {
+		out.Calls = append(out.Calls, chat.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
+	}
+	return out
+}
+
+// reasoning returns the model's reasoning that the client sent back with m.
+func (m message) reasoning() []casefile.Field {
+	fields := []casefile.Field{
 		{Name: "reasoning", Value: compact(m.Reasoning)},
 		{Name: "reasoning_content", Value: compact(m.ReasoningContent)},
 		{Name: "reasoning_details", Value: compact(m.ReasoningDetails)},
-	}, func(f casefile.Field) bool { return f.Value == "" })
-	out.Reasoning = append(out.Reasoning, m.thinking...)
-	for _, call := range m.ToolCalls {
-		out.Calls = append(out.Calls, casefile.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
 	}
-	return out
+	fields = slices.DeleteFunc(fields, func(f casefile.Field) bool { return f.Value == "" })
+	return append(fields, m.thinking...)
 }
 
 // compact returns nothing for an absent value.

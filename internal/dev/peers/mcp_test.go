@@ -72,7 +72,7 @@ func TestMCPFilesystem(t *testing.T) {
 			exchange{"peer__read_text_file", `{"path": "` + outside + `"}`, "Access denied"},
 			exchange{"peer__read_text_file", `{"path": "large.txt"}`, "a line of text\n"},
 		)
-		if n := len(request.Messages[len(request.Messages)-1].Text); n < 250<<10 || n > 257<<10 {
+		if n := len(request.Messages[len(request.Messages)-1].Text.String()); n < 250<<10 || n > 257<<10 {
 			t.Errorf("the large file reached the model as %d bytes, want about 256 KiB", n)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/dev/fake"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // A project is a folder in which a script is run, with a cache that lasts
@@ -82,10 +83,10 @@ func (p *project) converse(t *testing.T, exchanges ...exchange) casefile.Request
 		t.Errorf("%+v", got)
 	}
 	// The fake has checked that each call has one result.
-	results := slices.DeleteFunc(slices.Clone(request.Messages), func(m casefile.Message) bool { return m.Role != "tool" })
+	results := slices.DeleteFunc(slices.Clone(request.Messages), func(m chat.Message) bool { return m.Role != "tool" })
 	for i, e := range exchanges {
-		if !strings.Contains(results[i].Text, e.result) {
-			t.Errorf("%s gave %q, want %q in it", e.tool, results[i].Text, e.result)
+		if !strings.Contains(results[i].Text.String(), e.result) {
+			t.Errorf("%s gave %q, want %q in it", e.tool, results[i].Text.String(), e.result)
 		}
 	}
 	return request
