@@ -1,0 +1,1 @@
+echo "Fix a crash since $1"
