@@ -19,7 +19,7 @@ type lab struct {
 	dir string
 }
 
-// build makes the benchmark's own programs with plain flags, and grsc as it is released.
+// build makes grsc as it is released, and the benchmark's own programs with the same flags.
 func (l *lab) build(ctx context.Context) error {
 	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", l.dir,
 		module+"/internal/dev/bench/floor", module+"/internal/dev/bench/peak", module+"/internal/dev/bench/servers")

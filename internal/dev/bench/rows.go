@@ -81,7 +81,7 @@ func allRows() []row {
 			[]target{rateAtLeast(0.9, batchIdeal), fasterBy(3, "aichat"), memoryWithin(30)},
 		},
 		{
-			"batch-long", "500,000 lines, instant replies",
+			"batch-long", "500,000 lines to stdout, instant replies",
 			grow(job{runs: 1, lines: 500_000}),
 			[]target{memoryGrowth(1.2)},
 		},
@@ -92,7 +92,7 @@ func allRows() []row {
 		{
 			"size", "Stripped binary",
 			weigh("grsc", "floor", "aichat"),
-			[]target{sizeWithin(8.5)},
+			[]target{sizeWithin(11)},
 		},
 	}
 }

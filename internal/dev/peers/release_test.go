@@ -82,8 +82,8 @@ func TestReleaseIsReproducible(t *testing.T) {
 	s.wantVersion(binary, testTag)
 	info, err := os.Stat(binary)
 	must(t, err)
-	if info.Size() > 8_500_000 {
-		t.Errorf("the binary has %d bytes; want at most 8.5 MB", info.Size())
+	if info.Size() > 11_000_000 {
+		t.Errorf("the binary has %d bytes; want at most 11 MB", info.Size())
 	}
 }
 

@@ -2,6 +2,6 @@
 // random, and against input beyond each limit. Its tests run on Linux and take
 // a while, so they have a build tag:
 //
-//	go test -tags peers ./internal/dev/soak
-//	go test -tags peers ./internal/dev/soak -run TestFaults -seed 4711 -runs 1
+//	go test -tags soak ./internal/dev/soak
+//	go test -tags soak ./internal/dev/soak -run TestFaults -seed 4711 -runs 1
 package soak
