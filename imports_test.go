@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/console", "internal/store", "openrouter/internal"},
 	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/toolschema", "internal/jsonschema", "internal/completion"},
 	{"internal/run"},
-	{"internal/environ", "internal/trust", "internal/mcptools", "internal/batch", "internal/throttle", "internal/replay"},
+	{"internal/environ", "internal/trust", "internal/mcptools", "internal/batch", "internal/replay"},
 	{"internal/provider", "internal/tools"},
 	{"internal/settings"},
 	{"internal/cli"},

@@ -1,12 +1,15 @@
-// Package batch runs a task for each line of an input, several at a time, and
-// prints the results in input order or keeps them in a file that a later run
-// resumes. It knows nothing of scripts, providers or rate limits.
+// Package batch runs a function for each row of an input, several at a time. It
+// prints the results in input order, or keeps them in a file that a later run
+// resumes. A [Throttle] lets the rows share a provider's rate limit.
+//
+// The package knows nothing of scripts: the caller renders and runs each row.
 package batch
 
 import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -15,45 +18,69 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
+const (
+	// maxInput bounds the bytes of one row, of the rows that run together, and
+	// of the rows that wait while stored answers are checked.
+	maxInput = 64 << 20
+
+	progressInterval = 200 * time.Millisecond
+)
+
 // A Config is all that a batch touches.
 type Config struct {
-	Input  io.Reader // read as it comes; a regular *os.File has a known total
-	Jobs   int       // how many lines may run at once
-	Stdout io.Writer // gets the results, unless Out is set
-	Out    string    // the results file, or ""
+	Source Source
+	Jobs   int    // how many rows may run at once
+	Out    string // the results file, or ""
 
-	// Prepare renders a line, which is valid UTF-8 and not blank. It is called
-	// concurrently, perhaps more than once a line, and must send nothing. An
-	// error is that line's failure.
-	Prepare func(line string) (Task, error)
+	// Stdout gets the results unless Out is set. A failed write ends the batch,
+	// with the error's status if it has one and with status.BadOutput otherwise.
+	Stdout io.Writer
 
-	Redact   func(string) string // applied to each result's error
-	Progress func(line string)   // if not nil, gets the progress text several times a second
+	// Run renders a row and runs it. It is called concurrently, at most once for
+	// a row, and never for a row that has an Err or a stored answer.
+	Run func(context.Context, Row) Result
+
+	// Hash renders a row that has a stored answer, sends nothing, and returns
+	// the hash that Run would give. It may be called twice for a row.
+	Hash func(context.Context, Row) (string, error)
+
+	// Redact takes the secrets out of a text. It is applied to all that is
+	// stored in Out, and on Stdout to the errors.
+	Redact func(string) string
+
+	// Progress, if not nil, gets the progress text several times a second.
+	Progress func(text string)
 }
 
-// A Task is a line that is ready to run.
-type Task struct {
-	// Hash identifies the rendered request. It is called only with Out.
+// A Result is the outcome of running a row.
+type Result struct {
+	Report run.Report
+	Err    error // the failure that Report describes; nil for an answer or a verdict
+
+	// Hash identifies the rendered request. It is called only with Config.Out.
+	// If the row did not render, Hash is nil or returns "".
 	Hash func() string
-
-	// Run always fills in its report. An answer or a verdict has no error.
-	Run func(ctx context.Context) (run.Report, error)
 }
 
-const progressInterval = 200 * time.Millisecond
+// Failure returns the result of a row that failed before it could run.
+func Failure(err error) Result {
+	report := run.Report{ToolCalls: []run.ToolCall{}, Status: int(status.Of(err).Code), Error: err.Error()}
+	return Result{Report: report, Err: err}
+}
 
 type batch struct {
 	Config
 	gate    *gate
 	tally   *tally
-	printer *printer // nil with Out
-	results *results // nil without Out
+	printer *printer     // nil with Out
+	results *resultsFile // nil without Out
 	cancel  context.CancelCauseFunc
 }
 
-// Run runs the batch. It returns 1 if any line's code was not 0, or an error
+// Run runs the batch. It returns 1 if any row's code was not 0, or an error
 // with the status of the first failure in input order. Once ctx is cancelled it
-// returns the cause, and leaves behind any blocked call to Input or Stdout.
+// returns the cause, and does not wait for a blocked read of the source or a
+// blocked write to Stdout.
 func Run(ctx context.Context, c Config) (int, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	b := &batch{Config: c, gate: newGate(c.Jobs), tally: new(tally), cancel: cancel}
@@ -61,37 +88,38 @@ func Run(ctx context.Context, c Config) (int, error) {
 	if c.Out == "" {
 		b.printer = newPrinter(ctx, c.Stdout)
 	} else {
-		var err error
-		if b.results, err = openResults(ctx, c.Out, c.Input); err != nil {
+		results, err := openResults(ctx, c.Out, c.Source.File)
+		if err != nil {
 			return 0, err
 		}
-		defer b.results.close()
+		defer results.close()
+		b.results = results
 	}
 
 	go func() {
 		defer b.gate.close()
-		if err := b.feed(ctx); err != nil {
-			b.tally.fault(err)
+		if err := b.startRows(ctx); err != nil {
+			b.tally.setFatal(err)
 		}
 	}()
 	if err := b.wait(ctx); err != nil {
 		return 0, err
 	}
-	if b.results != nil && b.tally.sound() {
-		if err := b.results.finish(ctx); err != nil {
+	if b.results != nil && !b.tally.hasFatal() {
+		if err := b.results.sort(ctx); err != nil {
 			return 0, err
 		}
 	}
 	return b.tally.outcome()
 }
 
-// abort ends the batch, the lines in flight included.
+// abort ends the batch, and interrupts the rows that are running.
 func (b *batch) abort(cause error) {
 	b.cancel(cause)
 	b.gate.close()
 }
 
-// wait shows the progress until the last line has finished.
+// wait shows the progress until the last row has finished.
 func (b *batch) wait(ctx context.Context) error {
 	var tick <-chan time.Time
 	if b.Progress != nil {
@@ -109,97 +137,152 @@ func (b *batch) wait(ctx context.Context) error {
 	}
 }
 
-// feed starts each line that has no answer yet, until the gate closes.
-func (b *batch) feed(ctx context.Context) error {
-	input, release, err := b.survey(ctx)
-	defer release()
-	if err != nil {
+// startRows starts each row that has no answer yet, until the gate closes.
+func (b *batch) startRows(ctx context.Context) error {
+	if err := b.preview(ctx); err != nil {
 		return err
 	}
 	turn := 0
-	for l, err := range b.checked(ctx, input) {
-		switch {
-		case err != nil:
+	for row, err := range b.unanswered(ctx) {
+		if err != nil {
 			return err
-		case l.stored != nil:
-			b.tally.skip(l.stored.Status)
-		case !b.gate.enter(len(l.text)):
-			return nil
-		default:
-			b.tally.begin()
-			go b.work(ctx, turn, l)
-			turn++
 		}
+		admitted := b.gate.enter(len(row.Text))
+		if !admitted {
+			return nil
+		}
+		b.tally.startClock()
+		go b.runRow(ctx, turn, row)
+		turn++
 	}
 	return nil
 }
 
-// work runs a line and delivers its result. Turns count the lines that start.
-func (b *batch) work(ctx context.Context, turn int, l line) {
-	defer b.gate.leave(len(l.text))
-	res, err := b.attempt(ctx, l)
-	if err != nil && ctx.Err() != nil {
-		return // the line was interrupted, and did not fail
+// runRow runs a row, and prints or stores its result. The turn is the number of
+// rows that started before it.
+func (b *batch) runRow(ctx context.Context, turn int, row Row) {
+	defer b.gate.leave(len(row.Text))
+	var result Result
+	if row.Err != nil {
+		result = Failure(row.Err)
+	} else {
+		result = b.Run(ctx, row)
 	}
-	if stopsBatch(err) {
+	if result.Err != nil && ctx.Err() != nil {
+		return // the row was interrupted, and did not fail
+	}
+	if stopsBatch(result.Err) {
 		b.gate.close()
 	}
-	b.tally.count(res, err)
+	b.tally.count(row.Line, result)
 
-	data, err := jsonscan.Line(res)
-	switch {
-	case err != nil:
-		b.abort(status.BadOutput.Errorf("the result of line %d could not be written: %w", l.number, err))
-	case b.results == nil:
-		if err := b.printer.put(turn, data); err != nil {
+	data, err := b.encode(row, result)
+	if err != nil {
+		b.abort(status.BadOutput.Errorf("the result of line %d could not be written: %w", row.Line, err))
+		return
+	}
+	if b.results == nil {
+		if err := b.printer.print(turn, data); err != nil {
 			b.abort(err)
 		}
-	default:
-		// The other lines in flight are paid for, and may yet find room.
-		if err := b.results.add(l.number, res.Error == "", data); err != nil {
-			b.tally.fault(err)
-			b.gate.close()
-		}
+		return
+	}
+	if err := b.results.add(row.Line, result.Err == nil, data); err != nil {
+		// The other running rows are paid for and their writes may still
+		// succeed, so they are not interrupted.
+		b.tally.setFatal(err)
+		b.gate.close()
 	}
 }
 
-// attempt returns a line's result, and the failure that it tells of.
-func (b *batch) attempt(ctx context.Context, l line) (*result, error) {
-	res := &result{Line: l.number, Input: l.text}
+// encode returns a result as the line that is printed or stored.
+func (b *batch) encode(row Row, result Result) ([]byte, error) {
+	rec := record{Line: row.Line, Input: row.Text, Report: result.Report}
+	if rec.Error != "" {
+		rec.Error = b.Redact(rec.Error)
+	}
 	if b.results != nil {
-		res.Version, res.Hash = version, new(string)
-	}
-	task, hash, err := b.prepare(l)
-	if err != nil {
-		res.Report = new(run.Account).Report(0, err)
-	} else {
-		if res.Hash != nil {
-			*res.Hash = hash
+		hash := ""
+		if result.Hash != nil {
+			hash = result.Hash()
 		}
-		res.Report, err = task.Run(ctx)
+		rec.Version, rec.Hash = version, &hash
+		rec.redactContents(b.Redact)
 	}
-	if err != nil {
-		res.Error = b.Redact(res.Error)
-	}
-	return res, err
+	return jsonscan.Line(rec)
 }
 
-// prepare renders a line, and hashes it if results are kept.
-func (b *batch) prepare(l line) (task Task, hash string, err error) {
-	if l.flaw != nil {
-		return Task{}, "", l.flaw
-	}
-	if task, err = b.Prepare(l.text); err == nil && b.results != nil {
-		hash = task.Hash()
-	}
-	return task, hash, err
-}
-
-// stopsBatch reports whether every later line would fail as this one did.
+// stopsBatch reports whether every later row would fail as this one did.
 func stopsBatch(err error) bool {
-	var refusal *chat.Error
-	if errors.As(err, &refusal) && (refusal.Kind == chat.BadKey || refusal.Kind == chat.NoCredit) {
+	if errors.Is(err, run.ErrBudget) {
 		return true
 	}
-	return errors.Is(err, run.ErrBudget)
+	var refusal *chat.Error
+	if !errors.As(err, &refusal) {
+		return false
+	}
+	return refusal.Kind == chat.BadKey || refusal.Kind == chat.NoCredit
+}
+
+// A gate admits rows while there is room for them, in number and in bytes.
+type gate struct {
+	jobs    int
+	drained chan struct{} // closed once the gate is closed and the last row has left
+
+	mu          sync.Mutex
+	changed     sync.Cond
+	rows, bytes int // of the rows that are running
+	closed      bool
+}
+
+func newGate(jobs int) *gate {
+	g := &gate{jobs: jobs, drained: make(chan struct{})}
+	g.changed.L = &g.mu
+	return g
+}
+
+// enter waits for room for a row of that size. It reports false if the gate
+// closes first.
+func (g *gate) enter(size int) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for !g.closed && !g.hasRoom(size) {
+		g.changed.Wait()
+	}
+	if g.closed {
+		return false
+	}
+	g.rows++
+	g.bytes += size
+	return true
+}
+
+func (g *gate) hasRoom(size int) bool {
+	fits := g.rows < g.jobs && g.bytes+size <= maxInput
+	return fits || g.rows == 0
+}
+
+func (g *gate) leave(size int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.rows--
+	g.bytes -= size
+	g.notify()
+}
+
+// close admits no more rows. It may be called more than once.
+func (g *gate) close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.closed {
+		g.closed = true
+		g.notify()
+	}
+}
+
+func (g *gate) notify() {
+	g.changed.Signal()
+	if g.closed && g.rows == 0 {
+		close(g.drained)
+	}
 }

@@ -23,51 +23,69 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// A rig runs batches of fake tasks, which do what their line says.
+// A rig runs batches whose rows do what their text says.
 type rig struct {
 	Config
 	stdout bytes.Buffer
-	before func(line string) // called as a task starts
+	before func(line string) // called as a row starts
+	suffix string            // of every hash
 	runs   atomic.Int64
+	hashes atomic.Int64 // calls of Config.Hash
 }
 
 func newRig(input string, jobs int) *rig {
 	r := &rig{before: func(string) {}}
-	r.Config = Config{Input: strings.NewReader(input), Jobs: jobs, Stdout: &r.stdout, Prepare: r.prepare,
-		Redact: strings.NewReplacer("secret", "[redacted]").Replace}
+	r.Config = Config{
+		Source: Lines(strings.NewReader(input)),
+		Jobs:   jobs,
+		Stdout: &r.stdout,
+		Run:    r.runRow,
+		Hash: func(_ context.Context, row Row) (string, error) {
+			r.hashes.Add(1)
+			return r.render(row)
+		},
+		Redact: strings.NewReplacer("secret", "[redacted]").Replace,
+	}
 	return r
 }
 
-func (r *rig) prepare(line string) (Task, error) {
-	if line == "unfit" {
-		return Task{}, status.Usage.Errorf("it does not render")
+func (r *rig) render(row Row) (hash string, err error) {
+	if row.Text == "unfit" {
+		return "", status.Usage.Errorf("it does not render")
 	}
-	return Task{
-		Hash: func() string { return "#" + line },
-		Run: func(context.Context) (run.Report, error) {
-			r.runs.Add(1)
-			r.before(line)
-			var code int
-			var err error
-			switch line {
-			case "no":
-				code = 3
-			case "slow":
-				time.Sleep(time.Hour)
-			case "down":
-				err = run.WithStatus(&chat.Error{Msg: "secret is down"})
-			case "key":
-				time.Sleep(time.Second)
-				err = run.WithStatus(&chat.Error{Kind: chat.BadKey, Msg: "bad key"})
-			case "budget":
-				time.Sleep(time.Second)
-				err = status.NoAnswer.Errorf("%w is reached", run.ErrBudget)
-			}
-			report, cost := new(run.Account).Report(code, err), 0.25
-			report.Usage = &run.Usage{Cost: &cost}
-			return report, err
-		},
-	}, nil
+	return "#" + row.Text[:min(len(row.Text), 5)] + r.suffix, nil
+}
+
+func (r *rig) runRow(_ context.Context, row Row) Result {
+	hash, err := r.render(row)
+	if err != nil {
+		return Failure(err)
+	}
+	r.runs.Add(1)
+	r.before(row.Text)
+	var code int
+	switch row.Text {
+	case "no":
+		code = 3
+	case "slow":
+		time.Sleep(time.Hour)
+	case "down":
+		err = status.Unavailable.Errorf("%w", &chat.Error{Msg: "secret is down"})
+	case "key":
+		time.Sleep(time.Second)
+		err = status.Unavailable.Errorf("%w", &chat.Error{Kind: chat.BadKey, Msg: "bad key"})
+	case "budget":
+		time.Sleep(time.Second)
+		err = status.NoAnswer.Errorf("%w is reached", run.ErrBudget)
+	}
+	result := Result{Report: run.Report{Status: code}}
+	if err != nil {
+		result = Failure(err)
+	}
+	cost := 0.25
+	result.Report.Usage = &run.Usage{Cost: &cost}
+	result.Hash = func() string { return hash }
+	return result
 }
 
 // run returns the exit status and the error's text.
@@ -79,10 +97,10 @@ func (r *rig) run(t testing.TB) (int, string) {
 	return code, ""
 }
 
-func decode(t testing.TB, output string) (all []result) {
+func decode(t testing.TB, output string) (all []record) {
 	t.Helper()
 	for text := range strings.Lines(output) {
-		var res result
+		var res record
 		if err := json.Unmarshal([]byte(text), &res); err != nil {
 			t.Fatalf("%q: %v", text, err)
 		}
@@ -139,7 +157,7 @@ func TestLongLineFailsAlone(t *testing.T) {
 	for _, text := range append(slices.Repeat([]string{strings.Repeat("x", 1<<20)}, 65), "\nb\n") {
 		parts = append(parts, strings.NewReader(text))
 	}
-	r.Input = io.MultiReader(parts...)
+	r.Source = Lines(io.MultiReader(parts...))
 	r.run(t)
 	if got, want := outline(t, r.stdout.String()), "1:"+strings.Repeat("x", maxExcerpt)+"…:65 2:b:0"; got != want {
 		t.Errorf("got %.200q", got)
@@ -149,41 +167,38 @@ func TestLongLineFailsAlone(t *testing.T) {
 func TestGateBoundsBytes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newGate(64)
-		g.enter(maxLine)
+		g.enter(maxInput)
 		var entered atomic.Bool
 		go func() { entered.Store(g.enter(1)) }()
 		synctest.Wait()
 		early := entered.Load()
-		g.leave(maxLine)
-		if synctest.Wait(); early || !entered.Load() {
+		g.leave(maxInput)
+		synctest.Wait()
+		if early || !entered.Load() {
 			t.Errorf("entered a full gate: %v; an empty one: %v", early, entered.Load())
 		}
 	})
 }
 
-func TestSlowLine(t *testing.T) {
-	const n = 2 * maxHeld / 1000
-	for _, canSpill := range []bool{true, false} {
-		if !canSpill {
-			removeTempDir(t)
-		}
+func TestSlowLineHoldsUpOthersOnlyAtTheLimit(t *testing.T) {
+	const size, jobs = 64 << 10, 4
+	const fit = maxHeld/size - 1 // each result is a little longer than its line
+	for _, others := range []int{fit, 2 * fit} {
 		synctest.Test(t, func(t *testing.T) {
-			r := newRig("slow\n"+strings.Repeat(strings.Repeat("x", 1500)+"\n", n-1), 4)
+			r := newRig("slow\n"+strings.Repeat(strings.Repeat("x", size)+"\n", others), jobs)
 			var meanwhile atomic.Int64
-			time.AfterFunc(time.Minute, func() { meanwhile.Store(r.runs.Load()) })
+			time.AfterFunc(time.Minute, func() { meanwhile.Store(r.runs.Load() - 1) })
 			r.run(t)
+			if got, want := int(meanwhile.Load()), min(others, fit+jobs-1); got != want {
+				t.Errorf("%d of %d lines ran beside the slow one, want %d", got, others, want)
+			}
 			all := decode(t, r.stdout.String())
-			if len(all) != n || !slices.IsSortedFunc(all, func(a, b result) int { return a.Line - b.Line }) || (meanwhile.Load() == n) != canSpill {
-				t.Errorf("spill %v: %d results of %d, %d ran meanwhile", canSpill, len(all), n, meanwhile.Load())
+			inOrder := slices.IsSortedFunc(all, func(a, b record) int { return a.Line - b.Line })
+			if len(all) != 1+others || !inOrder {
+				t.Errorf("got %d results of %d; in order: %v", len(all), 1+others, inOrder)
 			}
 		})
 	}
-}
-
-func removeTempDir(t *testing.T) {
-	absent := filepath.Join(t.TempDir(), "absent")
-	t.Setenv("TMPDIR", absent)
-	t.Setenv("TMP", absent)
 }
 
 func TestOpenStreams(t *testing.T) {
@@ -193,10 +208,10 @@ func TestOpenStreams(t *testing.T) {
 		printed, stdout := io.Pipe()
 		defer typed.Close()
 		defer printed.Close()
-		r.Input, r.Stdout = input, stdout
+		r.Source, r.Stdout = Lines(input), stdout
 		ctx, cancel := context.WithCancelCause(t.Context())
 		interrupted := errors.New("interrupted")
-		var got result
+		var got record
 		var wg sync.WaitGroup
 		wg.Go(func() {
 			io.WriteString(typed, "a\n")
@@ -206,26 +221,64 @@ func TestOpenStreams(t *testing.T) {
 			cancel(interrupted)
 		})
 		_, err := Run(ctx, r.Config)
-		if wg.Wait(); err != interrupted || got.Input != "a" {
+		wg.Wait()
+		if err != interrupted || got.Input != "a" {
 			t.Errorf("got %q, then %v", got.Input, err)
 		}
 	})
 }
 
-func TestBrokenPipe(t *testing.T) {
-	r := newRig(strings.Repeat("a\n", 100), 1)
-	printed, stdout := io.Pipe()
-	printed.CloseWithError(syscall.EPIPE)
-	r.Stdout = stdout
-	if _, err := Run(t.Context(), r.Config); !errors.Is(err, syscall.EPIPE) || status.Of(err).Code != status.BadOutput || r.runs.Load() != 1 {
-		t.Errorf("got %v after %d lines", err, r.runs.Load())
+func TestStdoutFails(t *testing.T) {
+	for _, tt := range []struct {
+		err     error
+		code    status.Code
+		message string
+	}{
+		{syscall.EPIPE, status.BadOutput, "the output could not be written: " + syscall.EPIPE.Error()},
+		{status.TimedOut.Errorf("too late"), status.TimedOut, "too late"},
+	} {
+		r := newRig(strings.Repeat("a\n", 100), 1)
+		printed, stdout := io.Pipe()
+		printed.CloseWithError(tt.err)
+		r.Stdout = stdout
+		_, err := Run(t.Context(), r.Config)
+		if !errors.Is(err, tt.err) || !status.Is(err, tt.code) || err.Error() != tt.message || r.runs.Load() != 1 {
+			t.Errorf("got %v after %d lines, want %q after one", err, r.runs.Load(), tt.message)
+		}
+	}
+}
+
+func TestRedaction(t *testing.T) {
+	const printed = `{"line":1,"input":"a secret","content":"b secret","model":null,"usage":null,` +
+		`"tool_calls":[{"id":"1","name":"t","arguments":{"c":["\u0073ecret"]}}],"status":69,"data":{"secret":1.0},"error":"d [redacted]"}` + "\n"
+	const stored = `{"version":1,"line":1,"hash":"","input":"a [redacted]","content":"b [redacted]","model":null,"usage":null,` +
+		`"tool_calls":[{"id":"1","name":"t","arguments":{"c":["[redacted]"]}}],"status":69,"data":{"[redacted]":1.0},"error":"d [redacted]"}` + "\n"
+	result := Failure(status.Unavailable.Errorf("d secret"))
+	result.Report.Content = "b secret"
+	result.Report.Data = json.RawMessage(`{"secret":1.0}`)
+	result.Report.ToolCalls = []run.ToolCall{{ID: "1", Name: "t", Arguments: json.RawMessage(`{"c":["\u0073ecret"]}`)}}
+	runTo := func(out string) (stdout string) {
+		r := newRig("a secret\n", 1)
+		r.Out = out
+		r.Run = func(context.Context, Row) Result { return result }
+		r.run(t)
+		return r.stdout.String()
+	}
+
+	out := tempFile(t, "")
+	runTo(out)
+	if got := readFile(t, out); got != stored {
+		t.Errorf("the file holds\n%swant\n%s", got, stored)
+	}
+	if got := runTo(""); got != printed {
+		t.Errorf("stdout holds\n%swant\n%s", got, printed)
 	}
 }
 
 func TestProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig("", 1)
-		r.Input = inputFile(t, "down\n\na\nb\nc\n")
+		r.Source = Lines(inputFile(t, "down\n\na\nb\nc\n"))
 		r.before = func(string) { time.Sleep(450 * time.Millisecond) }
 		var shown []string
 		r.Progress = func(line string) { shown = append(shown, line) }
@@ -236,32 +289,12 @@ func TestProgress(t *testing.T) {
 	})
 }
 
-func TestIndex(t *testing.T) {
-	for _, canEvict := range []bool{true, false} {
-		if !canEvict {
-			removeTempDir(t)
-		}
-		var x index
-		var want, got []place
-		for round := range 2 {
-			for i := range 3 * maxPages {
-				x.set(i<<22+round, placeAt(int64(2*i+round), true))
-				want = append(want, placeAt(int64(len(want)), true))
-			}
-		}
-		err := x.each(func(p place) error { got = append(got, p); return nil })
-		if err != nil || !slices.Equal(got, want) || (len(x.pages) <= maxPages) != canEvict {
-			t.Errorf("evict %v: %d places in %d pages, %v", canEvict, len(got), len(x.pages), err)
-		}
-		x.close()
-	}
-}
-
 func BenchmarkLine(b *testing.B) {
 	for _, kind := range []string{"stdout", "out"} {
 		b.Run(kind, func(b *testing.B) {
 			r := newRig(strings.Repeat("a line of text\n", b.N), 8)
-			if r.Stdout = io.Discard; kind == "out" {
+			r.Stdout = io.Discard
+			if kind == "out" {
 				r.Out = filepath.Join(b.TempDir(), "out")
 			}
 			r.run(b)
@@ -270,10 +303,10 @@ func BenchmarkLine(b *testing.B) {
 }
 
 func TestLongLineFailsBeforeItEnds(t *testing.T) {
-	input := io.MultiReader(strings.NewReader(strings.Repeat("x", maxLine+2*bufferSize)), iotest.ErrReader(errors.New("read too far")))
-	for l, err := range lines(input) {
-		if err != nil || l.flaw == nil {
-			t.Errorf("got the flaw %v and the error %v", l.flaw, err)
+	input := io.MultiReader(strings.NewReader(strings.Repeat("x", maxInput+1<<20)), iotest.ErrReader(errors.New("read too far")))
+	for row, err := range Lines(input).Rows {
+		if err != nil || row.Err == nil {
+			t.Errorf("got the row's error %v and the input's %v", row.Err, err)
 		}
 		break
 	}

@@ -2,111 +2,73 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 
-	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-// maxHeld bounds the bytes of results that wait for their turn in memory.
-const maxHeld = 512 << 10
+// maxHeld bounds the bytes of the results that wait for their turn in memory.
+const maxHeld = 4 << 20
 
 // A printer writes results in the order of their turns. It writes under its
-// lock, so that a stdout nobody reads holds up the batch and its spending.
+// lock, so that a stdout which nobody reads holds up the batch and its spending.
 type printer struct {
 	ctx    context.Context
 	stdout io.Writer
 
-	mu       sync.Mutex
-	moved    sync.Cond
-	err      error
-	next     int
-	held     map[int][]byte
-	heldSize int
-	spill    scratch
-	spilled  int // results in spill that are yet to be printed
-	places   index
-	buf      []byte
+	mu        sync.Mutex
+	advanced  sync.Cond
+	next      int            // the turn whose result is printed next
+	held      map[int][]byte // results that finished early, by turn
+	heldBytes int
+	err       error // once set, nothing more is printed
 }
 
 // newPrinter returns a printer that lasts as long as ctx.
 func newPrinter(ctx context.Context, stdout io.Writer) *printer {
 	p := &printer{ctx: ctx, stdout: stdout, held: map[int][]byte{}}
-	p.moved.L = &p.mu
+	p.advanced.L = &p.mu
 	context.AfterFunc(ctx, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.err = context.Cause(ctx)
-		p.dropSpill()
-		p.moved.Broadcast()
+		p.advanced.Broadcast()
 	})
 	return p
 }
 
-// put prints a result and those that waited for it, or keeps it for its turn.
-// If it can be kept nowhere, put waits.
-func (p *printer) put(turn int, data []byte) error {
+// print writes a result if its turn has come, and then the held results that
+// follow it. Otherwise it holds the result, after waiting for room if need be.
+func (p *printer) print(turn int, data []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.err == nil && turn != p.next {
-		if p.keep(turn, data) {
-			return nil
-		}
-		p.moved.Wait()
+	for p.err == nil && turn != p.next && p.heldBytes+len(data) > maxHeld {
+		p.advanced.Wait()
 	}
-	defer p.moved.Broadcast()
-	for p.err == nil && data != nil {
-		if p.err = context.Cause(p.ctx); p.err == nil {
-			p.err = run.Print(p.stdout, string(data))
-		}
-		if p.err == nil {
-			p.next++
-			data, p.err = p.take(p.next)
-		}
+	p.held[turn] = data
+	p.heldBytes += len(data)
+
+	for p.err == nil && p.held[p.next] != nil {
+		due := p.held[p.next]
+		delete(p.held, p.next)
+		p.heldBytes -= len(due)
+		p.next++
+		p.err = p.write(due)
+		p.advanced.Broadcast()
 	}
 	return p.err
 }
 
-func (p *printer) keep(turn int, data []byte) bool {
-	if p.heldSize+len(data) <= maxHeld {
-		p.held[turn] = data
-		p.heldSize += len(data)
-		return true
+func (p *printer) write(data []byte) error {
+	if err := context.Cause(p.ctx); err != nil {
+		return err
 	}
-	at := placeAt(p.spill.size, true)
-	if _, err := p.spill.Write(data); err != nil || p.places.set(turn, at) != nil {
-		return false
+	_, err := p.stdout.Write(data)
+	var withStatus *status.Error
+	if err == nil || errors.As(err, &withStatus) {
+		return err
 	}
-	p.spilled++
-	return true
-}
-
-// take returns the result that was kept for a turn, or nil. It is valid until
-// the next call.
-func (p *printer) take(turn int) ([]byte, error) {
-	if data, ok := p.held[turn]; ok {
-		delete(p.held, turn)
-		p.heldSize -= len(data)
-		return data, nil
-	}
-	at, err := p.places.get(turn)
-	if at == 0 && err == nil {
-		return nil, nil
-	}
-	if err == nil {
-		p.buf, err = at.read(p.spill.file, p.buf)
-	}
-	if err != nil {
-		return nil, status.BadOutput.Errorf("a result could not be read back from a temporary file: %w", err)
-	}
-	if p.spilled--; p.spilled == 0 {
-		p.dropSpill()
-	}
-	return append(p.buf, '\n'), nil
-}
-
-func (p *printer) dropSpill() {
-	p.spill.close()
-	p.places.close()
+	return status.BadOutput.Errorf("the output could not be written: %w", err)
 }

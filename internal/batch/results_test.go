@@ -2,11 +2,14 @@ package batch
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 const (
@@ -66,19 +69,97 @@ func TestResume(t *testing.T) {
 		for _, kind := range []string{"pipe", "file"} {
 			t.Run(tt.name+"/"+kind, func(t *testing.T) {
 				r := newRig(tt.input, 2)
-				if r.Out = tempFile(t, tt.stored); kind == "file" {
-					r.Input = inputFile(t, tt.input)
+				r.Out = tempFile(t, tt.stored)
+				if kind == "file" {
+					r.Source = Lines(inputFile(t, tt.input))
 				}
 				code, message := r.run(t)
 				if code != tt.code || int(r.runs.Load()) != tt.runs || r.stdout.Len() > 0 {
 					t.Errorf("status %d (%s) after %d lines, stdout %q", code, message, r.runs.Load(), &r.stdout)
 				}
 				got := readFile(t, r.Out)
-				if tt.code == 65 && (got != tt.stored || !strings.Contains(message, tt.want)) || tt.code != 65 && outline(t, got) != tt.want {
-					t.Errorf("got %q and\n%s", message, got)
+				if tt.code == 65 {
+					if got != tt.stored || !strings.Contains(message, tt.want) {
+						t.Errorf("got %q and\n%s", message, got)
+					}
+				} else if outline(t, got) != tt.want {
+					t.Errorf("the file holds\n%s", got)
 				}
 			})
 		}
+	}
+}
+
+func TestHashWithProvider(t *testing.T) {
+	for _, tt := range []struct {
+		stored string
+		code   int
+	}{
+		{"#a.here", 0},
+		{"#a", 0},
+		{"#a.there", 65},
+		{"#a.", 65},
+		{"#b.here", 65},
+		{"#b", 65},
+		{"#", 65},
+		{"", 65},
+	} {
+		stored := strings.Replace(answerA, "#a", tt.stored, 1)
+		r := newRig("a\n", 1)
+		r.Out, r.suffix = tempFile(t, stored), ".here"
+		code, message := r.run(t)
+		if code != tt.code || r.runs.Load() != 0 || readFile(t, r.Out) != stored {
+			t.Errorf("hash %q: status %d (%s) after %d lines, want %d", tt.stored, code, message, r.runs.Load(), tt.code)
+		}
+	}
+}
+
+func TestRowsThatRunAreRenderedOnce(t *testing.T) {
+	r := newRig("a\nb\nc\n", 1)
+	r.Out = tempFile(t, answerA+failedB)
+	r.run(t)
+	if r.runs.Load() != 2 || r.hashes.Load() != 1 {
+		t.Errorf("%d lines ran and %d were only hashed, want 2 and 1", r.runs.Load(), r.hashes.Load())
+	}
+}
+
+func TestResumeFromAnOpenPipe(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		input, typed := io.Pipe()
+		r := newRig("", 2)
+		r.Source, r.Out = Lines(input), tempFile(t, answerC)
+		go func() {
+			defer typed.Close()
+			for i, want := range []int64{0, 0, 2, 3} {
+				fmt.Fprintf(typed, "%c\n", 'a'+i)
+				synctest.Wait()
+				if got := r.runs.Load(); got != want {
+					t.Errorf("after line %d, %d lines have run, want %d", i+1, got, want)
+				}
+			}
+		}()
+		r.run(t)
+	})
+}
+
+func TestPipeTooLargeToCheckInAdvance(t *testing.T) {
+	half := strings.Repeat("x", maxInput/2)
+	r := newRig("", 1)
+	r.Source.Rows = func(yield func(Row, error) bool) {
+		for i, text := range []string{half, half, "changed"} {
+			if !yield(Row{Line: i + 1, Text: text}, nil) {
+				return
+			}
+		}
+	}
+	r.Redact = func(text string) string { return text[:min(len(text), 1)] } // keeps the file small
+	r.Out = tempFile(t, answerC)
+	code, message := r.run(t)
+	if code != 65 || !strings.Contains(message, "line 3, but from another") {
+		t.Errorf("got %d, %q", code, message)
+	}
+	if got, want := outline(t, readFile(t, r.Out)), "3:c:0 1:x:0 2:x:0"; got != want {
+		t.Errorf("the file holds %q, want %q", got, want)
 	}
 }
 
@@ -146,7 +227,7 @@ func TestUnfitOut(t *testing.T) {
 	input := inputFile(t, answerA)
 	for out, want := range map[string]string{input.Name(): "both the input", t.TempDir(): "not a regular file"} {
 		r := newRig("", 1)
-		r.Input, r.Out = input, out
+		r.Source, r.Out = Lines(input), out
 		if code, message := r.run(t); code != 65 || !strings.Contains(message, want) {
 			t.Errorf("got %d, %q; want %q", code, message, want)
 		}
@@ -157,23 +238,19 @@ func FuzzLoad(f *testing.F) {
 	f.Add(readFile(f, "testdata/version1.jsonl"))
 	f.Add(bom + answerC + "\r\n" + failedB + answerA[:30])
 	f.Fuzz(func(t *testing.T, stored string) {
-		r := new(results)
-		defer r.places.close()
+		r := new(resultsFile)
 		if r.load(t.Context(), strings.NewReader(stored)) != nil {
 			return
 		}
 		if rest := stored[r.size:]; strings.Contains(rest, "\n") || r.torn != (rest != "") {
 			t.Errorf("%q would be cut off; torn is %v", rest, r.torn)
 		}
-		previous := 0
-		r.places.each(func(at place) error {
-			data, _ := at.read(strings.NewReader(stored), nil)
-			rec, err := parseRecord(data)
-			if err != nil || rec.Line <= previous || rec.answered() != at.answered() {
-				t.Fatalf("after line %d comes %q: %v", previous, data, err)
+		for line, entry := range r.index {
+			data, _ := entry.read(strings.NewReader(stored), nil)
+			result, err := parseStored(data)
+			if err != nil || result.Line != line || entry.answered != (result.Error == "") {
+				t.Fatalf("line %d is indexed at %q: %v", line, data, err)
 			}
-			previous = rec.Line
-			return nil
-		})
+		}
 	})
 }

@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -11,16 +12,21 @@ import (
 
 // A tally counts what a batch has done, for its progress text and its status.
 type tally struct {
-	mu                   sync.Mutex
-	start                time.Time // of the first line that ran
-	total, todo          int       // 0 if unknown; todo leaves out stored answers
-	ran, skipped, failed int
-	cost                 float64
-	priced               bool // some cost was reported
-	nonzero              bool // some verdict was not 0
+	mu    sync.Mutex
+	start time.Time // when the first row began to run
+	total int       // rows in the input, or 0 if unknown
+	toRun int       // those of total that have no stored answer
 
-	first, stop failure // the first in input order, and the one that stopped the batch
-	broken      error   // a fault of the input or the results file, not of a line
+	ran     int // rows that ran to an end, the failed ones included
+	kept    int // rows whose stored answer was kept
+	failed  int
+	cost    float64
+	hasCost bool // some row reported a cost
+	nonzero bool // some row's verdict was not 0
+
+	first failure // the first failure in input order
+	stop  failure // the failure that stopped the batch, if one did
+	fatal error   // a failure of the input or the results file, not of a row
 }
 
 type failure struct {
@@ -28,14 +34,21 @@ type failure struct {
 	err  error
 }
 
-func (t *tally) expect(total, todo int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.total, t.todo = total, todo
+// keepEarlier makes f the given failure, unless it holds one of an earlier line.
+func (f *failure) keepEarlier(line int, err error) {
+	if f.err == nil || line < f.line {
+		*f = failure{line, err}
+	}
 }
 
-// begin starts the clock, unless it runs.
-func (t *tally) begin() {
+func (t *tally) expect(total, toRun int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.total, t.toRun = total, toRun
+}
+
+// startClock notes the time, on its first call.
+func (t *tally) startClock() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.start.IsZero() {
@@ -43,49 +56,45 @@ func (t *tally) begin() {
 	}
 }
 
-// skip counts a line that an earlier run ended with code.
-func (t *tally) skip(code int) {
+// keep counts a row that an earlier run ended with code.
+func (t *tally) keep(code int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.skipped++
+	t.kept++
 	t.nonzero = t.nonzero || code != 0
 }
 
-func (t *tally) count(res *result, err error) {
+// count counts a row that ran.
+func (t *tally) count(line int, result Result) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ran++
-	if res.Usage != nil && res.Usage.Cost != nil {
-		t.cost, t.priced = t.cost+*res.Usage.Cost, true
+	if usage := result.Report.Usage; usage != nil && usage.Cost != nil {
+		t.cost += *usage.Cost
+		t.hasCost = true
 	}
-	if err == nil {
-		t.nonzero = t.nonzero || res.Status != 0
+	if result.Err == nil {
+		t.nonzero = t.nonzero || result.Report.Status != 0
 		return
 	}
 	t.failed++
-	t.first.keepEarlier(res.Line, err)
-	if stopsBatch(err) {
-		t.stop.keepEarlier(res.Line, err)
+	t.first.keepEarlier(line, result.Err)
+	if stopsBatch(result.Err) {
+		t.stop.keepEarlier(line, result.Err)
 	}
 }
 
-func (f *failure) keepEarlier(line int, err error) {
-	if f.err == nil || line < f.line {
-		*f = failure{line, err}
-	}
-}
-
-func (t *tally) fault(err error) {
+// setFatal makes err the batch's outcome, unless an earlier call has set one.
+func (t *tally) setFatal(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.broken = cmp.Or(t.broken, err)
+	t.fatal = cmp.Or(t.fatal, err)
 }
 
-// sound reports whether there was no fault.
-func (t *tally) sound() bool {
+func (t *tally) hasFatal() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.broken == nil
+	return t.fatal != nil
 }
 
 // outcome returns the batch's status.
@@ -93,8 +102,8 @@ func (t *tally) outcome() (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
-	case t.broken != nil:
-		return 0, t.broken
+	case t.fatal != nil:
+		return 0, t.fatal
 	case t.failed > 0:
 		return 0, t.summary()
 	case t.nonzero:
@@ -103,19 +112,22 @@ func (t *tally) outcome() (int, error) {
 	return 0, nil
 }
 
+// summary describes the failed rows, with the status of the first.
 func (t *tally) summary() error {
-	e := status.Of(t.first.err)
-	done := t.ran + t.skipped
+	first, stop := t.first, t.stop
+	done := t.ran + t.kept
+	e := status.Of(first.err)
 	switch {
-	case t.stop.line == t.first.line:
-		e.Err = fmt.Errorf("the batch stopped at line %d: %w", t.stop.line, t.stop.err)
-	case t.stop.err != nil:
-		e.Err = fmt.Errorf("the batch stopped at line %d: %v; the first failure is line %d: %w", t.stop.line, t.stop.err, t.first.line, t.first.err)
-		e.Hint = status.Of(t.stop.err).Hint
+	case stop.line == first.line:
+		e.Err = fmt.Errorf("the batch stopped at line %d: %w", stop.line, stop.err)
+	case stop.err != nil:
+		e.Err = fmt.Errorf("the batch stopped at line %d: %v; the first failure is line %d: %w",
+			stop.line, stop.err, first.line, first.err)
+		e.Hint = status.Of(stop.err).Hint
 	case done == 1:
-		e.Err = fmt.Errorf("line %d failed: %w", t.first.line, t.first.err)
+		e.Err = fmt.Errorf("line %d failed: %w", first.line, first.err)
 	default:
-		e.Err = fmt.Errorf("%d of %d lines failed; the first is line %d: %w", t.failed, done, t.first.line, t.first.err)
+		e.Err = fmt.Errorf("%d of %d lines failed; the first is line %d: %w", t.failed, done, first.line, first.err)
 	}
 	return e
 }
@@ -124,12 +136,13 @@ func (t *tally) summary() error {
 func (t *tally) progress() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	text := fmt.Sprint(t.ran + t.skipped)
+	text := fmt.Sprint(t.ran + t.kept)
 	if t.total > 0 {
 		text += fmt.Sprintf("/%d", t.total)
 	}
 	text += " lines"
-	var rate float64
+
+	var rate float64 // rows a second
 	if elapsed := time.Since(t.start).Seconds(); t.ran > 0 && elapsed > 0 {
 		rate = float64(t.ran) / elapsed
 	}
@@ -138,13 +151,15 @@ func (t *tally) progress() string {
 	} else if rate > 0 {
 		text += fmt.Sprintf(", %.1f/min", rate*60)
 	}
+
 	text += fmt.Sprintf(", %d failed", t.failed)
-	if t.priced {
+	if t.hasCost {
 		text += fmt.Sprintf(", $%.4f", t.cost)
 	}
-	if rate > 0 && t.todo > t.ran {
-		const longest = 1e9 // seconds; keeps a Duration from overflowing
-		text += fmt.Sprintf(", %v left", time.Duration(min(float64(t.todo-t.ran)/rate+0.5, longest))*time.Second)
+	if rate > 0 && t.toRun > t.ran {
+		const maxSeconds = 1e9 // keeps a Duration from overflowing
+		seconds := min(math.Round(float64(t.toRun-t.ran)/rate), maxSeconds)
+		text += fmt.Sprintf(", %v left", time.Duration(seconds)*time.Second)
 	}
 	return text
 }

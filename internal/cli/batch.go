@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/throttle"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -46,7 +44,7 @@ func newLineParser(sc *script.Script, set *settings.Settings, argv []string) (li
 // runBatch runs p once for each line of stdin.
 func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (int, error) {
 	set := p.settings
-	budget, pace := &run.Budget{Max: set.MaxCost}, throttle.New(set.Jobs)
+	budget, pace := &run.Budget{Max: set.MaxCost}, batch.NewThrottle(set.Jobs)
 	prepare := func(line string) (*run.Job, error) {
 		args, err := parse(line)
 		if err != nil {
@@ -64,48 +62,49 @@ func (c *command) runBatch(ctx context.Context, p *program, parse lineParser) (i
 	if err != nil {
 		return 0, err
 	}
-	config := batch.Config{Input: c.Stdin, Jobs: set.Jobs, Stdout: c.console.Stdout(), Out: set.Out, Redact: c.console.Redact}
+	config := batch.Config{Source: batch.Lines(c.Stdin), Jobs: set.Jobs, Stdout: c.console.Stdout(), Out: set.Out, Redact: c.console.Redact}
 	if c.console.ShowsProgress() {
 		config.Progress = c.console.Progress
 	}
-	config.Prepare = func(line string) (batch.Task, error) {
-		job, err := prepare(line)
+	config.Hash = func(_ context.Context, row batch.Row) (string, error) {
+		job, err := prepare(row.Text)
 		if err != nil {
-			return batch.Task{}, err
+			return "", err
+		}
+		return job.Hash(), nil
+	}
+	config.Run = func(ctx context.Context, row batch.Row) batch.Result {
+		job, err := prepare(row.Text)
+		if err != nil {
+			return batch.Failure(err)
 		}
 		job.Offer.Tools, job.Log = offered, backgroundLog{c.console}
-		return batch.Task{
-			Hash: job.Hash,
-			Run: func(ctx context.Context) (run.Report, error) {
-				ctx, clock := startClock(ctx, set.Timeout)
-				defer clock.stop()
-				job.Admit = func(ctx context.Context, model string) (func(chat.Attempt) bool, error) {
-					defer clock.pause()() // waiting for other lines is not this line's fault
-					return pace.Admit(ctx, model)
-				}
-				code, err := job.Run(ctx)
-				return job.Account.Report(code, err), err
-			},
-		}, nil
+		ctx, clock := startClock(ctx, set.Timeout)
+		defer clock.stop()
+		job.Admit = func(ctx context.Context, model string) (func(chat.Attempt) bool, error) {
+			defer clock.pause()() // waiting for other lines is not this line's fault
+			return pace.Admit(ctx, model)
+		}
+		code, err := job.Run(ctx)
+		return batch.Result{Report: job.Account.Report(code, err), Err: err, Hash: job.Hash}
 	}
 	return batch.Run(ctx, config)
 }
 
 // dryRunBatch shows the request of the first line.
 func (c *command) dryRunBatch(p *program, prepare func(string) (*run.Job, error)) error {
-	lines := bufio.NewScanner(c.Stdin)
-	lines.Buffer(nil, files.MaxRun)
-	for lines.Scan() {
-		if line := strings.TrimPrefix(lines.Text(), "\uFEFF"); strings.TrimSpace(line) != "" {
-			job, err := prepare(line)
-			if err != nil {
-				return err
-			}
-			return c.dryRun(p, job)
+	for row, err := range batch.Lines(c.Stdin).Rows {
+		if err != nil {
+			return err
 		}
-	}
-	if err := lines.Err(); err != nil {
-		return status.BadInput.Errorf("stdin: %w", err)
+		if row.Err != nil {
+			return row.Err
+		}
+		job, err := prepare(row.Text)
+		if err != nil {
+			return err
+		}
+		return c.dryRun(p, job)
 	}
 	return script.ErrEmptyStdin
 }

@@ -1,30 +1,92 @@
 package files
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 )
 
-// Replace writes a file whole or not at all, following a link. A new one gets perm.
+// Replace gives the file at path new contents atomically: a reader sees the old
+// contents or the new, even after a crash. A symbolic link is followed. A file
+// that exists keeps its mode and, as far as the process may set it, its owner.
+// A new file gets perm, less the umask.
+//
+// Any number of processes may replace one file at once, and the last one wins.
+// A process that is killed meanwhile can leave a .tmp file beside it.
 func Replace(path string, data []byte, perm fs.FileMode) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	path = followLinks(path)
+	temp := fmt.Sprintf("%s.%d.tmp", path, rand.Uint64())
+	return replace(path, temp, perm, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// replace creates the file temp, has write fill it, and renames it to path.
+// After a failure, path is as it was and temp is gone.
+func replace(path, temp string, perm fs.FileMode, write func(io.Writer) error) error {
+	old, err := os.Stat(path)
+	exists := err == nil
+	if exists && !old.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
 	}
-	draft, err := os.OpenFile(fmt.Sprintf("%s.%d.tmp", path, rand.Uint64()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if exists {
+		perm = 0o600 // private until it has the old file's owner and mode
+	}
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	if info, err := os.Stat(path); err == nil {
-		draft.Chmod(info.Mode().Perm())
+	if exists {
+		copyOwner(file, old)
+		file.Chmod(old.Mode().Perm()) // fails only where files have no modes
 	}
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
+	err = writeAndClose(file, write)
+	if err == nil {
+		err = os.Rename(temp, path)
 	}
-	return os.Rename(draft.Name(), path)
+	if err != nil {
+		os.Remove(temp)
+	}
+	return err
+}
+
+// writeAndClose returns once all that write wrote is on the disk.
+func writeAndClose(file *os.File, write func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(file, 64<<10)
+	err := write(buffer)
+	if err == nil {
+		err = buffer.Flush()
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}
+
+// followLinks returns the path of the file that path leads to, which need not
+// exist yet.
+func followLinks(path string) string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		return resolved
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return path
+	}
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path
+	}
+	if !filepath.IsAbs(target) {
+		// filepath.Join would cancel a ".." against a folder that is itself a link.
+		dir, _ := filepath.Split(path)
+		target = dir + target
+	}
+	return followLinks(target)
 }

@@ -1,4 +1,4 @@
-package throttle
+package batch
 
 import (
 	"sync"
@@ -13,7 +13,7 @@ import (
 // drive sends requests that take a second each, from 64 workers, to a provider
 // that accept describes. It returns the simulated time that they took.
 func drive(t *testing.T, requests int64, retryAfter time.Duration, accept func(inFlight int64) bool) time.Duration {
-	throttle, start := New(64), time.Now()
+	throttle, start := NewThrottle(64), time.Now()
 	var started, inFlight atomic.Int64
 	var workers sync.WaitGroup
 	for range 64 {

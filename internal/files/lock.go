@@ -1,0 +1,64 @@
+package files
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// ErrLocked reports that someone else has the file open through [OpenLocked].
+var ErrLocked = errors.New("the file is locked")
+
+// A LockedFile is open for reading and writing, and no other [OpenLocked] of it
+// succeeds until it is closed or its process ends. The lock is advisory: other
+// programs can still read and change the file.
+type LockedFile struct {
+	*os.File
+	path string // with symbolic links followed
+	lock fileLock
+}
+
+// OpenLocked opens and locks a file, which it creates with perm if there is
+// none. It does not wait: if the lock is taken, the error is [ErrLocked].
+func OpenLocked(path string, perm fs.FileMode) (*LockedFile, error) {
+	f := &LockedFile{path: followLinks(path)}
+	var err error
+	f.File, f.lock, err = openAndLock(f.path, perm)
+	if err != nil {
+		return nil, err
+	}
+	os.Remove(f.tempName()) // left by a process that was killed during Replace
+	return f, nil
+}
+
+// Replace replaces the file, as the function [Replace] does, by what write
+// writes. While write runs it may read f. Afterwards f can only be closed.
+func (f *LockedFile) Replace(write func(io.Writer) error) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	return replace(f.path, f.tempName(), info.Mode().Perm(), func(w io.Writer) error {
+		defer prepareRename(f.File)
+		return write(w)
+	})
+}
+
+// tempName is the same for every holder of the lock, so that repeated kills
+// leave at most one temporary file, which the next holder removes.
+func (f *LockedFile) tempName() string {
+	dir, base := filepath.Split(f.path)
+	return dir + "." + base + ".grsc-tmp"
+}
+
+// Close closes the file and releases the lock.
+func (f *LockedFile) Close() error {
+	defer f.lock.Close()
+	err := f.File.Close()
+	if errors.Is(err, fs.ErrClosed) {
+		return nil // on Windows, Replace has closed it
+	}
+	return err
+}

@@ -1,0 +1,58 @@
+//go:build unix
+
+package files
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// A fileLock holds nothing on Unix, where closing the file releases its lock.
+type fileLock struct{}
+
+func (fileLock) Close() error { return nil }
+
+func openAndLock(path string, perm fs.FileMode) (*os.File, fileLock, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, perm)
+	if err != nil {
+		return nil, fileLock{}, err
+	}
+	if err := flock(file); err != nil {
+		file.Close()
+		return nil, fileLock{}, err
+	}
+	return file, fileLock{}, nil
+}
+
+func flock(file *os.File) error {
+	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == syscall.EWOULDBLOCK {
+		return ErrLocked
+	}
+	if err != nil {
+		return os.NewSyscallError("flock", err)
+	}
+	// The previous holder may have replaced the file after it was opened here.
+	// A lock on the replaced file would keep nobody out.
+	opened, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	current, err := os.Stat(file.Name())
+	if err != nil || !os.SameFile(opened, current) {
+		return ErrLocked
+	}
+	return nil
+}
+
+// prepareRename does nothing on Unix, where an open file can be replaced.
+func prepareRename(*os.File) {}
+
+// copyOwner gives file the group and the owner in info, as far as the process
+// may. They are set apart because an ordinary user may set only the group.
+func copyOwner(file *os.File, info fs.FileInfo) {
+	stat := info.Sys().(*syscall.Stat_t)
+	file.Chown(-1, int(stat.Gid))
+	file.Chown(int(stat.Uid), -1)
+}
