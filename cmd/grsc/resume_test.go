@@ -7,10 +7,14 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/aldrinleal/garrascript/internal/dev/fake"
 )
 
 func TestKilledBatchResumes(t *testing.T) {
@@ -80,6 +84,23 @@ func TestResumeKeepsVerdicts(t *testing.T) {
 		p.Stdin = strings.NewReader("this\n")
 		p.start()
 		p.expect(1, "")
+	}
+}
+
+func TestStoredResultsHoldNoKey(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text It is "+fake.Key)
+	for range 2 { // the second run keeps the answer, though its stored input differs
+		p := s.command("grsc", "--each", "--out="+outFile, "-e", "Repeat:")
+		p.Stdin = strings.NewReader("My key is " + fake.Key + "\n")
+		p.start()
+		p.expect(0, "")
+	}
+	stored, err := os.ReadFile(filepath.Join(s.dir, outFile))
+	must(t, err)
+	want := lineResult{Line: 1, Input: "My key is [redacted]", Content: "It is [redacted]"}
+	if got := parseResults(t, string(stored), 1)[0]; got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

@@ -23,6 +23,10 @@ const (
 	// of the rows that wait while stored answers are checked.
 	maxInput = 64 << 20
 
+	// itemOverhead is about what a waiting row or result takes in memory beside
+	// its text. It counts towards the limits, because short ones are mostly that.
+	itemOverhead = 96
+
 	progressInterval = 200 * time.Millisecond
 )
 

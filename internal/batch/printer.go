@@ -9,7 +9,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-// maxHeld bounds the bytes of the results that wait for their turn in memory.
+// maxHeld bounds the memory of the results that wait for their turn.
 const maxHeld = 4 << 20
 
 // A printer writes results in the order of their turns. It writes under its
@@ -44,16 +44,16 @@ func newPrinter(ctx context.Context, stdout io.Writer) *printer {
 func (p *printer) print(turn int, data []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.err == nil && turn != p.next && p.heldBytes+len(data) > maxHeld {
+	for p.err == nil && turn != p.next && p.heldBytes+len(data)+itemOverhead > maxHeld {
 		p.advanced.Wait()
 	}
 	p.held[turn] = data
-	p.heldBytes += len(data)
+	p.heldBytes += len(data) + itemOverhead
 
 	for p.err == nil && p.held[p.next] != nil {
 		due := p.held[p.next]
 		delete(p.held, p.next)
-		p.heldBytes -= len(due)
+		p.heldBytes -= len(due) + itemOverhead
 		p.next++
 		p.err = p.write(due)
 		p.advanced.Broadcast()

@@ -9,9 +9,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-// rowOverhead is about what a waiting row takes in memory beside its text.
-const rowOverhead = 64
-
 // A matchedRow is a row with its answer or verdict from an earlier run.
 type matchedRow struct {
 	Row
@@ -66,7 +63,7 @@ func (b *batch) unanswered(ctx context.Context) iter.Seq2[Row, error] {
 				b.tally.keep(row.stored.Status)
 			} else {
 				waiting = append(waiting, row.Row)
-				waitingBytes += len(row.Text) + rowOverhead
+				waitingBytes += len(row.Text) + itemOverhead
 			}
 			if row.Line >= b.lastAnswered() || waitingBytes > maxInput {
 				holding = false

@@ -32,6 +32,9 @@ func Replace(path string, data []byte, perm fs.FileMode) error {
 func replace(path, temp string, perm fs.FileMode, write func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	exists := err == nil
+	if !exists && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	if exists && !old.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
