@@ -2,11 +2,12 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -21,9 +22,10 @@ const maxRounds = 10 // of one call, when the server keeps asking for input
 // If ctx ends, the call is cancelled and the error is the cause. An error that
 // is [ErrUnreachable] means that the server is gone. Any other concerns this
 // call alone, such as a refusal, an oversized reply, or a wait beyond
-// Server.Timeout, five minutes by default.
+// ServerConfig.Timeout, five minutes by default.
 func (c *Client) Call(ctx context.Context, tool Tool, arguments json.RawMessage) (*Result, error) {
-	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 {
+	arguments = bytes.TrimSpace(arguments)
+	if len(arguments) == 0 {
 		arguments = json.RawMessage("{}")
 	}
 	if arguments[0] != '{' || !jsonscan.Valid(arguments) {
@@ -66,15 +68,16 @@ func (c *Client) call(ctx context.Context, tool Tool, arguments json.RawMessage)
 	return nil, fmt.Errorf("tool still asks for input after the limit of %d rounds", maxRounds)
 }
 
-// round makes one request. If the server finds that its headers do not fit
-// the arguments, it updates tool and tries again.
+// round makes one request. If the server says that the headers do not match the
+// arguments, the tool's schema may have changed, so round lists the tools again,
+// updates tool and tries once more.
 func (c *Client) round(ctx context.Context, tool *Tool, arguments json.RawMessage, params jsonrpc.Object) (json.RawMessage, error) {
 	if !c.mirrorsArguments() {
 		return c.request(ctx, "tools/call", params, nil)
 	}
-	post := func() (_ json.RawMessage, err error) {
-		var h http.Header
-		if h, err = callHeader(*tool, arguments); err != nil {
+	post := func() (json.RawMessage, error) {
+		h, err := callHeader(*tool, arguments)
+		if err != nil {
 			return nil, err
 		}
 		return c.request(ctx, "tools/call", params, h)
@@ -95,10 +98,13 @@ func (c *Client) round(ctx context.Context, tool *Tool, arguments json.RawMessag
 	return post()
 }
 
-// decline answers a server's requests for input, with nobody there to ask.
+// decline answers a server's requests for input without asking the user.
 func decline(requests json.RawMessage) (responses json.RawMessage, _ error) {
+	if requests == nil {
+		return nil, nil
+	}
 	var asked map[string]struct{ Method string }
-	if requests != nil && json.Unmarshal(requests, &asked) != nil {
+	if err := json.Unmarshal(requests, &asked); err != nil {
 		return nil, errors.New("malformed request for input")
 	}
 	if len(asked) == 0 {
@@ -116,4 +122,164 @@ func decline(requests json.RawMessage) (responses json.RawMessage, _ error) {
 		}
 	}
 	return json.Marshal(answers)
+}
+
+// A Result is what a tool returns.
+type Result struct {
+	Content    []Content
+	Structured json.RawMessage // as sent; nil if absent or null
+	IsError    bool            // the tool has failed, and Content says how
+}
+
+// A Content is one part of a result. For an embedded resource, the fields
+// other than Type are those of the resource.
+type Content struct {
+	Type                      string // text, image, audio, resource_link or resource
+	Text, URI, Name, MIMEType string
+	Data                      []byte // decoded
+}
+
+func failedResult(format string, args ...any) *Result {
+	return &Result{Content: []Content{{Type: "text", Text: fmt.Sprintf(format, args...)}}, IsError: true}
+}
+
+// encode returns r as a Service sends it.
+func (r *Result) encode(modern bool) jsonrpc.Object {
+	o := jsonrpc.Object{}.Raw("content", jsonrpc.Array(r.Content, Content.encode))
+	if modern || isObject(r.Structured) { // the legacy era allows only an object
+		o = o.Raw("structuredContent", r.Structured)
+	}
+	if r.IsError {
+		o = o.Raw("isError", []byte("true"))
+	}
+	return o
+}
+
+func (c Content) encode() json.RawMessage {
+	part := jsonrpc.Object{}.Text("type", cmp.Or(c.Type, "text"))
+	data := base64.StdEncoding.EncodeToString(c.Data)
+	switch c.Type {
+	case "image", "audio":
+		part = part.Text("data", data).OptionalText("mimeType", c.MIMEType)
+	case "resource_link":
+		part = part.Text("uri", c.URI).Text("name", c.Name).OptionalText("mimeType", c.MIMEType)
+	case "resource":
+		resource := jsonrpc.Object{}.Text("uri", c.URI)
+		if c.Data != nil {
+			resource = resource.Text("blob", data)
+		} else {
+			resource = resource.Text("text", c.Text)
+		}
+		part = part.Raw("resource", resource.OptionalText("mimeType", c.MIMEType).JSON())
+	default:
+		part = part.Text("text", c.Text)
+	}
+	return part.JSON()
+}
+
+func isObject(value json.RawMessage) bool {
+	s := jsonscan.New(value)
+	return s.Peek() == '{'
+}
+
+// A callResult is a Result, or a request for input in its place.
+type callResult struct {
+	Result
+	kind                        string
+	inputRequests, requestState json.RawMessage
+}
+
+// wireResult is the result of tools/call as a server sends it.
+type wireResult struct {
+	Content       []wireContent   `json:"content"`
+	Structured    json.RawMessage `json:"structuredContent"`
+	IsError       json.RawMessage `json:"isError"`
+	ResultType    string          `json:"resultType"`
+	InputRequests json.RawMessage `json:"inputRequests"`
+	RequestState  json.RawMessage `json:"requestState"`
+}
+
+// wireContent is a part of a result, or the resource that a part embeds.
+type wireContent struct {
+	Type     lenientString `json:"type"`
+	Text     string        `json:"text"`
+	URI      lenientString `json:"uri"`
+	Name     lenientString `json:"name"`
+	MIMEType lenientString `json:"mimeType"`
+	Data     lenientString `json:"data"`
+	Blob     lenientString `json:"blob"`
+	Resource *wireContent  `json:"resource"`
+}
+
+// A lenientString is empty if its JSON has another type, so that one odd member
+// does not cost the whole result.
+type lenientString string
+
+func (s *lenientString) UnmarshalJSON(data []byte) error {
+	scanner := jsonscan.New(data)
+	*s = lenientString(jsonrpc.Text(&scanner))
+	return nil
+}
+
+func decodeResult(raw json.RawMessage) (*callResult, error) {
+	var w wireResult
+	if err := unmarshalResult(raw, &w); err != nil {
+		return nil, err
+	}
+	r := &callResult{
+		Result:        Result{Structured: nonNull(w.Structured), IsError: string(w.IsError) == "true"},
+		kind:          w.ResultType,
+		inputRequests: nonNull(w.InputRequests),
+		requestState:  nonNull(w.RequestState),
+	}
+	for _, part := range w.Content {
+		content, err := part.decode()
+		if err != nil {
+			return nil, fmt.Errorf("malformed result: %w", err)
+		}
+		r.Content = append(r.Content, content)
+	}
+	return r, nil
+}
+
+// decode flattens a part and its resource. Base64 may come without padding.
+func (part *wireContent) decode() (Content, error) {
+	resource := cmp.Or(part.Resource, part)
+	c := Content{
+		Type:     string(part.Type),
+		Text:     cmp.Or(resource.Text, part.Text),
+		URI:      string(cmp.Or(resource.URI, part.URI)),
+		Name:     string(cmp.Or(resource.Name, part.Name)),
+		MIMEType: string(cmp.Or(resource.MIMEType, part.MIMEType)),
+	}
+	encoded := cmp.Or(resource.Blob, resource.Data, part.Blob, part.Data)
+	encodedBytes := bytes.TrimRight([]byte(encoded), "=\r\n")
+	var err error
+	c.Data, err = base64.RawStdEncoding.AppendDecode(nil, encodedBytes)
+	return c, err
+}
+
+// unmarshalResult decodes the result of a reply into v. Its errors name the
+// members of the JSON, and not Go's types.
+func unmarshalResult(raw json.RawMessage, v any) error {
+	if raw == nil {
+		return errors.New("reply has no result")
+	}
+	err := json.Unmarshal(raw, v)
+	var wrongType *json.UnmarshalTypeError
+	switch {
+	case errors.As(err, &wrongType):
+		return fmt.Errorf("malformed result: unexpected %s in %q", wrongType.Value, cmp.Or(wrongType.Field, "result"))
+	case err != nil:
+		return fmt.Errorf("malformed result: %w", err)
+	}
+	return nil
+}
+
+// nonNull returns value, or nil if it is JSON's null.
+func nonNull(value json.RawMessage) json.RawMessage {
+	if string(value) == "null" {
+		return nil
+	}
+	return value
 }

@@ -6,21 +6,27 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
 
 const (
+	defaultClientName  = "grsc"
 	defaultCallTimeout = 5 * time.Minute
 	exitPatience       = 250 * time.Millisecond // for a child that may have work to save
 )
 
-// Options are the surroundings of a connection. The zero value is usable.
+// Options configure a connection. The zero value is usable.
 type Options struct {
-	// Environ is a child's whole environment, to which Server.Env is added.
+	// ClientName is what the client calls itself, in the protocol and as its
+	// HTTP User-Agent. The default is "grsc".
+	ClientName string
+	// Environ is a child's whole environment, to which ServerConfig.Env is added.
 	Environ []string
 	// HTTP, if not nil, makes the requests. Whatever its own policy, no
 	// redirect to another origin is followed.
@@ -40,16 +46,20 @@ type Client struct {
 	server  ServerConfig
 	options Options
 	timing  timing
-	remote  *remote // nil for a child
 	log     *childLog
+
+	// These are set only for a server that is reached over HTTP.
+	url        *url.URL
+	httpClient *http.Client
+	secrets    secret.Set // what errors must not show
 
 	link link
 	conn *jsonrpc.Conn
-	greeting
+	serverInfo
 	session session
 
 	listed atomic.Bool // firstPage has been used
-	called atomic.Bool
+	called atomic.Bool // a tool has been called, so a child may have work to save
 	closed sync.Once
 }
 
@@ -60,8 +70,8 @@ type link interface {
 	open(ctx context.Context, conn *jsonrpc.Conn) error
 	// send is a [jsonrpc.Sender].
 	send(ctx context.Context, m *jsonrpc.Message) error
-	// close releases everything, once the Conn is closed. A child has as
-	// long as patience to end by itself.
+	// close releases everything, once the Conn is closed. It waits up to
+	// patience for a child to end by itself.
 	close(patience time.Duration)
 }
 
@@ -75,25 +85,28 @@ type timing struct {
 // s.Timeout if it is longer.
 //
 // The context bounds connecting only. If Connect fails, no child is left.
-// Errors end with a child's last output. They hold no header values, and no
-// more of the URL than its host.
+// Errors end with a child's last output. They hold none of the server's
+// [ServerConfig.Credentials], and no more of its URL than the host.
 func Connect(ctx context.Context, s ServerConfig, o Options) (*Client, error) {
 	return connect(ctx, s, o, timing{startup: max(30*time.Second, s.Timeout), silence: time.Second})
 }
 
-func connect(ctx context.Context, s ServerConfig, o Options, t timing) (_ *Client, err error) {
+func connect(ctx context.Context, s ServerConfig, o Options, t timing) (*Client, error) {
+	o.ClientName = cmp.Or(o.ClientName, defaultClientName)
 	c := &Client{server: s, options: o, timing: t, log: &childLog{emit: o.Stderr}, session: newSession()}
 	if s.Transport == HTTP || s.Transport == SSE {
-		if c.remote, err = newRemote(s, o); err != nil {
+		if err := c.prepareHTTP(); err != nil {
 			return nil, err
 		}
 	}
 	limited, cancel := withTimeout(ctx, t.startup)
 	defer cancel()
-	if c.greeting, err = c.negotiate(limited); err != nil {
+	info, err := c.negotiate(limited)
+	if err != nil {
 		c.Close()
 		return nil, c.explain(ctx, err, true)
 	}
+	c.serverInfo = info
 	return c, nil
 }
 
@@ -105,16 +118,20 @@ func (c *Client) Era() Era { return c.era }
 func (c *Client) Close() {
 	c.closed.Do(func() {
 		c.hangUp()
-		if c.remote != nil {
-			c.remote.close()
+		// The connections of Options.HTTP belong to the caller.
+		if c.isRemote() && c.options.HTTP == nil {
+			c.httpClient.CloseIdleConnections()
 		}
 	})
 }
 
-// dial puts l in the place of the link in use, if any.
+func (c *Client) isRemote() bool { return c.url != nil }
+
+// dial closes the link in use, if any, and opens l in its place.
 func (c *Client) dial(ctx context.Context, l link) error {
 	c.hangUp()
-	c.link, c.conn = nil, jsonrpc.NewConn(l.send, answer)
+	c.link = nil
+	c.conn = jsonrpc.NewConn(l.send, answerPing)
 	if err := l.open(ctx, c.conn); err != nil {
 		return err
 	}
@@ -134,20 +151,12 @@ func (c *Client) hangUp() {
 	c.link.close(patience)
 }
 
-// answer serves the requests that need no capability.
-func answer(_ context.Context, req *jsonrpc.Message) (json.RawMessage, error) {
+// answerPing answers the one request that needs no capability, and refuses others.
+func answerPing(_ context.Context, req *jsonrpc.Message) (json.RawMessage, error) {
 	if req.Method == "ping" {
 		return json.RawMessage("{}"), nil
 	}
 	return nil, refuse(jsonrpc.CodeMethodNotFound, "method not found")
-}
-
-// request makes one request in the way of the server's era.
-func (c *Client) request(ctx context.Context, method string, params jsonrpc.Object, h http.Header) (json.RawMessage, error) {
-	if c.era == eraModern {
-		return c.requestModern(ctx, method, params, h)
-	}
-	return c.requestLegacy(ctx, method, params)
 }
 
 func (c *Client) callTimeout() time.Duration { return cmp.Or(c.server.Timeout, defaultCallTimeout) }
@@ -156,8 +165,8 @@ func withTimeout(ctx context.Context, d time.Duration) (context.Context, context
 	return context.WithTimeoutCause(ctx, d, fmt.Errorf("timed out: no reply within %v", d))
 }
 
-// within reports whether done is closed before d has passed.
-func within(done <-chan struct{}, d time.Duration) bool {
+// closedWithin reports whether done is closed before d has passed.
+func closedWithin(done <-chan struct{}, d time.Duration) bool {
 	select {
 	case <-done:
 		return true

@@ -2,12 +2,18 @@ package mcp
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 )
 
 // A Transport is a way to reach a server.
@@ -20,7 +26,7 @@ const (
 	SSE   Transport = "sse"   // the older HTTP with server-sent events
 )
 
-// A Server says how to start or reach one MCP server.
+// A ServerConfig says how to start or reach one MCP server.
 type ServerConfig struct {
 	Name      string
 	Transport Transport
@@ -79,17 +85,17 @@ func ParseConfig(data []byte) ([]ServerConfig, error) {
 	return servers, nil
 }
 
-// entries returns the servers' entries, from under a known key or else from
-// the top level.
+// entries returns the servers' entries, which stand under "mcpServers" or
+// "servers", or else at the top level.
 func (f *configFile) entries(root setting) []setting {
 	var listed, bare []setting
 	wrapped := false
 	for _, s := range f.members(root) {
-		switch key := plainWord(s.key); {
+		switch key := normalize(s.key); {
 		case key == "mcpservers" || key == "servers":
 			wrapped = true
 			listed = append(listed, f.members(s)...)
-		case s.is('{') || key == "command" || key == "url":
+		case s.Kind() == jsonscan.Object || key == "command" || key == "url":
 			bare = append(bare, s)
 		}
 	}
@@ -97,19 +103,21 @@ func (f *configFile) entries(root setting) []setting {
 		return bare
 	}
 	return slices.DeleteFunc(listed, func(s setting) bool {
-		return s.is('"') && strings.IndexAny(s.key, "_/#$") == 0 // as in "_comment": "..."
+		// An entry such as "_comment": "..." is a note, not a server.
+		return s.Kind() == jsonscan.String && strings.IndexAny(s.key, "_/#$") == 0
 	})
 }
 
-// server reads an entry, and reports false for one that is passed over.
+// server reads an entry, and reports false if it is switched off or has an
+// empty URL.
 func (f *configFile) server(entry setting) (s ServerConfig, wanted bool) {
-	if !entry.is('{') {
+	if entry.Kind() != jsonscan.Object {
 		f.fail(entry, `server %q must be an object, as in {"mcpServers": {"name": {"command": "..."}}}`, entry.key)
 	}
 	fields := make(map[string]setting)
 	for _, field := range f.members(entry) {
-		switch key := plainWord(field.key); {
-		case field.is('n'):
+		switch key := normalize(field.key); {
+		case field.Kind() == jsonscan.Null:
 		case key == "httpurl" || key == "serverurl":
 			fields["url"] = field
 		default:
@@ -119,12 +127,17 @@ func (f *configFile) server(entry setting) (s ServerConfig, wanted bool) {
 	if f.flag(fields["disabled"], false) || !f.flag(fields["enabled"], true) {
 		return s, false
 	}
-	command, url := f.text(fields["command"]), strings.TrimSpace(f.text(fields["url"]))
+	command := f.text(fields["command"])
+	url := strings.TrimSpace(f.text(fields["url"]))
 	if command == "" && url == "" && fields["url"].present() {
 		return s, false
 	}
 
-	s = ServerConfig{Name: entry.key, Transport: f.transport(entry.key, fields["type"], command), Timeout: f.timeout(fields["timeout"])}
+	s = ServerConfig{
+		Name:      entry.key,
+		Transport: f.transport(entry.key, fields["type"], command),
+		Timeout:   f.timeout(fields["timeout"]),
+	}
 	switch {
 	case s.Name == "":
 		f.fail(entry, "server has an empty name")
@@ -133,19 +146,22 @@ func (f *configFile) server(entry setting) (s ServerConfig, wanted bool) {
 	case s.Transport == Stdio && command == "":
 		f.fail(entry, `server %q has no "command"; for a "url", set "type" to "http"`, s.Name)
 	case s.Transport == Stdio:
-		s.Command, s.Args = command, f.list(fields["args"])
-		s.Env, s.Dir = f.table(fields["env"]), f.text(fields["cwd"])
+		s.Command = command
+		s.Args = f.list(fields["args"])
+		s.Env = f.table(fields["env"])
+		s.Dir = f.text(fields["cwd"])
 		f.checkEnv(fields["env"], s.Env)
 	case url == "":
 		f.fail(entry, `server %q has no "url"; for a "command", set "type" to "stdio"`, s.Name)
 	default:
-		s.URL, s.Headers = url, f.table(fields["headers"])
+		s.URL = url
+		s.Headers = f.table(fields["headers"])
 	}
 	return s, true
 }
 
 func (f *configFile) transport(server string, kind setting, command string) Transport {
-	switch plainWord(f.text(kind)) {
+	switch normalize(f.text(kind)) {
 	case "":
 		if command == "" {
 			return HTTP
@@ -187,11 +203,213 @@ func (f *configFile) checkEnv(s setting, env map[string]string) {
 	}
 }
 
-// plainWord drops what clients spell differently: case, and the hyphen or
-// underscore between two words. One in front stays: it comments a key out.
-func plainWord(word string) string {
+// normalize removes what clients spell differently in a key or a type: the case,
+// and the hyphen or underscore between two words. A leading one stays, because
+// people use it to comment a key out.
+func normalize(word string) string {
 	if i := strings.IndexAny(word, "-_"); i > 0 {
 		word = word[:i] + word[i+1:]
 	}
 	return strings.ToLower(word)
+}
+
+// A configFile reads JSON that may have comments and trailing commas. It keeps
+// only the first mistake; after that, its methods return values of no meaning.
+type configFile struct {
+	source []byte
+	err    *ConfigError
+}
+
+// A setting is a value and its key. The zero setting is absent.
+type setting struct {
+	key string
+	*jsonscan.Value
+}
+
+func (s setting) present() bool { return s.Kind() != jsonscan.Absent }
+
+func (f *configFile) fail(s setting, format string, args ...any) {
+	f.failAt(s.Offset(), format, args...)
+}
+
+func (f *configFile) failAt(offset int, format string, args ...any) {
+	if f.err != nil {
+		return
+	}
+	before := f.source[:offset]
+	line := before[bytes.LastIndexByte(before, '\n')+1:]
+	f.err = &ConfigError{
+		Line: bytes.Count(before, []byte("\n")) + 1,
+		Col:  utf8.RuneCount(line) + 1,
+		Msg:  fmt.Sprintf(format, args...),
+	}
+}
+
+// root parses the file and returns its top object, which is absent in a blank file.
+func (f *configFile) root() setting {
+	for i := 0; i < len(f.source); {
+		r, size := utf8.DecodeRune(f.source[i:])
+		invalid := r == utf8.RuneError && size == 1
+		if invalid || r == 0 {
+			f.failAt(i, "file is not UTF-8 text; save it as UTF-8")
+			return setting{}
+		}
+		i += size
+	}
+	text := f.strictJSON()
+	if len(bytes.Trim(text, jsonSpace)) == 0 {
+		return setting{}
+	}
+	value, err := jsonscan.Parse(text)
+	var syntax *jsonscan.SyntaxError
+	if errors.As(err, &syntax) {
+		f.failAt(syntax.Offset, "%s", describeSyntaxError(text, err))
+		return setting{}
+	}
+	root := setting{Value: value}
+	if root.Kind() != jsonscan.Object {
+		f.fail(root, `file must hold an object, as in {"mcpServers": {}}`)
+	}
+	return root
+}
+
+const jsonSpace = " \t\r\n"
+
+// strictJSON returns the source with spaces in the place of comments and
+// trailing commas, so that every other byte keeps its offset.
+func (f *configFile) strictJSON() []byte {
+	text := bytes.Clone(f.source)
+	for i := 0; i < len(text); {
+		switch text[i] {
+		case '"':
+			scan := jsonscan.New(text[i:])
+			quoted := scan.Raw()
+			if quoted == nil {
+				return text // parsing will report this string
+			}
+			i += len(quoted)
+			continue
+		case '/':
+			copy(text[i:], strings.Repeat(" ", f.commentLen(i)))
+		case '}', ']':
+			before := bytes.TrimRight(text[:i], jsonSpace)
+			if bytes.HasSuffix(before, []byte(",")) {
+				text[len(before)-1] = ' '
+			}
+		}
+		i++
+	}
+	return text
+}
+
+// commentLen returns the length of the comment at offset, or 0.
+func (f *configFile) commentLen(offset int) int {
+	rest := f.source[offset:]
+	switch {
+	case bytes.HasPrefix(rest, []byte("//")):
+		if n := bytes.IndexAny(rest, "\r\n"); n >= 0 {
+			return n
+		}
+	case bytes.HasPrefix(rest, []byte("/*")):
+		if n := bytes.Index(rest[2:], []byte("*/")); n >= 0 {
+			return n + len("/**/")
+		}
+		f.failAt(offset, "comment is never closed")
+	default:
+		return 0
+	}
+	return len(rest)
+}
+
+// syntaxHints pairs phrases in the errors of encoding/json with advice. The
+// first phrase that matches counts.
+var syntaxHints = []struct{ phrase, advice string }{
+	{"escape", `bad escape; write a backslash as \\`},
+	{"in string", "line break or control character in a string"},
+	{"key string", "expected a key in double quotes"},
+	{"key:value pair", "expected a comma or }"},
+	{"after array element", "expected a comma or ]"},
+	{"after object key", "expected a colon"},
+	{"beginning of value", "expected a value; text goes in double quotes"},
+}
+
+// describeSyntaxError explains why text could not be parsed. Unlike err, it
+// does not quote the character at fault, which may be part of a secret.
+func describeSyntaxError(text []byte, err error) string {
+	switch {
+	case errors.Is(err, jsonscan.ErrTooDeep):
+		return err.Error()
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return "JSON ends too soon; a quote or bracket is not closed"
+	}
+	// Only encoding/json says what it expected to find.
+	detail := fmt.Sprint(json.Unmarshal(text, new(struct{})))
+	for _, hint := range syntaxHints {
+		if strings.Contains(detail, hint.phrase) {
+			return "invalid JSON: " + hint.advice
+		}
+	}
+	return "invalid JSON: unexpected character"
+}
+
+// expect fails unless s is absent, null or of the given kind.
+func (f *configFile) expect(s setting, kind jsonscan.Kind, description string) {
+	switch s.Kind() {
+	case kind, jsonscan.Absent, jsonscan.Null:
+	default:
+		f.fail(s, "%q must be %s", s.key, description)
+	}
+}
+
+// members returns an object's settings, in order.
+func (f *configFile) members(s setting) (members []setting) {
+	f.expect(s, jsonscan.Object, "an object")
+	for _, member := range s.Members() {
+		members = append(members, setting{member.Key, member.Value})
+	}
+	return members
+}
+
+// text returns a string, or a number or boolean as it is written.
+func (f *configFile) text(s setting) string {
+	switch s.Kind() {
+	case jsonscan.Object, jsonscan.Array, jsonscan.Null:
+		f.fail(s, "expected a string in %q", s.key)
+	}
+	return s.Text()
+}
+
+// flag returns a boolean, or fallback if s is absent.
+func (f *configFile) flag(s setting, fallback bool) bool {
+	if !s.present() {
+		return fallback
+	}
+	on, err := strconv.ParseBool(f.text(s))
+	if err != nil {
+		f.fail(s, "%q must be true or false", s.key)
+	}
+	return on
+}
+
+// list returns an array of texts.
+func (f *configFile) list(s setting) (list []string) {
+	f.expect(s, jsonscan.Array, "an array")
+	for _, item := range s.Items() {
+		list = append(list, f.text(setting{s.key, item}))
+	}
+	return list
+}
+
+// table returns an object of texts without its nulls, or nil if that is empty.
+func (f *configFile) table(s setting) map[string]string {
+	table := make(map[string]string)
+	for _, member := range f.members(s) {
+		if member.Kind() != jsonscan.Null {
+			table[member.key] = f.text(member)
+		}
+	}
+	if len(table) == 0 {
+		return nil
+	}
+	return table
 }

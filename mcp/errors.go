@@ -22,7 +22,7 @@ var (
 	errNoReply       = errors.New("server ended its response without a reply")
 )
 
-// A failure is an error in words other than those of its cause.
+// A failure wraps a cause, but has a message of its own.
 type failure struct {
 	msg   string
 	cause error
@@ -31,13 +31,13 @@ type failure struct {
 func (e *failure) Error() string { return e.msg }
 func (e *failure) Unwrap() error { return e.cause }
 
-// unreachable words an error that is also [ErrUnreachable].
+// unreachable is like [fmt.Errorf], for an error that also matches [ErrUnreachable].
 func unreachable(format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
 	return &failure{err.Error(), errors.Join(ErrUnreachable, err)}
 }
 
-// A statusError is an HTTP response that is no success.
+// A statusError is an HTTP response that is not a success.
 type statusError struct {
 	code   int
 	causes []error // the body's JSON-RPC error, and what the code stands for
@@ -59,6 +59,7 @@ func hasStatus(err error, codes ...int) bool {
 	return errors.As(err, &e) && slices.Contains(codes, e.code)
 }
 
+// refuse returns a JSON-RPC error to send to the peer.
 func refuse(code int, format string, args ...any) *jsonrpc.Error {
 	return &jsonrpc.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
@@ -74,16 +75,15 @@ func hasCode(err error, codes ...int) bool {
 	return e != nil && slices.Contains(codes, e.Code)
 }
 
-// explain readies err for a caller with this context: without the secrets
-// that a server may echo and, if wanted, with a child's last output.
+// explain returns the error that the caller gets for err. If the caller's ctx
+// has ended, that is its cause. Otherwise it is err without the secrets that a
+// server may have echoed and, if withLog is set, with a child's last output.
 func (c *Client) explain(ctx context.Context, err error, withLog bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	msg := err.Error()
-	if c.remote != nil {
-		msg = c.remote.redact(msg)
-	} else if withLog {
+	msg := c.secrets.Redact(err.Error())
+	if withLog {
 		msg += c.log.tail()
 	}
 	return &failure{msg, err}

@@ -19,21 +19,23 @@ var (
 	errForeignEndpoint = errors.New("server names an endpoint on another origin, which is refused")
 )
 
-// An eventStream link is the HTTP+SSE transport: all that the server says
-// comes on one stream, whose first event tells where to post.
+// An eventStream link is the HTTP+SSE transport. All of the server's messages
+// come on one stream, whose first event names the URL to post to.
 type eventStream struct {
-	*channel
+	*remote
 	endpoint *url.URL
 }
 
 func (l *eventStream) open(ctx context.Context, conn *jsonrpc.Conn) (err error) {
-	unlink := context.AfterFunc(ctx, l.end)
+	// The stream outlives ctx, unless ctx ends before open returns.
+	detach := context.AfterFunc(ctx, l.end)
 	defer func() {
-		if !unlink() {
+		inTime := detach()
+		if !inTime {
 			err = context.Cause(ctx)
 		}
 		if err != nil {
-			l.shut()
+			l.shutDown()
 		}
 	}()
 	resp, err := l.do(l.life, http.MethodGet, l.url, http.Header{"Accept": {typeEvents}}, nil)
@@ -41,22 +43,28 @@ func (l *eventStream) open(ctx context.Context, conn *jsonrpc.Conn) (err error) 
 		return err
 	}
 	events := sse.NewReader(resp.Body, jsonrpc.MaxSize)
-	if l.endpoint, err = readEndpoint(resp, events); err != nil {
+	l.endpoint, err = readEndpoint(resp, events)
+	if err != nil {
 		resp.Body.Close()
 		return err
 	}
 	l.readers.Go(func() {
 		defer resp.Body.Close()
-		conn.Fail(lost(l.read(conn, resp.Body, events)))
+		err := l.read(conn, resp.Body, events)
+		conn.Fail(connectionLost(err))
 	})
 	return nil
 }
 
+// readEndpoint reads up to the event that names the URL to post to.
 func readEndpoint(resp *http.Response, events *sse.Reader) (*url.URL, error) {
-	for isEventStream(resp) {
+	if !isEventStream(resp) {
+		return nil, errNoEndpoint
+	}
+	for {
 		e, err := events.Next()
 		if err != nil {
-			break
+			return nil, errNoEndpoint
 		}
 		if string(e.Type) != "endpoint" {
 			continue
@@ -64,7 +72,7 @@ func readEndpoint(resp *http.Response, events *sse.Reader) (*url.URL, error) {
 		base := resp.Request.URL
 		endpoint, err := base.Parse(strings.TrimSpace(string(e.Data)))
 		if err != nil {
-			break
+			return nil, errNoEndpoint
 		}
 		if !web.SameOrigin(endpoint, base) {
 			return nil, errForeignEndpoint
@@ -72,18 +80,18 @@ func readEndpoint(resp *http.Response, events *sse.Reader) (*url.URL, error) {
 		endpoint.User = base.User
 		return endpoint, nil
 	}
-	return nil, errNoEndpoint
 }
 
 // read passes on the stream's messages and returns why it has ended.
 func (l *eventStream) read(conn *jsonrpc.Conn, body io.Reader, events *sse.Reader) error {
 	for {
-		switch data, err := nextMessage(events); err {
+		data, err := nextMessage(events)
+		switch err {
 		case nil:
-			_ = conn.Receive(l.life, data) // what is no message concerns no call
+			_ = conn.Receive(l.life, data) // an error here belongs to no call, so nobody can be told
 		case sse.ErrTooLarge:
 			conn.ReceiveTooLarge(nil)
-			// To a new reader, the rest of the line is an unknown field.
+			// A new reader takes the rest of the line for an unknown field, and skips it.
 			events = sse.NewReader(body, jsonrpc.MaxSize)
 		default:
 			return err
@@ -102,4 +110,4 @@ func (l *eventStream) send(ctx context.Context, m *jsonrpc.Message) error {
 	return err
 }
 
-func (l *eventStream) close(time.Duration) { l.shut() }
+func (l *eventStream) close(time.Duration) { l.shutDown() }

@@ -3,9 +3,12 @@ package mcp
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/secret"
 )
 
 // maxExpansion is the most bytes that variables may add to one server.
@@ -28,7 +31,7 @@ func (s ServerConfig) Variables() []string {
 	names := make(map[string]bool)
 	s.Expand(func(name string) (string, bool) {
 		names[name] = true
-		return "", true // empty, to reach the names within defaults
+		return "", true // an empty value makes Expand look into defaults too
 	})
 	return slices.Sorted(maps.Keys(names))
 }
@@ -45,8 +48,12 @@ func (s ServerConfig) Variables() []string {
 // All else stays, $NAME too. Missing variables give an [*UnsetError].
 func (s ServerConfig) Expand(lookup func(name string) (string, bool)) (ServerConfig, error) {
 	e := expander{lookup: lookup}
-	s.Command, s.Dir, s.URL = e.expand(s.Command), e.expand(s.Dir), e.expand(s.URL)
-	s.Args, s.Env, s.Headers = slices.Clone(s.Args), maps.Clone(s.Env), maps.Clone(s.Headers)
+	s.Command = e.expand(s.Command)
+	s.Dir = e.expand(s.Dir)
+	s.URL = e.expand(s.URL)
+	s.Args = slices.Clone(s.Args)
+	s.Env = maps.Clone(s.Env)
+	s.Headers = maps.Clone(s.Headers)
 	for i, arg := range s.Args {
 		s.Args[i] = e.expand(arg)
 	}
@@ -68,7 +75,7 @@ func (s ServerConfig) Expand(lookup func(name string) (string, bool)) (ServerCon
 type expander struct {
 	lookup func(name string) (string, bool)
 	unset  []string
-	added  int64
+	added  int64 // bytes of all the values so far
 }
 
 func (e *expander) expand(text string) string {
@@ -93,13 +100,16 @@ func (e *expander) expand(text string) string {
 		}
 		value, set := e.value(ref)
 		if value == "" && ref.hasDefault {
-			i, dropped[end] = end-len(ref.fallback), true
+			// The scan goes on inside the default, which may hold references itself.
+			i = end - len(ref.fallback)
+			dropped[end] = true
 			continue
 		}
 		if !set {
 			e.unset = append(e.unset, ref.scope+ref.name)
 		}
-		if e.added += int64(len(value)); e.added <= maxExpansion {
+		e.added += int64(len(value))
+		if e.added <= maxExpansion {
 			out.WriteString(value)
 		}
 		i = end + 1
@@ -122,10 +132,13 @@ func matchBraces(text string) map[int]int {
 	closers := make(map[int]int)
 	var open []int
 	for i, r := range text {
-		if last := len(open) - 1; r == '}' && last >= 0 {
-			closers[open[last]], open = i, open[:last]
-		} else if r == '{' {
+		switch {
+		case r == '{':
 			open = append(open, i)
+		case r == '}' && len(open) > 0:
+			last := len(open) - 1
+			closers[open[last]] = i
+			open = open[:last]
 		}
 	}
 	return closers
@@ -143,18 +156,22 @@ func parseReference(body string) (ref reference) {
 	const word = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789"
 	var rest string
 	if id, ok := strings.CutPrefix(body, "input:"); ok && !strings.HasPrefix(id, "-") {
-		ref.scope, body, rest = "input:", id, strings.TrimLeft(id, word+"-. ")
+		ref.scope = "input:"
+		body = id
+		rest = strings.TrimLeft(id, word+"-. ")
 	} else {
 		if !strings.HasPrefix(body, "env:-") {
 			body = strings.TrimPrefix(body, "env:")
 		}
-		if body == "" || '0' <= body[0] && body[0] <= '9' {
+		startsWithDigit := body != "" && '0' <= body[0] && body[0] <= '9'
+		if startsWithDigit {
 			return reference{}
 		}
 		rest = strings.TrimLeft(body, word)
 	}
 	ref.name = body[:len(body)-len(rest)]
-	if ref.fallback, ref.hasDefault = strings.CutPrefix(rest, ":-"); rest != "" && !ref.hasDefault {
+	ref.fallback, ref.hasDefault = strings.CutPrefix(rest, ":-")
+	if rest != "" && !ref.hasDefault {
 		return reference{}
 	}
 	if ref.name == "userHome" && ref.scope == "" {
@@ -164,4 +181,56 @@ func parseReference(body string) (ref reference) {
 		}
 	}
 	return ref
+}
+
+// Credentials returns the secrets in an expanded entry's headers and URL,
+// sorted. They are the URL's user and password, the Cookie header, and each
+// header or query parameter whose name speaks of a key, token, secret,
+// password, credential, authorization or signature. A header's value is also
+// given without its scheme, and a part of the URL both as written and unescaped.
+func (s ServerConfig) Credentials() []string {
+	var found []string
+	for name, value := range s.Headers {
+		value = strings.TrimSpace(value)
+		if strings.EqualFold(name, "Cookie") {
+			found = append(found, value)
+		} else if isCredentialName(name) {
+			_, token, _ := strings.Cut(value, " ")
+			found = append(found, value, strings.TrimSpace(token))
+		}
+	}
+
+	// The URL is cut by hand, because url.Parse does not keep the user's spelling.
+	address, _, _ := strings.Cut(s.URL, "#")
+	address, query, _ := strings.Cut(address, "?")
+	_, address, _ = strings.Cut(address, "://")
+	authority, _, _ := strings.Cut(address, "/")
+	if at := strings.LastIndex(authority, "@"); at >= 0 {
+		user, password, _ := strings.Cut(authority[:at], ":")
+		found = append(found, user, unescape(user, url.PathUnescape), password, unescape(password, url.PathUnescape))
+	}
+	for parameter := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(parameter, "=")
+		if isCredentialName(unescape(name, url.QueryUnescape)) {
+			found = append(found, value, unescape(value, url.QueryUnescape))
+		}
+	}
+
+	found = slices.DeleteFunc(found, func(value string) bool { return value == "" })
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func isCredentialName(name string) bool {
+	name = strings.ToLower(name)
+	return secret.IsSecretName(name) || strings.Contains(name, "auth") || strings.Contains(name, "sig")
+}
+
+// unescape returns text decoded, or as it is if its escapes are not valid.
+func unescape(text string, decode func(string) (string, error)) string {
+	plain, err := decode(text)
+	if err != nil {
+		return text
+	}
+	return plain
 }

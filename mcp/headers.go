@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -23,11 +24,11 @@ const (
 	headerParamPrefix = "Mcp-Param-"
 )
 
-// What stands round a header value in base64.
+// These enclose a header value that is encoded in base64.
 const wrapPrefix, wrapSuffix = "=?base64?", "?="
 
 // mirrorsArguments reports whether calls repeat parts of their body in headers.
-func (c *Client) mirrorsArguments() bool { return c.era == eraModern && c.remote != nil }
+func (c *Client) mirrorsArguments() bool { return c.era == eraModern && c.isRemote() }
 
 // callHeader returns the headers that name a call and mirror its arguments.
 func callHeader(tool Tool, arguments json.RawMessage) (http.Header, error) {
@@ -61,7 +62,9 @@ func scalarText(value json.RawMessage) (text string, ok bool) {
 	case '"':
 		return s.Quoted().String(), true
 	}
-	if f, err := strconv.ParseFloat(string(value), 64); err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53 {
+	f, err := strconv.ParseFloat(string(value), 64)
+	isExactInteger := err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53
+	if isExactInteger {
 		return strconv.FormatInt(int64(f), 10), true
 	}
 	return string(value), true
@@ -69,15 +72,17 @@ func scalarText(value json.RawMessage) (text string, ok bool) {
 
 // headerValue wraps text in base64 if a header cannot carry it as it is.
 func headerValue(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) ||
-		strings.TrimSpace(text) != text ||
-		strings.HasPrefix(text, wrapPrefix) && strings.HasSuffix(text, wrapSuffix) {
+	unprintable := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+	padded := strings.TrimSpace(text) != text
+	looksWrapped := strings.HasPrefix(text, wrapPrefix) && strings.HasSuffix(text, wrapSuffix)
+	if unprintable || padded || looksWrapped {
 		return wrapPrefix + base64.StdEncoding.EncodeToString([]byte(text)) + wrapSuffix
 	}
 	return text
 }
 
-// headerSays reports whether h has the named header once, standing for text.
+// headerSays reports whether h has the named header exactly once, with text as
+// its plain or encoded value.
 func headerSays(h http.Header, name, text string) bool {
 	if len(h[name]) != 1 {
 		return false
@@ -100,14 +105,15 @@ func mirroredParams(schema json.RawMessage) (map[string][]string, error) {
 	return w.params, w.err
 }
 
+// A schemaWalk collects the x-mcp-header annotations of a schema.
 type schemaWalk struct {
 	jsonscan.Scanner
 	params map[string][]string
 	err    error
 }
 
-// schema reads a schema or a list of them. It is direct if only the keyword
-// properties leads to it, by the names in path.
+// schema reads a schema or a list of them. The schema is direct if it is reached
+// from the root through "properties" alone; path then holds those properties' names.
 func (w *schemaWalk) schema(path []string, direct bool) {
 	if w.Peek() == '[' {
 		for range w.Array() {
@@ -138,7 +144,8 @@ func (w *schemaWalk) schema(path []string, direct bool) {
 		}
 	}
 	if annotation != nil && w.err == nil {
-		if fault := w.add(annotation, kind, path, direct); fault != "" {
+		fault := w.add(annotation, kind, path, direct)
+		if fault != "" {
 			w.err = fmt.Errorf("x-mcp-header %.60s %s", annotation, fault)
 		}
 	}
@@ -147,7 +154,8 @@ func (w *schemaWalk) schema(path []string, direct bool) {
 // add records an annotation, or returns what is wrong with it.
 func (w *schemaWalk) add(annotation, kind []byte, path []string, direct bool) (fault string) {
 	var name string
-	if json.Unmarshal(annotation, &name) != nil || !isToken(name) {
+	err := json.Unmarshal(annotation, &name)
+	if err != nil || !isToken(name) {
 		return "is not a header name"
 	}
 	name = http.CanonicalHeaderKey(headerParamPrefix + name)
@@ -163,19 +171,24 @@ func (w *schemaWalk) add(annotation, kind []byte, path []string, direct bool) (f
 	return ""
 }
 
+// isToken reports whether HTTP allows s as the name of a header.
 func isToken(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+	forbidden := func(r rune) bool {
 		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
+	}
+	return s != "" && !strings.ContainsFunc(s, forbidden)
 }
 
 // isMirrorable reports whether a schema's type fits a header. It may be
 // nullable, since null leaves the header out.
 func isMirrorable(kind []byte) bool {
-	kinds := make([]string, 1)
-	if json.Unmarshal(kind, &kinds[0]) != nil && json.Unmarshal(kind, &kinds) != nil {
+	if !bytes.HasPrefix(kind, []byte("[")) {
+		kind = fmt.Appendf(nil, "[%s]", kind)
+	}
+	var kinds []string
+	if err := json.Unmarshal(kind, &kinds); err != nil {
 		return false
 	}
 	kinds = slices.DeleteFunc(kinds, func(k string) bool { return k == "null" })
-	return len(kinds) == 1 && (kinds[0] == "string" || kinds[0] == "integer" || kinds[0] == "boolean")
+	return len(kinds) == 1 && slices.Contains([]string{"string", "integer", "boolean"}, kinds[0])
 }

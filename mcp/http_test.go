@@ -270,6 +270,36 @@ func TestErrorsHoldNoSecrets(t *testing.T) {
 	}
 }
 
+func TestErrorsHideCredentialsAlone(t *testing.T) {
+	t.Parallel()
+	s, _ := httpServer(t, wire.legacy, func(x exchange) {
+		h := x.r.Header
+		x.respond(403, fmt.Sprintf(`{"jsonrpc":"2.0","error":{"message":"%s in %s at %s"}}`, h.Get("X-Api-Key"), h.Get("X-Region"), x.r.URL))
+	})
+	s.URL += "/private?k=unnamed"
+	s.Headers = map[string]string{"X-Api-Key": "abcdef", "X-Region": "production"}
+	_, err := Connect(t.Context(), s, Options{})
+	checkError(t, err, "[redacted] in production at [redacted]?[redacted]", false)
+}
+
+func TestClientName(t *testing.T) {
+	t.Parallel()
+	for given, want := range map[string]string{"": "grsc", "other": "other"} {
+		s, _ := httpServer(t, wire.legacy, func(x exchange) {
+			info := x.Params.ClientInfo
+			if x.Method == "server/discover" {
+				info = x.Params.Meta[metaClientInfo]
+			} else if x.Method != "initialize" {
+				return
+			}
+			if string(info) != `{"name":"`+want+`","version":"1"}` || x.r.UserAgent() != want {
+				t.Errorf("%s: got %s and User-Agent %q, want %q", x.Method, info, x.r.UserAgent(), want)
+			}
+		})
+		mustConnect(t, s, Options{ClientName: given})
+	}
+}
+
 func TestSessionExpiry(t *testing.T) {
 	t.Parallel()
 	for _, status := range []int{http.StatusNotFound, http.StatusBadRequest} {

@@ -46,6 +46,7 @@ type wire struct {
 	Params            struct {
 		Name, ProtocolVersion                                      string
 		Arguments, Cursor, RequestID, RequestState, InputResponses json.RawMessage
+		ClientInfo                                                 json.RawMessage
 		Meta                                                       map[string]json.RawMessage `json:"_meta"`
 	}
 }

@@ -9,8 +9,9 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/sse"
@@ -23,37 +24,95 @@ const (
 	typeEvents = "text/event-stream"
 
 	maxErrorBody = 64 << 10
-	minSecret    = 6 // bytes; anything shorter would be found in ordinary words
+	drainTimeout = time.Second // for the rest of a body that nobody needs
 )
 
-// A remote makes the requests of both HTTP transports.
+// prepareHTTP checks the server's URL, and sets up what the client's HTTP
+// links share.
+func (c *Client) prepareHTTP() error {
+	u, err := url.Parse(c.server.URL)
+	if err != nil || u.Host == "" || !isHTTP(u) {
+		return errors.New("url is not a valid http:// or https:// address")
+	}
+	c.url = u
+	c.httpClient = web.NewClient(func(name string) string { return getenv(c.options.Environ, name) })
+	if given := c.options.HTTP; given != nil {
+		c.httpClient.Transport = given.Transport
+		c.httpClient.Jar = given.Jar
+		c.httpClient.Timeout = given.Timeout
+	}
+
+	// A server may echo a request in its errors. Many services put a token in
+	// the path or under any name in the query, so errors show neither.
+	hidden := append(c.server.Credentials(), u.Path, u.EscapedPath(), u.RawQuery)
+	for _, values := range u.Query() {
+		hidden = append(hidden, values...)
+	}
+	for _, value := range hidden {
+		c.secrets.Add(value)
+	}
+	return nil
+}
+
+func isHTTP(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }
+
+// A remote makes the requests of one HTTP link, of either transport, and owns
+// the responses that are read in the background.
 type remote struct {
 	url    *url.URL
-	header http.Header // as configured
+	header http.Header // sent with every request
 	client *http.Client
-	shared bool // the client's connections belong to the caller
+
+	life    context.Context // ends when the link is closed
+	end     context.CancelFunc
+	readers sync.WaitGroup
 }
 
-func newRemote(s ServerConfig, o Options) (*remote, error) {
-	u, err := url.Parse(s.URL)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("url is not a valid http:// or https:// address")
+func (c *Client) newRemote() *remote {
+	header := http.Header{"User-Agent": {c.options.ClientName}}
+	for name, value := range c.server.Headers {
+		header.Set(name, strings.TrimSpace(value))
 	}
-	r := &remote{url: u, header: http.Header{"User-Agent": {"grsc"}}, shared: o.HTTP != nil}
-	for name, value := range s.Headers {
-		r.header.Set(name, strings.TrimSpace(value))
-	}
-	r.client = web.NewClient(func(name string) string { return getenv(o.Environ, name) })
-	if r.shared {
-		r.client.Transport, r.client.Jar, r.client.Timeout = o.HTTP.Transport, o.HTTP.Jar, o.HTTP.Timeout
-	}
-	return r, nil
+	life, end := context.WithCancel(context.Background())
+	return &remote{url: c.url, header: header, client: c.httpClient, life: life, end: end}
 }
 
-func (r *remote) close() {
-	if !r.shared {
-		r.client.CloseIdleConnections()
+// shutDown ends all responses and waits for their readers.
+func (r *remote) shutDown() {
+	r.end()
+	r.readers.Wait()
+}
+
+// fetch is like do, but ctx governs the response only until release is called.
+// With drain, release reads the rest of the body in the background, so that
+// the next request can use the same connection.
+func (r *remote) fetch(ctx context.Context, method string, u *url.URL, h http.Header, body []byte) (_ *http.Response, release func(drain bool), _ error) {
+	requestCtx, cancel := context.WithCancel(r.life)
+	detach := context.AfterFunc(ctx, cancel)
+	resp, err := r.do(requestCtx, method, u, h, body)
+	if err != nil {
+		detach()
+		cancel()
+		return nil, nil, err
 	}
+	finish := func() {
+		resp.Body.Close()
+		cancel()
+	}
+	release = func(drain bool) {
+		detach()
+		if !drain || resp.ContentLength == 0 {
+			finish()
+			return
+		}
+		r.readers.Go(func() {
+			defer finish()
+			giveUp := time.AfterFunc(drainTimeout, cancel)
+			defer giveUp.Stop()
+			_, _ = io.CopyN(io.Discard, resp.Body, maxErrorBody)
+		})
+	}
+	return resp, release, nil
 }
 
 // do makes a request and returns the response if it is a success.
@@ -81,51 +140,39 @@ func (r *remote) do(ctx context.Context, method string, u *url.URL, h http.Heade
 	return resp, nil
 }
 
+// withoutURL strips the URL that net/http adds to its errors.
 func withoutURL(err error) error {
-	if e := (*url.Error)(nil); errors.As(err, &e) {
+	var e *url.Error
+	if errors.As(err, &e) {
 		return e.Err
 	}
 	return err
 }
 
+// statusError describes a response that is not a success.
 func (r *remote) statusError(resp *http.Response, inSession bool) error {
 	e := &statusError{code: resp.StatusCode}
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status says enough without it
 	if batch, err := jsonrpc.Decode(body); err == nil && batch[0].Error != nil {
-		e.causes, e.detail = []error{batch[0].Error}, batch[0].Error.Error()
+		e.causes = append(e.causes, batch[0].Error)
+		e.detail = batch[0].Error.Error()
 	}
+	sentCredentials := r.header.Get("Authorization") != "" || r.url.User != nil
+	// The protocol prescribes 404 for an expired session, but some servers send 400.
+	blamesSession := e.code == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session"))
+	sessionIsUnknown := e.code == http.StatusNotFound || blamesSession
 	switch code := e.code; {
 	case code/100 == 3:
 		e.detail = "redirect not followed, as it changes the origin or the method; configure the final url"
-	case code == http.StatusUnauthorized && r.header.Get("Authorization") == "" && r.url.User == nil:
-		e.causes, e.detail = append(e.causes, ErrNeedsLogin), ErrNeedsLogin.Error()
+	case code == http.StatusUnauthorized && !sentCredentials:
+		e.causes = append(e.causes, ErrNeedsLogin)
+		e.detail = ErrNeedsLogin.Error()
 	case code == http.StatusBadGateway || code == http.StatusServiceUnavailable:
 		e.causes = append(e.causes, ErrUnreachable)
-	case inSession && code == http.StatusNotFound,
-		inSession && code == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session")):
+	case inSession && sessionIsUnknown:
 		e.causes = append(e.causes, errExpired)
 	}
 	return e
-}
-
-// redact hides the configured values that msg may have got from a server.
-func (r *remote) redact(msg string) string {
-	password, _ := r.url.User.Password()
-	secrets := []string{r.url.User.Username(), password, r.url.Path, r.url.EscapedPath(), r.url.RawQuery}
-	for _, values := range r.url.Query() {
-		secrets = append(secrets, values...)
-	}
-	for _, values := range r.header {
-		_, credentials, _ := strings.Cut(values[0], " ")
-		secrets = append(secrets, values[0], credentials)
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range secrets {
-		if len(secret) >= minSecret {
-			msg = strings.ReplaceAll(msg, secret, "***")
-		}
-	}
-	return msg
 }
 
 func isEventStream(resp *http.Response) bool {
@@ -133,12 +180,13 @@ func isEventStream(resp *http.Response) bool {
 }
 
 // nextMessage returns a copy of the data of the next event that can hold a
-// message. The last one may lack its blank line.
+// message. An event that the end of the stream cuts off counts if its JSON is whole.
 func nextMessage(events *sse.Reader) ([]byte, error) {
 	for {
 		e, err := events.Next()
-		isMessage := len(e.Data) > 0 && (len(e.Type) == 0 || string(e.Type) == "message")
-		if isMessage && (err == nil || jsonscan.Valid(e.Data)) {
+		isMessage := len(e.Type) == 0 || string(e.Type) == "message"
+		isWhole := err == nil || jsonscan.Valid(e.Data)
+		if isMessage && isWhole && len(e.Data) > 0 {
 			return bytes.Clone(e.Data), nil
 		}
 		if err != nil {

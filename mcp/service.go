@@ -1,8 +1,13 @@
 package mcp
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
 	"sync"
 
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
@@ -54,7 +59,8 @@ func memberText(object json.RawMessage, name string) string {
 	return text
 }
 
-// checkMeta refuses a modern request that cannot stand alone.
+// checkMeta refuses a modern request whose _meta is incomplete, or names a
+// version that is not supported.
 func (r *request) checkMeta() error {
 	switch {
 	case r.version != "" && r.version != modernVersion:
@@ -68,7 +74,7 @@ func (r *request) checkMeta() error {
 }
 
 // handle answers a request from either transport. It keeps no state, so a
-// legacy client is served whether or not it has shaken hands.
+// legacy client is served whether or not it has made the handshake.
 func (s *Service) handle(ctx context.Context, r *request) (json.RawMessage, error) {
 	if r.modern {
 		return s.handleModern(ctx, r)
@@ -86,7 +92,7 @@ func (s *Service) handle(ctx context.Context, r *request) (json.RawMessage, erro
 		result, err := s.call(ctx, r)
 		return result.JSON(), err
 	}
-	return answer(ctx, r.Message)
+	return answerPing(ctx, r.Message)
 }
 
 func (s *Service) handleModern(ctx context.Context, r *request) (_ json.RawMessage, err error) {
@@ -104,7 +110,7 @@ func (s *Service) handleModern(ctx context.Context, r *request) (_ json.RawMessa
 	default:
 		err = refuse(jsonrpc.CodeMethodNotFound, "method not found")
 	}
-	meta := jsonrpc.Object{}.Raw("io.modelcontextprotocol/serverInfo", s.info())
+	meta := jsonrpc.Object{}.Raw(metaServerInfo, s.info())
 	return result.Text("resultType", "complete").Raw("_meta", meta.JSON()).JSON(), err
 }
 
@@ -123,7 +129,7 @@ func (s *Service) info() json.RawMessage {
 }
 
 func (s *Service) list() jsonrpc.Object {
-	return jsonrpc.Object{}.Raw("tools", jsonrpc.Array(len(s.Tools), func(i int) json.RawMessage { return s.Tools[i].encode() }))
+	return jsonrpc.Object{}.Raw("tools", jsonrpc.Array(s.Tools, ServedTool.encode))
 }
 
 // tool returns the tool with this name, or nil.
@@ -134,4 +140,140 @@ func (s *Service) tool(name string) *ServedTool {
 		}
 	}
 	return nil
+}
+
+const (
+	defaultMaxCalls = 256
+	maxBacklog      = 256     // progress messages of one call that wait to be sent
+	maxProgress     = 4 << 10 // bytes of one of them
+)
+
+// call answers tools/call, after the last of its progress has been sent.
+func (s *Service) call(ctx context.Context, r *request) (jsonrpc.Object, error) {
+	name := memberText(r.Params, "name")
+	tool := s.tool(name)
+	if tool == nil {
+		return jsonrpc.Object{}, refuse(jsonrpc.CodeInvalidParams, "unknown tool %.128q", name)
+	}
+	progress, flush := r.relayProgress(ctx)
+	defer flush()
+	result := s.run(ctx, tool, jsonrpc.Member(r.Params, "arguments"), progress)
+	return result.encode(r.modern), nil
+}
+
+// run calls tool when its turn comes.
+func (s *Service) run(ctx context.Context, tool *ServedTool, arguments json.RawMessage, progress func(string)) (result *Result) {
+	if arguments == nil {
+		arguments = json.RawMessage("{}")
+	}
+	if !isObject(arguments) {
+		return failedResult("arguments are not a JSON object")
+	}
+	s.once.Do(func() { s.slots = make(chan struct{}, cmp.Or(max(s.MaxCalls, 0), defaultMaxCalls)) })
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return failedResult("call was cancelled before it started")
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			result = failedResult("internal error in tool %s: %v", tool.Name, p)
+		}
+	}()
+	return cmp.Or(tool.Call(ctx, arguments, progress), new(Result))
+}
+
+// relayProgress returns the function through which a tool reports progress. A
+// goroutine sends the reports, so that no tool waits for a client. Once flush
+// returns, nothing more is sent.
+func (r *request) relayProgress(ctx context.Context) (progress func(string), flush func()) {
+	token := jsonrpc.Member(r.meta, "progressToken")
+	if r.notify == nil || !jsonrpc.IsID(token) {
+		return func(string) {}, func() {}
+	}
+	backlog := make(chan *string, maxBacklog) // nil ends it
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for n := 1; ; n++ {
+			message := <-backlog
+			if message == nil {
+				return
+			}
+			if ctx.Err() == nil {
+				params := jsonrpc.Object{}.
+					Raw("progressToken", token).
+					Raw("progress", []byte(strconv.Itoa(n))).
+					Text("message", *message)
+				// A broken transport reports itself.
+				_ = r.notify(ctx, &jsonrpc.Message{Method: "notifications/progress", Params: params.JSON()})
+			}
+		}
+	}()
+	progress = func(message string) {
+		short := cut([]byte(message), maxProgress)
+		select {
+		case backlog <- &short:
+		default:
+		}
+	}
+	flush = func() {
+		// Closing the backlog instead would make a late call to progress panic.
+		backlog <- nil
+		<-done
+	}
+	return progress, flush
+}
+
+// ServeStdio serves one client, with a message on each line. A line that is not
+// a message is answered with an error, and serving goes on. While 1024 requests
+// are unanswered, no more are read.
+//
+// At the end of in, it answers the calls under way and returns nil. If ctx
+// ends or out fails, it cancels them and returns the cause, leaving behind any
+// Read or Write that blocks. It returns only when every Call has.
+func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	box := make(outbox)
+	go box.deliver(out, ctx.Done(), stop)
+	conn := jsonrpc.NewConn(box.send, func(ctx context.Context, m *jsonrpc.Message) (json.RawMessage, error) {
+		return s.handle(ctx, newRequest(m, box.send))
+	})
+
+	receive := func(line []byte, whole bool) {
+		blank := whole && len(bytes.TrimSpace(line)) == 0
+		if blank || ctx.Err() != nil {
+			return
+		}
+		// Errors from send are ignored, because a failure to write ends ctx.
+		if !whole {
+			_ = box.send(ctx, jsonrpc.Refuse(line, jsonrpc.CodeInvalidRequest, jsonrpc.ErrTooLarge))
+			return
+		}
+		m, refusal := jsonrpc.DecodeOne(line)
+		if refusal != nil {
+			_ = box.send(ctx, refusal)
+			return
+		}
+		conn.Accept(ctx, m)
+	}
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		if err := eachLine(in, jsonrpc.MaxSize, receive); err != io.EOF {
+			stop(fmt.Errorf("cannot read requests: %w", err))
+		}
+		conn.Drain()
+	}()
+	select {
+	case <-drained:
+	case <-ctx.Done():
+	}
+	err := context.Cause(ctx)
+	conn.Close(cmp.Or(err, errClosed))
+	return err
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
 
+const modernMeta = `{"` + metaVersion + `":"` + modernVersion + `","` + metaCapabilities + `":{}}`
+
 func textResult(text string) *Result { return &Result{Content: []Content{{Type: "text", Text: text}}} }
 
 // sampleService has tools that echo, panic, chatter and wait to be cancelled.

@@ -1,21 +1,36 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/child"
+	"github.com/aldrinleal/garrascript/internal/lines"
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
 
-// linger is how long one sign of a child's end waits for the other: closed
-// pipes for its exit, or its exit for pipes that a descendant may hold open.
-const linger = 200 * time.Millisecond
+const (
+	// exitGrace is how long one sign of a child's end waits for the other.
+	// Closed pipes wait for the exit, and the exit waits for the pipes, which
+	// a descendant may hold open.
+	exitGrace = 200 * time.Millisecond
+
+	maxLogLine  = 16 << 10 // bytes of a line that Options.Stderr is given
+	maxTailLine = 500      // bytes of a line that an error shows
+	tailLines   = 20       // lines that an error shows
+)
 
 // A stdio link runs the server as a child, with a message on each line.
 type stdio struct {
@@ -23,13 +38,12 @@ type stdio struct {
 	environ []string
 	log     *childLog
 
-	proc                  *child.Process
-	stdin, stdout, stderr *os.File
-	outbox                outbox
-	broken                chan struct{} // receives when stdin or stdout has closed
-	stopped               chan struct{}
-	stopOnce              sync.Once
-	readers, others       sync.WaitGroup
+	proc     *child.Process
+	outbox   outbox
+	broken   chan struct{} // receives when stdin or stdout has closed
+	stopped  chan struct{}
+	stopOnce sync.Once
+	workers  sync.WaitGroup
 }
 
 func (l *stdio) open(ctx context.Context, conn *jsonrpc.Conn) error {
@@ -37,20 +51,20 @@ func (l *stdio) open(ctx context.Context, conn *jsonrpc.Conn) error {
 		return context.Cause(ctx)
 	}
 	l.log.reset()
-	if err := l.spawn(); err != nil {
-		closeFiles(l.stdin, l.stdout, l.stderr)
+	l.outbox = make(outbox)
+	l.broken = make(chan struct{}, 1)
+	l.stopped = make(chan struct{})
+	if err := l.start(conn); err != nil {
 		return err
 	}
-	l.outbox, l.broken, l.stopped = make(outbox), make(chan struct{}, 1), make(chan struct{})
-	l.readers.Go(func() { l.read(conn) })
-	l.readers.Go(func() { eachLine(l.stderr, maxLogLine, func(line []byte, _ bool) { l.log.add(line) }) })
-	// A failed write is left to awaitEnd, which can tell its cause.
-	l.others.Go(func() { l.outbox.deliver(l.stdin, l.stopped, func(error) { l.markBroken() }) })
-	l.others.Go(func() { conn.Fail(l.awaitEnd()) })
+	// A failed write is reported by awaitEnd, which can tell its cause.
+	l.workers.Go(func() { l.outbox.deliver(l.proc.Stdin, l.stopped, func(error) { l.markBroken() }) })
+	l.workers.Go(func() { conn.Fail(l.awaitEnd()) })
 	return nil
 }
 
-func (l *stdio) spawn() error {
+// start starts the child, and passes its messages to conn.
+func (l *stdio) start(conn *jsonrpc.Conn) error {
 	s := l.server
 	if s.Dir != "" {
 		if _, err := os.Stat(s.Dir + "/."); err != nil {
@@ -61,18 +75,9 @@ func (l *stdio) spawn() error {
 	if err != nil {
 		return err
 	}
-	var in, out, log *os.File // the child's ends
-	var errs [3]error
-	in, l.stdin, errs[0] = os.Pipe()
-	l.stdout, out, errs[1] = os.Pipe()
-	l.stderr, log, errs[2] = os.Pipe()
-	defer closeFiles(in, out, log)
-	if err = errors.Join(errs[:]...); err == nil {
-		l.proc, err = child.Start(&exec.Cmd{
-			Path: path, Args: append([]string{path}, s.Args...), Dir: s.Dir, Env: s.environ(l.environ),
-			Stdin: in, Stdout: out, Stderr: log,
-		})
-	}
+	cmd := &exec.Cmd{Path: path, Args: append([]string{path}, s.Args...), Dir: s.Dir, Env: s.environ(l.environ)}
+	readStdout := func(stdout io.Reader) { l.readMessages(conn, stdout) }
+	l.proc, err = child.Start(cmd, readStdout, l.log.readAll)
 	if err != nil {
 		return fmt.Errorf("cannot run %q: %w", s.Command, rootCause(err))
 	}
@@ -81,12 +86,15 @@ func (l *stdio) spawn() error {
 
 func (l *stdio) send(ctx context.Context, m *jsonrpc.Message) error { return l.outbox.send(ctx, m) }
 
-func (l *stdio) read(conn *jsonrpc.Conn) {
+// readMessages passes the child's messages to conn, and logs its other output.
+func (l *stdio) readMessages(conn *jsonrpc.Conn, stdout io.Reader) {
 	defer l.markBroken()
-	eachLine(l.stdout, jsonrpc.MaxSize, func(line []byte, whole bool) {
+	eachLine(stdout, jsonrpc.MaxSize, func(line []byte, whole bool) {
 		if !whole {
 			conn.ReceiveTooLarge(line)
-		} else if conn.Receive(context.Background(), line) != nil {
+			return
+		}
+		if err := conn.Receive(context.Background(), line); err != nil {
 			l.log.add(line)
 		}
 	})
@@ -99,15 +107,15 @@ func (l *stdio) markBroken() {
 	}
 }
 
-// awaitEnd returns why the child is of no more use, once its last words have
-// been read.
+// awaitEnd waits until the child exits or closes a pipe, stops it, and returns
+// what happened. By then the log holds the child's last output.
 func (l *stdio) awaitEnd() error {
 	select {
 	case <-l.proc.Exited():
 	case <-l.broken:
 	}
 	defer l.stop(0)
-	if !within(l.proc.Exited(), linger) {
+	if !closedWithin(l.proc.Exited(), exitGrace) {
 		return unreachable("server closed its standard input or output")
 	}
 	return unreachable("server ended with %v", l.proc.State())
@@ -115,24 +123,165 @@ func (l *stdio) awaitEnd() error {
 
 func (l *stdio) stop(patience time.Duration) {
 	l.stopOnce.Do(func() {
-		closeFiles(l.stdin)
+		l.proc.Stdin.Close() // this is how the protocol asks a server to exit
 		l.proc.Stop(patience)
-		giveUp := time.AfterFunc(linger, func() { closeFiles(l.stdout, l.stderr) })
-		l.readers.Wait()
-		giveUp.Stop()
-		closeFiles(l.stdout, l.stderr)
+		l.proc.Drain(exitGrace)
 		close(l.stopped)
 	})
 }
 
 func (l *stdio) close(patience time.Duration) {
 	l.stop(patience)
-	l.others.Wait()
+	l.workers.Wait()
 }
 
-// closeFiles closes pipes, which may be nil or closed already.
-func closeFiles(files ...*os.File) {
-	for _, f := range files {
-		f.Close()
+// Program returns the absolute path of the file that s.Command stands for. A
+// bare name is looked up in the PATH that the child would have, given environ
+// and s.Env. Relative paths start at s.Dir.
+func (s ServerConfig) Program(environ []string) (string, error) {
+	search := filepath.SplitList(getenv(s.environ(environ), "PATH"))
+	path, err := child.Find(s.Command, s.Dir, search)
+	if err != nil {
+		return "", fmt.Errorf("cannot run %q: %w", s.Command, rootCause(err))
 	}
+	return path, nil
+}
+
+// environ returns base with s.Env after it. It is never nil, which os/exec
+// takes for the environment of this process.
+func (s ServerConfig) environ(base []string) []string {
+	env := append([]string{}, base...)
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		env = append(env, name+"="+s.Env[name])
+	}
+	return env
+}
+
+// getenv returns the last value that environ gives to name.
+func getenv(environ []string, name string) string {
+	for _, entry := range slices.Backward(environ) {
+		key, value, _ := strings.Cut(entry, "=")
+		sameOnWindows := runtime.GOOS == "windows" && strings.EqualFold(key, name)
+		if key == name || sameOnWindows {
+			return value
+		}
+	}
+	return ""
+}
+
+// rootCause strips the layers of err that only repeat a path.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// eachLine calls handle with each line of r that is not empty, and returns the
+// error that ends reading. Of a line beyond limit, handle gets only the start.
+func eachLine(r io.Reader, limit int, handle func(line []byte, whole bool)) error {
+	in := lines.NewReader(r, limit)
+	for {
+		line, err := in.Next()
+		tooLong := err == lines.ErrTooLong
+		if len(line) > 0 {
+			handle(line, !tooLong)
+		}
+		if err != nil && !tooLong {
+			return err
+		}
+	}
+}
+
+// An outbox hands lines to the one goroutine that writes them. A sender can
+// thus give up on a peer that does not read, without leaving half a line.
+type outbox chan write
+
+type write struct {
+	line []byte
+	done chan struct{}
+}
+
+// send is a [jsonrpc.Sender].
+func (o outbox) send(ctx context.Context, m *jsonrpc.Message) error {
+	w := write{m.Line(), make(chan struct{})}
+	select {
+	case o <- w:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case <-w.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// deliver writes what is sent to out, until stop is closed.
+func (o outbox) deliver(out io.Writer, stop <-chan struct{}, failed func(error)) {
+	for {
+		select {
+		case w := <-o:
+			if _, err := out.Write(w.line); err != nil {
+				failed(err)
+			}
+			close(w.done)
+		case <-stop:
+			return
+		}
+	}
+}
+
+// A childLog passes on whatever a child prints that is not a message, and keeps
+// the last lines of it for errors to show.
+type childLog struct {
+	emit func(line string) // may be nil
+
+	mu   sync.Mutex
+	last []string
+}
+
+// readAll adds the lines of r until it ends.
+func (l *childLog) readAll(r io.Reader) {
+	eachLine(r, maxLogLine, func(line []byte, _ bool) { l.add(line) })
+}
+
+func (l *childLog) add(line []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.emit != nil {
+		l.emit(cut(line, maxLogLine))
+	}
+	if len(bytes.TrimSpace(line)) == 0 {
+		return
+	}
+	l.last = append(l.last, cut(line, maxTailLine))
+	if len(l.last) > tailLines {
+		l.last = l.last[1:]
+	}
+}
+
+func (l *childLog) reset() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.last = nil
+}
+
+// tail returns the last lines, each indented after a line break.
+func (l *childLog) tail() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.last) == 0 {
+		return ""
+	}
+	return "\n  " + strings.Join(l.last, "\n  ")
+}
+
+// cut shortens text to limit bytes, and marks it if it was longer.
+func cut(text []byte, limit int) string {
+	if len(text) <= limit {
+		return string(text)
+	}
+	return strings.ToValidUTF8(string(text[:limit]), "") + "…"
 }

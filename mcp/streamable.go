@@ -25,7 +25,7 @@ const (
 // A streamable link posts each message, and finds the reply to a request in
 // the response. It never posts a message twice.
 type streamable struct {
-	*channel
+	*remote
 	conn *jsonrpc.Conn
 
 	mu               sync.Mutex
@@ -64,8 +64,10 @@ func (l *streamable) send(ctx context.Context, m *jsonrpc.Message) error {
 	} else if m.Method != "initialize" {
 		h = l.sessionHeader()
 	}
+	// Outside a session the only notification is a cancellation, and a modern
+	// server learns of that from the closing of the request's response.
 	if m.ID == nil && h.Get(headerVersion) == "" {
-		return nil // a modern request is cancelled by closing its response
+		return nil
 	}
 	h.Set("Accept", typeJSON+", "+typeEvents)
 	resp, release, err := l.fetch(ctx, http.MethodPost, l.url, h, m.Encode())
@@ -88,26 +90,29 @@ func (l *streamable) send(ctx context.Context, m *jsonrpc.Message) error {
 	var at position
 	err = l.readEvents(ctx, m, resp.Body, &at)
 	release(err == nil)
-	if isInterruption(err) && at.id != "" && m.Header == nil {
+	isLegacy := m.Header == nil // only the legacy era can resume a stream
+	if isInterruption(err) && isLegacy && at.id != "" {
 		return l.resume(ctx, m, at)
 	}
 	return err
 }
 
+// readBody takes the reply to req from a response that is not an event stream.
 func (l *streamable) readBody(ctx context.Context, req *jsonrpc.Message, resp *http.Response) error {
 	if resp.ContentLength > jsonrpc.MaxSize {
 		return jsonrpc.ErrTooLarge
 	}
 	body := bytes.NewBuffer(make([]byte, 0, resp.ContentLength+1+bytes.MinRead))
-	switch n, err := body.ReadFrom(io.LimitReader(resp.Body, jsonrpc.MaxSize+1)); {
+	n, err := body.ReadFrom(io.LimitReader(resp.Body, jsonrpc.MaxSize+1))
+	switch {
 	case err != nil:
-		return lost(err)
+		return connectionLost(err)
 	case n > jsonrpc.MaxSize:
 		return jsonrpc.ErrTooLarge
 	case n == 0:
 		return errNoReply
 	}
-	err := l.conn.Receive(ctx, body.Bytes())
+	err = l.conn.Receive(ctx, body.Bytes())
 	switch {
 	case !l.conn.Awaits(req.ID):
 		return nil
@@ -125,10 +130,14 @@ type position struct {
 	retry time.Duration
 }
 
-// readEvents passes on a stream's messages up to the reply to req.
+// readEvents passes on a stream's messages up to the reply to req, and
+// advances at.
 func (l *streamable) readEvents(ctx context.Context, req *jsonrpc.Message, body io.Reader, at *position) error {
 	events := sse.NewReader(body, jsonrpc.MaxSize)
-	defer func() { *at = position{cmp.Or(events.LastID(), at.id), cmp.Or(events.Retry(), at.retry)} }()
+	defer func() {
+		at.id = cmp.Or(events.LastID(), at.id)
+		at.retry = cmp.Or(events.Retry(), at.retry)
+	}()
 	for l.conn.Awaits(req.ID) {
 		data, err := nextMessage(events)
 		switch {
@@ -137,31 +146,39 @@ func (l *streamable) readEvents(ctx context.Context, req *jsonrpc.Message, body 
 		case err == sse.ErrTooLarge:
 			return jsonrpc.ErrTooLarge
 		case err != nil:
-			return lost(err)
+			return connectionLost(err)
 		}
-		if err := l.conn.Receive(ctx, data); refusal(err) != nil {
+		err = l.conn.Receive(ctx, data)
+		if refusal(err) != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func lost(err error) error { return unreachable("lost the connection to the server: %w", err) }
+func connectionLost(err error) error {
+	return unreachable("lost the connection to the server: %w", err)
+}
 
 func isInterruption(err error) bool { return err == errNoReply || errors.Is(err, ErrUnreachable) }
 
 // resume asks for the rest of an interrupted stream until it brings the reply.
 func (l *streamable) resume(ctx context.Context, req *jsonrpc.Message, at position) (err error) {
-	for stalls := 0; stalls < maxStalls; stalls++ {
-		if within(ctx.Done(), cmp.Or(at.retry, defaultRetry<<stalls)) {
+	stalls := 0
+	for stalls < maxStalls {
+		wait := cmp.Or(at.retry, defaultRetry<<stalls)
+		if closedWithin(ctx.Done(), wait) {
 			return ctx.Err()
 		}
 		before := at.id
-		if err = l.resumeOnce(ctx, req, &at); !isInterruption(err) {
+		err = l.resumeOnce(ctx, req, &at)
+		if !isInterruption(err) {
 			return err
 		}
-		if at.id != before {
-			stalls = -1
+		if at.id == before {
+			stalls++
+		} else {
+			stalls = 0
 		}
 	}
 	return err
@@ -176,7 +193,8 @@ func (l *streamable) resumeOnce(ctx context.Context, req *jsonrpc.Message, at *p
 		return err
 	}
 	if err != nil {
-		// The cause is not wrapped: an expired session must not repeat req.
+		// The cause is not wrapped, because errExpired would make the client
+		// repeat a request that the server may have run.
 		return fmt.Errorf("the reply was interrupted and cannot be resumed: %v", err)
 	}
 	err = l.readEvents(ctx, req, resp.Body, at)
@@ -185,7 +203,7 @@ func (l *streamable) resumeOnce(ctx context.Context, req *jsonrpc.Message, at *p
 }
 
 func (l *streamable) close(time.Duration) {
-	defer l.shut()
+	defer l.shutDown()
 	h := l.sessionHeader()
 	if h.Get(headerSession) == "" {
 		return

@@ -8,7 +8,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
 
@@ -19,14 +18,12 @@ type Tool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	InputSchema json.RawMessage `json:"inputSchema,omitempty"` // as sent
-	ReadOnly    bool            `json:"readOnly,omitempty"`    // by the server's own account
+	ReadOnly    bool            `json:"readOnly,omitempty"`    // as the server claims
 }
 
-func (t *Tool) encode() json.RawMessage {
-	o := jsonrpc.Object{}.Text("name", t.Name)
-	if t.Description != "" {
-		o = o.Text("description", t.Description)
-	}
+// encode returns t as a Service lists it.
+func (t Tool) encode() json.RawMessage {
+	o := jsonrpc.Object{}.Text("name", t.Name).OptionalText("description", t.Description)
 	if t.ReadOnly {
 		o = o.Raw("annotations", []byte(`{"readOnlyHint":true}`))
 	}
@@ -58,123 +55,112 @@ func (c *Client) Tools(ctx context.Context) (*ToolList, error) {
 	return list, nil
 }
 
-// list reads all pages, starting from result if the first is at hand.
+// list reads all pages of the tool list. It does not ask for the first page if
+// result holds it.
 func (c *Client) list(ctx context.Context, result json.RawMessage, warn func(string)) (_ *ToolList, err error) {
 	list := new(ToolList)
+	var ttl time.Duration
 	if c.era == eraModern {
-		list.TTL = new(time.Duration)
+		list.TTL = &ttl
 	}
 	if !c.hasTools {
 		return list, nil
 	}
 	var params jsonrpc.Object
-	names, cursors, size := map[string]bool{}, map[string]bool{}, 0
+	names := make(map[string]bool)
+	cursors := make(map[string]bool)
+	size := 0
 	for n := range maxPages {
 		if n > 0 || result == nil {
-			if result, err = c.request(ctx, "tools/list", params, nil); err != nil {
+			result, err = c.request(ctx, "tools/list", params, nil)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if size += len(result); size > jsonrpc.MaxSize {
+		size += len(result)
+		if size > jsonrpc.MaxSize {
 			return nil, errors.New("the list is larger than the limit of 64 MiB")
 		}
-		p, err := decodePage(result)
-		if err != nil {
+		var page wirePage
+		if err := unmarshalResult(result, &page); err != nil {
 			return nil, err
 		}
-		if list.TTL != nil && (n == 0 || p.ttl < *list.TTL) {
-			*list.TTL = p.ttl
+
+		// The list is fresh for as long as all its pages are.
+		expiresSooner := n == 0 || page.ttl() < ttl
+		if expiresSooner {
+			ttl = page.ttl()
 		}
-		for _, t := range p.tools {
-			if err := c.check(t, names); err == nil {
-				list.Tools, names[t.Name] = append(list.Tools, t.Tool), true
+		for _, raw := range page.Tools {
+			tool, err := c.decodeTool(raw, names)
+			if err == nil {
+				list.Tools = append(list.Tools, tool)
+				names[tool.Name] = true
 			} else if warn != nil {
-				warn(fmt.Sprintf("tool %.128q is left out: %v", t.Name, err))
+				warn(fmt.Sprintf("tool %.128q is left out: %v", tool.Name, err))
 			}
 		}
-		cursor := string(p.cursor)
-		if cursor == "" || cursor == `""` && c.era != eraModern || cursors[cursor] {
+
+		cursor := string(nonNull(page.NextCursor))
+		// An empty string is a cursor like any other only in the modern era.
+		emptyMeansLast := cursor == `""` && c.era != eraModern
+		if cursor == "" || emptyMeansLast || cursors[cursor] {
 			return list, nil
 		}
-		params, cursors[cursor] = jsonrpc.Object{}.Raw("cursor", p.cursor), true
+		cursors[cursor] = true
+		params = jsonrpc.Object{}.Raw("cursor", page.NextCursor)
 	}
 	return nil, fmt.Errorf("the list is longer than the limit of %d pages", maxPages)
 }
 
-// check returns why t cannot be offered beside the tools with these names.
-func (c *Client) check(t listedTool, names map[string]bool) error {
+// wirePage is the result of tools/list as a server sends it.
+type wirePage struct {
+	Tools      []json.RawMessage `json:"tools"`
+	NextCursor json.RawMessage   `json:"nextCursor"`
+	TTL        json.RawMessage   `json:"ttlMs"`
+}
+
+func (p *wirePage) ttl() time.Duration {
+	var ms float64
+	_ = json.Unmarshal(p.TTL, &ms) // any other type counts as 0
+	return time.Duration(min(max(ms, 0), math.MaxInt32)) * time.Millisecond
+}
+
+// wireTool is one tool of a page.
+type wireTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	InputSchema json.RawMessage `json:"inputSchema"`
+	Annotations struct {
+		ReadOnlyHint bool `json:"readOnlyHint"`
+	} `json:"annotations"`
+	Execution struct {
+		TaskSupport string `json:"taskSupport"`
+	} `json:"execution"`
+}
+
+// decodeTool returns a listed tool, with an error if it cannot be offered
+// beside the tools whose names are taken.
+func (c *Client) decodeTool(raw json.RawMessage, taken map[string]bool) (Tool, error) {
+	var w wireTool
+	// Unmarshal skips a member of the wrong type and still fills the others.
+	_ = json.Unmarshal(raw, &w)
+	tool := Tool{
+		Name:        w.Name,
+		Description: w.Description,
+		InputSchema: nonNull(w.InputSchema),
+		ReadOnly:    w.Annotations.ReadOnlyHint,
+	}
+	var err error
 	switch {
-	case t.Name == "":
-		return errors.New("it has no name")
-	case names[t.Name]:
-		return errors.New("an earlier tool has the same name")
-	case t.taskOnly:
-		return errors.New("it runs only as a task")
+	case tool.Name == "":
+		err = errors.New("it has no name")
+	case taken[tool.Name]:
+		err = errors.New("an earlier tool has the same name")
+	case w.Execution.TaskSupport == "required":
+		err = errors.New("it runs only as a task")
 	case c.mirrorsArguments():
-		_, err := mirroredParams(t.InputSchema)
-		return err
+		_, err = mirroredParams(tool.InputSchema)
 	}
-	return nil
-}
-
-type page struct {
-	tools  []listedTool
-	cursor json.RawMessage // nil on the last page
-	ttl    time.Duration
-}
-
-type listedTool struct {
-	Tool
-	taskOnly bool
-}
-
-func decodePage(result json.RawMessage) (p page, err error) {
-	s := jsonscan.New(result)
-	for key := range s.Object() {
-		if s.Null() {
-			continue
-		}
-		switch string(key) {
-		case "tools":
-			for range s.Array() {
-				p.tools = append(p.tools, decodeTool(&s))
-			}
-		case "nextCursor":
-			p.cursor = s.Raw()
-		case "ttlMs":
-			var ms float64
-			_ = json.Unmarshal(s.Raw(), &ms) // anything else is 0
-			p.ttl = time.Duration(min(max(ms, 0), math.MaxInt32)) * time.Millisecond
-		}
-	}
-	if err := s.End(); err != nil {
-		return page{}, fmt.Errorf("malformed result: %w", err)
-	}
-	return p, nil
-}
-
-// decodeTool passes over members of the wrong type, so that one odd tool
-// does not cost the list.
-func decodeTool(s *jsonscan.Scanner) (t listedTool) {
-	if s.Peek() != '{' {
-		return t
-	}
-	for key := range s.Object() {
-		if s.Null() {
-			continue
-		}
-		switch string(key) {
-		case "name":
-			t.Name = jsonrpc.Text(s)
-		case "description":
-			t.Description = jsonrpc.Text(s)
-		case "inputSchema":
-			t.InputSchema = s.Raw()
-		case "annotations":
-			t.ReadOnly = string(jsonrpc.Member(s.Raw(), "readOnlyHint")) == "true"
-		case "execution":
-			t.taskOnly = string(jsonrpc.Member(s.Raw(), "taskSupport")) == `"required"`
-		}
-	}
-	return t
+	return tool, err
 }

@@ -179,6 +179,10 @@ func TestDecodeResult(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(got.Result, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
+	got, err = decodeResult(json.RawMessage(`{"structuredContent":null,"isError":"no","content":[{"text":"a","uri":1,"data":{}}]}`))
+	if want := (Result{Content: []Content{{Text: "a"}}}); err != nil || !reflect.DeepEqual(got.Result, want) {
+		t.Errorf("with null and odd members: got %+v, %v", got, err)
+	}
 	for _, bad := range []string{`3`, `{"content":"text"}`, `{"content":[{"text":1}]}`, `{"content":[{"data":"!"}]}`} {
 		_, err := decodeResult(json.RawMessage(bad))
 		checkError(t, err, "malformed result", false)

@@ -13,10 +13,10 @@ const (
 	waitAll             = 0
 )
 
-// Adopt makes this process the parent of its orphaned descendants, so that
-// leaving the group is no escape. Call it before the first Start, and sweep
-// after the last Stop: it kills and reaps the descendants that are left.
-// It spares the children that this process had before, and theirs.
+// Adopt makes this process the parent of its orphaned descendants, so that it
+// can end even those that have left their group. Call it before the first Start.
+// Call sweep after the last Stop, to kill and reap the descendants that are
+// left. Children that this process had before Adopt are spared, as are theirs.
 func Adopt() (sweep func()) {
 	syscall.RawSyscall(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0)
 	ours := func(int) bool { return true }
@@ -24,8 +24,12 @@ func Adopt() (sweep func()) {
 		ours = markDescendants()
 	}
 	return func() {
-		// Each round's victims leave their children to the next.
-		for hasChildren() && killChildren(ours) {
+		// Killing a child makes its children ours, for the next round to kill.
+		for hasChildren() {
+			killedAny := killChildren(ours)
+			if !killedAny {
+				return
+			}
 		}
 	}
 }
@@ -37,10 +41,10 @@ func hasChildren() bool {
 	return errno != syscall.ECHILD
 }
 
-// markDescendants returns a test for descent from a child started after the
-// call. An orphan bears no trace of its ancestors but what it inherits, so the
-// mark is a value of the limit on file locks: it survives setsid and an
-// emptied environment, and Linux does not enforce it.
+// markDescendants returns a function that recognizes the children started after
+// this call, and their descendants. An orphan can be recognized only by what it
+// has inherited, so the mark is a value of the limit on file locks. That limit
+// survives setsid and an emptied environment, and Linux does not enforce it.
 func markDescendants() (marked func(pid int) bool) {
 	mark := 1<<30 + uint64(os.Getpid())
 	syscall.Setrlimit(rlimitLocks, &syscall.Rlimit{Cur: mark, Max: lockLimit(0).Max})
@@ -54,13 +58,18 @@ func lockLimit(pid int) (limit syscall.Rlimit) {
 }
 
 // killChildren kills and reaps the chosen children, and reports whether there
-// were any. A child keeps its ID until it is reaped, so none is mistaken.
+// were any. A child keeps its ID until it is reaped, so the signal cannot
+// reach another process.
 func killChildren(chosen func(pid int) bool) bool {
 	self := os.Getpid()
 	pids, _ := processes() // without /proc there is no way to find them
 	var killed []int
 	for _, pid := range pids {
-		if parent, _ := inspect(pid); parent == self && chosen(pid) && syscall.Kill(pid, syscall.SIGKILL) == nil {
+		parent, _ := inspect(pid)
+		if parent != self || !chosen(pid) {
+			continue
+		}
+		if err := syscall.Kill(pid, syscall.SIGKILL); err == nil {
 			killed = append(killed, pid)
 		}
 	}

@@ -1,8 +1,10 @@
 // Package child starts processes so that neither they nor what they start
-// outlive the run. It leaves their streams to the caller.
+// outlive the run, and connects their standard streams to pipes.
 package child
 
 import (
+	"cmp"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -14,28 +16,62 @@ const (
 	termGrace = 900 * time.Millisecond // from SIGTERM to SIGKILL
 	killGrace = 5 * time.Second        // from SIGKILL to giving up
 
-	// No portable event tells that a group has emptied, so one that
-	// outlives its leader is polled.
+	// No portable event reports that a group has emptied, so a group that
+	// outlives its leader is polled, and more often once it is being stopped.
 	idlePoll = 20 * time.Millisecond
 	stopPoll = 500 * time.Microsecond
 )
 
 // A Process is a child and the group of processes that it leads.
 type Process struct {
+	// Stdin is the pipe to the child's standard input. The caller may close
+	// it; otherwise Drain does.
+	Stdin io.WriteCloser
+
+	pipes   []*os.File // this process's ends of all three pipes
+	readers sync.WaitGroup
+
 	cmd      *exec.Cmd
 	exited   chan struct{} // closed when the leader has been reaped
-	stopping chan struct{} // closed when someone waits for gone
+	stopping chan struct{} // closed when Stop has asked the group to end
 	gone     chan struct{} // closed when the group has emptied
 	stop     sync.Once
 
 	mu    sync.Mutex
-	group *group // nil once gone, since its ID may then go to a stranger
+	group *group // nil once empty, because another group may then get its ID
 }
 
-// Start starts cmd, whose streams must be files or nil, in a group of its own
-// and with no controlling terminal. On Linux and Windows the group dies with
-// this process, however that ends. The caller must call Stop, not cmd.Wait.
-func Start(cmd *exec.Cmd) (*Process, error) {
+// Start starts cmd in a group of its own and with no controlling terminal. On
+// Linux and Windows the group dies with this process, however that ends.
+//
+// The child's streams become pipes. readStdout and readStderr each run in a
+// goroutine, and should read until they get an error. The caller must call
+// Stop and then Drain, and not cmd.Wait.
+func Start(cmd *exec.Cmd, readStdout, readStderr func(io.Reader)) (*Process, error) {
+	childStdin, stdin, stdinErr := os.Pipe()
+	stdout, childStdout, stdoutErr := os.Pipe()
+	stderr, childStderr, stderrErr := os.Pipe()
+	defer closeFiles(childStdin, childStdout, childStderr)
+	pipes := []*os.File{stdin, stdout, stderr}
+	if err := cmp.Or(stdinErr, stdoutErr, stderrErr); err != nil {
+		closeFiles(pipes...)
+		return nil, err
+	}
+
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = childStdin, childStdout, childStderr
+	p, err := startProcess(cmd)
+	if err != nil {
+		closeFiles(pipes...)
+		return nil, err
+	}
+	p.Stdin, p.pipes = stdin, pipes
+	p.readers.Go(func() { readStdout(stdout) })
+	p.readers.Go(func() { readStderr(stderr) })
+	return p, nil
+}
+
+// startProcess starts cmd with the streams that it has, which must be files or nil.
+func startProcess(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{
 		cmd:      cmd,
 		exited:   make(chan struct{}),
@@ -57,9 +93,9 @@ func (p *Process) Exited() <-chan struct{} { return p.exited }
 // State says how the process ended. It may be called once Exited is closed.
 func (p *Process) State() *os.ProcessState { return p.cmd.ProcessState }
 
-// Stop gives the process patience to end by itself, then sends its group
-// SIGTERM and, within a second, SIGKILL. It returns as soon as the whole group
-// is gone, and gives up on what survives SIGKILL for five seconds.
+// Stop waits up to patience for the process to end by itself, then sends its
+// group SIGTERM and, within a second, SIGKILL. It returns as soon as the whole
+// group is gone, and gives up on what survives SIGKILL for five seconds.
 // It may be called again, and concurrently.
 func (p *Process) Stop(patience time.Duration) {
 	await(p.exited, patience)
@@ -73,6 +109,23 @@ func (p *Process) Stop(patience time.Duration) {
 	})
 }
 
+// Drain waits for the readers to take the last output of a stopped child, and
+// closes the pipes. A descendant that has left the group may hold them open,
+// so after limit they are closed under the readers.
+func (p *Process) Drain(limit time.Duration) {
+	giveUp := time.AfterFunc(limit, func() { closeFiles(p.pipes...) })
+	p.readers.Wait()
+	giveUp.Stop()
+	closeFiles(p.pipes...)
+}
+
+// closeFiles closes files, which may be nil or closed already.
+func closeFiles(files ...*os.File) {
+	for _, f := range files {
+		f.Close()
+	}
+}
+
 // run starts the process and follows its group to the end.
 func (p *Process) run(started chan<- error) {
 	// Linux sends the parent-death signal when the starting thread ends,
@@ -82,12 +135,13 @@ func (p *Process) run(started chan<- error) {
 
 	var err error
 	p.group, err = startGroup(p.cmd)
-	if started <- err; err != nil {
+	started <- err
+	if err != nil {
 		return
 	}
 	p.cmd.Wait() // State has the outcome
 	close(p.exited)
-	for p.lingers() {
+	for p.pollGroup() {
 		if await(p.stopping, idlePoll) {
 			time.Sleep(stopPoll)
 		}
@@ -95,11 +149,11 @@ func (p *Process) run(started chan<- error) {
 	close(p.gone)
 }
 
-// lingers reports whether the group has members left, and drops it if not.
-func (p *Process) lingers() bool {
+// pollGroup reports whether the group has members left, and releases it if not.
+func (p *Process) pollGroup() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.group.lingers() {
+	if p.group.hasLiveMembers() {
 		return true
 	}
 	p.group.release()

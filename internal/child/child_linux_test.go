@@ -2,9 +2,12 @@ package child
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -23,7 +26,7 @@ func TestMain(m *testing.M) {
 	sweep := Adopt()
 	cmd := exec.Command("sh", "-c", script)
 	cmd.Stdout = os.Stdout
-	p, err := Start(cmd)
+	p, err := startProcess(cmd)
 	if err != nil {
 		panic(err)
 	}
@@ -63,7 +66,7 @@ func listen(t *testing.T, cmd *exec.Cmd) func() int {
 func shell(t *testing.T, script string) (*Process, func() int) {
 	cmd := exec.Command("sh", "-c", script)
 	next := listen(t, cmd)
-	p := must(Start(cmd))
+	p := must(startProcess(cmd))
 	t.Cleanup(func() { p.Stop(0) })
 	return p, next
 }
@@ -134,7 +137,7 @@ func TestStop(t *testing.T) {
 }
 
 func TestStartFails(t *testing.T) {
-	if _, err := Start(exec.Command(t.TempDir() + "/absent")); !os.IsNotExist(err) {
+	if _, err := startProcess(exec.Command(t.TempDir() + "/absent")); !os.IsNotExist(err) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -250,11 +253,37 @@ func BenchmarkStop(b *testing.B) {
 				b.StopTimer()
 				cmd := exec.Command("sh", "-c", script)
 				stdout := must(cmd.StdoutPipe())
-				p := must(Start(cmd))
+				p := must(startProcess(cmd))
 				stdout.Read(make([]byte, 1))
 				b.StartTimer()
 				p.Stop(0)
 			}
 		})
+	}
+}
+
+func TestPipes(t *testing.T) {
+	var stdout, stderr strings.Builder
+	p := must(Start(exec.Command("sh", "-c", "cat; echo done >&2"),
+		func(r io.Reader) { io.Copy(&stdout, r) },
+		func(r io.Reader) { io.Copy(&stderr, r) }))
+	io.WriteString(p.Stdin, "input")
+	p.Stdin.Close()
+	p.Stop(time.Minute)
+	p.Drain(time.Minute)
+	if stdout.String() != "input" || stderr.String() != "done\n" {
+		t.Errorf("stdout %q, stderr %q", &stdout, &stderr)
+	}
+}
+
+func TestDrainGivesUpOnHeldPipe(t *testing.T) {
+	var readErr error
+	p := must(Start(exec.Command("sleep", "600"),
+		func(r io.Reader) { _, readErr = io.ReadAll(r) },
+		func(io.Reader) {}))
+	defer p.Stop(0)
+	p.Drain(10 * time.Millisecond)
+	if !errors.Is(readErr, os.ErrClosed) {
+		t.Errorf("the reader got %v", readErr)
 	}
 }

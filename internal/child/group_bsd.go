@@ -20,6 +20,6 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	return &group{id: cmd.Process.Pid}, nil
 }
 
-func (g *group) lingers() bool { return g.exists() }
+func (g *group) hasLiveMembers() bool { return g.exists() }
 
 func (g *group) release() {}

@@ -90,7 +90,7 @@ func (g *group) terminate() { g.kill() }
 
 func (g *group) kill() { kernel32("TerminateJobObject", g.job, 1) }
 
-func (g *group) lingers() bool {
+func (g *group) hasLiveMembers() bool {
 	var counts jobAccounting
 	kernel32("QueryInformationJobObject", g.job, jobAccountingClass, uintptr(unsafe.Pointer(&counts)), unsafe.Sizeof(counts), 0)
 	return counts.active > 0

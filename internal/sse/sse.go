@@ -31,7 +31,7 @@ type Event struct {
 type Reader struct {
 	src   io.Reader
 	limit int
-	err   error // from src, due once buf is used up
+	err   error // from src; it is returned once buf is used up
 
 	buf     []byte
 	start   int  // of the next line in buf
@@ -68,7 +68,8 @@ func (r *Reader) Next() (Event, error) {
 			hasData = r.field(line, hasData)
 		}
 		if err == ErrTooLarge || len(r.data) > r.limit {
-			r.buf, r.start, r.cr, r.lf, r.err = nil, 0, 0, 0, ErrTooLarge
+			r.buf, r.err = nil, ErrTooLarge
+			r.start, r.cr, r.lf = 0, 0, 0
 			return Event{}, ErrTooLarge
 		}
 		if err == io.EOF && hasData {
@@ -113,7 +114,8 @@ func (r *Reader) field(line []byte, hasData bool) bool {
 }
 
 // line returns the next line without its end. A last line that has no end
-// comes with the source's error.
+// comes with the source's error. Package lines does not serve here, because a
+// lone CR also ends a line of events, and because it allocates for each line.
 func (r *Reader) line() ([]byte, error) {
 	for {
 		if r.afterCR && r.start < len(r.buf) {
@@ -130,7 +132,8 @@ func (r *Reader) line() ([]byte, error) {
 		case len(line)-lineSlack > r.limit:
 			return nil, ErrTooLarge
 		case end < len(r.buf):
-			r.start, r.afterCR = end+1, end == r.cr
+			r.start = end + 1
+			r.afterCR = end == r.cr
 		case r.err != nil:
 			r.start, err = end, r.err
 		default:
@@ -138,7 +141,8 @@ func (r *Reader) line() ([]byte, error) {
 			continue
 		}
 		if !r.begun {
-			r.begun, line = true, bytes.TrimPrefix(line, []byte(bom))
+			r.begun = true
+			line = bytes.TrimPrefix(line, []byte(bom))
 		}
 		return line, err
 	}
@@ -161,7 +165,9 @@ func (r *Reader) seek(from int, c byte) int {
 func (r *Reader) fill() {
 	rest := r.buf[r.start:]
 	size := cap(r.buf)
-	if len(rest) == size || len(r.buf) == size && size < busyBuffer {
+	lineFillsBuffer := len(rest) == size
+	streamIsBusy := len(r.buf) == size && size < busyBuffer
+	if lineFillsBuffer || streamIsBusy {
 		r.buf = append(make([]byte, 0, 2*size), rest...)
 	} else if r.start > 0 {
 		r.buf = append(r.buf[:0], rest...)

@@ -3,14 +3,13 @@ package tools
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/child"
@@ -27,7 +26,7 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 		c.Running.RLock()
 		defer c.Running.RUnlock()
 	}
-	if err := ctx.Err(); err != nil { // the user may have been long in answering
+	if err := ctx.Err(); err != nil { // the run may have ended while the user was being asked
 		return run.Result{}, err
 	}
 	path, err := c.find(cmd.argv[0])
@@ -40,14 +39,15 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 	// A nil Env would stand for the environment of this process.
 	program := &exec.Cmd{Path: path, Args: cmd.argv, Env: append([]string{}, c.Environ...)}
 	var stdout, stderr capture
-	var streams pipes
-	program.Stdin = streams.feed(cmd.stdin)
-	program.Stdout = streams.collect(&stdout)
-	program.Stderr = streams.collect(&stderr)
-	process, err := streams.start(program)
+	process, err := child.Start(program, stdout.readAll, stderr.readAll)
 	if err != nil {
 		return run.Result{}, err
 	}
+	go func() {
+		defer process.Stdin.Close()
+		io.WriteString(process.Stdin, cmd.stdin) // the child need not read it all
+	}()
+
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	result := run.Failf("stopped at the time limit of %g seconds", limit.Seconds())
@@ -57,7 +57,7 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 	case <-ctx.Done():
 	}
 	process.Stop(0)
-	streams.drain()
+	process.Drain(drainGrace)
 	result.Text += stdout.section("stdout") + stderr.section("stderr")
 	return result, nil
 }
@@ -66,62 +66,49 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 // which a file in the working directory could pose as a granted program.
 func (c Commands) find(name string) (string, error) {
 	search := filepath.SplitList(environ.Real(c.Environ).Get("PATH"))
-	path, err := child.Find(name, ".", slices.DeleteFunc(search, func(dir string) bool { return !filepath.IsAbs(dir) }))
-	if ext := strings.ToLower(filepath.Ext(path)); runtime.GOOS == "windows" && (ext == ".bat" || ext == ".cmd") {
+	search = slices.DeleteFunc(search, func(dir string) bool { return !filepath.IsAbs(dir) })
+	path, err := child.Find(name, ".", search)
+	ext := strings.ToLower(filepath.Ext(path))
+	isBatchFile := ext == ".bat" || ext == ".cmd"
+	if isBatchFile && runtime.GOOS == "windows" {
 		return "", errors.New("a batch file would pass its arguments through a shell")
 	}
 	return path, err
 }
 
-// pipes connect a child's streams to goroutines.
-type pipes struct {
-	ours, theirs []*os.File
-	copying      sync.WaitGroup
-	err          error // from making them
+// keep is how many bytes are kept of each end of a stream. Replacing invalid
+// UTF-8 can double their size, and both ends of stdout and stderr then still
+// fit in run.MaxResult.
+const keep = 30 << 10
+
+// A capture holds the head and the tail of a stream.
+type capture struct {
+	head, tail []byte
+	total      int64
 }
 
-// feed returns a file from which the child reads text.
-func (p *pipes) feed(text string) *os.File {
-	r, w, err := os.Pipe()
-	return p.attach(w, r, err, func() { io.WriteString(w, text) }) // the child need not read it all
-}
+// readAll captures r until it ends or is closed.
+func (c *capture) readAll(r io.Reader) { io.Copy(c, r) }
 
-// collect returns a file through which the child writes to output.
-func (p *pipes) collect(output io.Writer) *os.File {
-	r, w, err := os.Pipe()
-	return p.attach(r, w, err, func() { io.Copy(output, r) })
-}
-
-func (p *pipes) attach(ours, theirs *os.File, err error, transfer func()) *os.File {
-	if err != nil {
-		p.err = err
-		return nil
+func (c *capture) Write(data []byte) (int, error) {
+	c.total += int64(len(data))
+	n := min(len(data), keep-len(c.head))
+	c.head = append(c.head, data[:n]...)
+	c.tail = append(c.tail, data[n:]...)
+	if extra := len(c.tail) - keep; extra > 0 {
+		c.tail = c.tail[extra:]
 	}
-	p.ours, p.theirs = append(p.ours, ours), append(p.theirs, theirs)
-	p.copying.Go(func() {
-		defer ours.Close()
-		transfer()
-	})
-	return theirs
+	return len(data), nil
 }
 
-// start hands the child its ends. If that fails, the goroutines end by themselves.
-func (p *pipes) start(program *exec.Cmd) (*child.Process, error) {
-	defer closeAll(p.theirs)
-	if p.err != nil {
-		return nil, p.err
+// section returns the stream under a heading, or nothing if it was empty.
+func (c *capture) section(name string) string {
+	if c.total == 0 {
+		return ""
 	}
-	return child.Start(program)
-}
-
-// drain waits for the last output of a stopped child.
-func (p *pipes) drain() {
-	defer time.AfterFunc(drainGrace, func() { closeAll(p.ours) }).Stop()
-	p.copying.Wait()
-}
-
-func closeAll(files []*os.File) {
-	for _, f := range files {
-		f.Close()
+	var marker []byte
+	if lost := c.total - 2*keep; lost > 0 {
+		marker = fmt.Appendf(nil, "\n[cut: %d bytes left out]\n", lost)
 	}
+	return "\n[" + name + "]\n" + validText(slices.Concat(c.head, marker, c.tail))
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -21,8 +22,8 @@ import (
 )
 
 const (
-	maxText    = run.MaxResult - 1<<10 // leaves room for the marker
-	maxImage   = 3 << 20               // in base64, within the 5 MB that providers take
+	maxText    = run.MaxResult - 1<<10 // leaves room for the note that the text is cut
+	maxImage   = 3 << 20               // in base64 this stays within the 5 MB that providers accept
 	maxEntries = 1000
 )
 
@@ -42,7 +43,8 @@ func Read(dir string) run.Tool {
 				return run.Failf("%v", err), nil
 			}
 			var path *string
-			if json.Unmarshal(args["path"], &path) != nil || path == nil {
+			err = json.Unmarshal(args["path"], &path)
+			if err != nil || path == nil {
 				return run.Failf("path must be a string"), nil
 			}
 			f, err := files.OpenUnder(dir, *path)
@@ -72,14 +74,17 @@ func contents(f *os.File, name string) (run.Result, error) {
 		return run.Result{}, err
 	}
 	file := chat.Attachment{Name: name, MediaType: http.DetectContentType(data), Data: data}
-	switch isImage := file.Kind() == chat.Image; {
+	isImage := file.Kind() == chat.Image
+	hasNUL := bytes.IndexByte(data, 0) >= 0
+	isUnknownBinary := file.MediaType == "application/octet-stream" && !utf8.Valid(data)
+	switch {
 	case isImage && info.Size() > maxImage:
 		return run.Result{}, fmt.Errorf("the image has %d bytes, and the limit is %d MiB", info.Size(), maxImage>>20)
 	case isImage:
 		return run.Result{Text: "[an image, attached below]", Images: []chat.Attachment{file}}, nil
 	case strings.Contains(file.MediaType, "utf-16"):
 		return run.Result{}, fmt.Errorf("it is %s, and text must be UTF-8", file.MediaType)
-	case file.Kind() == chat.PDF, bytes.IndexByte(data, 0) >= 0, file.MediaType == "application/octet-stream" && !utf8.Valid(data):
+	case file.Kind() == chat.PDF, hasNUL, isUnknownBinary:
 		return run.Result{}, fmt.Errorf("it is binary data (%d bytes), not text or an image", info.Size())
 	}
 	text := validText(bytes.TrimPrefix(data, []byte("\uFEFF")))
@@ -114,3 +119,45 @@ func list(folder *os.File) (run.Result, error) {
 }
 
 func validText(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }
+
+// A Folder says what a skill brings with it.
+type Folder struct {
+	HasFiles   bool // anything besides the skill's own file and dotfiles
+	HasScripts bool // a scripts or bin folder, or a script beside the skill's file
+}
+
+// Survey looks at the top level of dir, the folder that holds skillFile.
+func Survey(dir, skillFile string) Folder {
+	var found Folder
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed offers nothing
+	for _, entry := range entries {
+		name := entry.Name()
+		// Test cases do not count, so that recording one does not change the run.
+		isCase := strings.EqualFold(filepath.Ext(name), ".test")
+		isSkillFile := strings.EqualFold(name, filepath.Base(skillFile))
+		if isCase || isSkillFile || files.Hidden(name) {
+			continue
+		}
+		found.HasFiles = true
+		found.HasScripts = found.HasScripts || holdsProgram(entry)
+	}
+	return found
+}
+
+func holdsProgram(entry fs.DirEntry) bool {
+	name := strings.ToLower(entry.Name())
+	namesProgramFolder := name == "scripts" || name == "bin"
+	if namesProgramFolder && !entry.Type().IsRegular() {
+		return true
+	}
+	switch filepath.Ext(name) {
+	case ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".ps1":
+		return !entry.IsDir()
+	case "":
+		// The executable bit counts only without an extension, because some
+		// file systems set it on every document.
+		info, err := entry.Info()
+		return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	}
+	return false
+}

@@ -22,9 +22,11 @@ type Commands struct {
 	// Ask is called for each command that no grant covers. If it is nil,
 	// such commands are refused.
 	Ask         func(question string) (yes, asked bool)
-	Environ     []string      // a child's whole environment; programs are looked up in its PATH
-	BeforeStart func()        // called before each child starts; may be nil
-	Running     *sync.RWMutex // read-locked by live commands, so Lock waits for them and admits no more; may be nil
+	Environ     []string // a child's whole environment; programs are looked up in its PATH
+	BeforeStart func()   // called before each child starts; may be nil
+	// Running, if not nil, is read-locked while a command runs. Locking it
+	// waits for the running commands and keeps others from starting.
+	Running *sync.RWMutex
 }
 
 // A command is what the model asks to run.
@@ -69,46 +71,14 @@ func (c Commands) tool(limit time.Duration) run.Tool {
 	}
 }
 
-// policy tells the model what it may run.
-func (c Commands) policy() string {
-	switch granted := c.Grants.describe(); {
-	case c.Grants.unlimited():
-		return granted
-	case c.Ask == nil:
-		return granted + " Any other is refused."
-	default:
-		return granted + " Any other is shown to the user for approval, so it must be short."
-	}
-}
-
-// permit returns an error unless the user has granted cmd or now approves it.
-func (c Commands) permit(cmd command) error {
-	if c.Grants.cover(cmd.argv) {
-		return nil
-	}
-	if c.Ask == nil {
-		return errors.New("the command is not allowed")
-	}
-	question, err := cmd.question()
-	if err != nil {
-		return err
-	}
-	switch yes, asked := c.Ask(question); {
-	case !asked:
-		return errors.New("the command is not allowed, and the user cannot be asked")
-	case !yes:
-		return errors.New("the user declined the command")
-	}
-	return nil
-}
-
 func decodeCommand(arguments string) (command, error) {
 	args, err := run.DecodeArguments(arguments, "argv", "stdin")
 	if err != nil {
 		return command{}, err
 	}
 	var words []*string // to tell null from ""
-	if json.Unmarshal(args["argv"], &words) != nil || len(words) == 0 || slices.Contains(words, nil) || *words[0] == "" {
+	err = json.Unmarshal(args["argv"], &words)
+	if err != nil || len(words) == 0 || slices.Contains(words, nil) || *words[0] == "" {
 		return command{}, errors.New(`argv must be an array of strings that starts with a program, such as ["ls","-l"]`)
 	}
 	var cmd command
@@ -118,8 +88,10 @@ func decodeCommand(arguments string) (command, error) {
 		}
 		cmd.argv = append(cmd.argv, *word)
 	}
-	if raw, given := args["stdin"]; given && json.Unmarshal(raw, &cmd.stdin) != nil {
-		return command{}, errors.New("stdin must be a string")
+	if raw, given := args["stdin"]; given {
+		if err := json.Unmarshal(raw, &cmd.stdin); err != nil {
+			return command{}, errors.New("stdin must be a string")
+		}
 	}
 	return cmd, nil
 }

@@ -124,18 +124,6 @@ func TestRunEndsBackgroundChildren(t *testing.T) {
 	}
 }
 
-func TestDrainGivesUpOnHeldPipe(t *testing.T) {
-	t.Parallel()
-	var streams pipes
-	var output capture
-	held := streams.collect(&output)
-	defer held.Close()
-	held.WriteString("so far")
-	if streams.drain(); string(output.head) != "so far" {
-		t.Errorf("got %q", output.head)
-	}
-}
-
 func TestRunEndsWithContext(t *testing.T) {
 	path, cause := lifeline(t), errors.New("interrupted")
 	ctx, cancel := context.WithCancelCause(t.Context())

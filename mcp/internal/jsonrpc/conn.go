@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"strconv"
 	"sync"
 	"time"
@@ -13,8 +15,8 @@ import (
 const (
 	methodCancelled = "notifications/cancelled"
 
-	noticeTimeout = 10 * time.Second       // for a cancellation to be sent
-	noticeGrace   = 250 * time.Millisecond // the same, once closing
+	cancelTimeout = 10 * time.Second       // for a cancellation to be sent
+	cancelGrace   = 250 * time.Millisecond // for cancellations to be sent once Close is called
 )
 
 // A Sender hands one message to the peer, and returns once ctx is done at the
@@ -29,13 +31,13 @@ type Conn struct {
 	end    context.CancelCauseFunc
 	slots  chan struct{} // one for each request being served
 
-	sends    sync.WaitGroup // everything that may call send, but notices
-	notices  sync.WaitGroup
-	mu       sync.Mutex
-	closeErr error // once set, the groups above no longer grow
-	lastID   int64
-	calls    map[string]chan<- outcome
-	serving  Pending
+	sends         sync.WaitGroup // calls, notifications and handlers under way
+	cancellations sync.WaitGroup // cancellations being sent
+	mu            sync.Mutex
+	closeErr      error // once set, the groups above no longer grow
+	lastID        int64
+	calls         map[string]chan<- outcome
+	serving       Pending
 }
 
 type outcome struct {
@@ -70,7 +72,8 @@ func (c *Conn) Call(ctx context.Context, req Message) (json.RawMessage, error) {
 	c.calls[string(req.ID)] = reply
 	c.mu.Unlock()
 
-	if err = c.send(ctx, &req); err == nil {
+	err = c.send(ctx, &req)
+	if err == nil {
 		select {
 		case o := <-reply:
 			return o.result, o.err
@@ -80,8 +83,9 @@ func (c *Conn) Call(ctx context.Context, req Message) (json.RawMessage, error) {
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	// A reply that has come in meanwhile counts for more than the error.
-	if c.settle(req.ID, outcome{err: err}) && ctx.Err() != nil {
+	// If a reply has come in meanwhile, it is returned instead of the error.
+	unanswered := c.settle(req.ID, outcome{err: err})
+	if unanswered && ctx.Err() != nil {
 		c.abandon(&req)
 	}
 	o := <-reply
@@ -117,14 +121,14 @@ func (c *Conn) Drain() { c.sends.Wait() }
 // reason counts.
 func (c *Conn) Fail(err error) { c.end(err) }
 
-// Close is like Fail, but first gives cancellations a moment to leave, and
+// Close is like Fail, but first gives cancellations a moment to be sent, and
 // returns once the Sender and the Handler are no longer running.
 func (c *Conn) Close(err error) {
 	c.mu.Lock()
 	c.closeErr = err
 	c.mu.Unlock()
-	grace := time.AfterFunc(noticeGrace, func() { c.end(err) })
-	c.notices.Wait()
+	grace := time.AfterFunc(cancelGrace, func() { c.end(err) })
+	c.cancellations.Wait()
 	grace.Stop()
 	c.end(err)
 	c.sends.Wait()
@@ -140,8 +144,13 @@ func (c *Conn) enter(ctx context.Context, group *sync.WaitGroup) (_ context.Cont
 	}
 	group.Add(1)
 	ctx, cancel := context.WithCancelCause(ctx)
-	unlink := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
-	return ctx, func() { unlink(); cancel(nil); group.Done() }, nil
+	detach := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
+	leave = func() {
+		detach()
+		cancel(nil)
+		group.Done()
+	}
+	return ctx, leave, nil
 }
 
 // settle ends the call with this id, and reports whether it was waiting.
@@ -157,21 +166,177 @@ func (c *Conn) settle(id []byte, o outcome) bool {
 	return waiting
 }
 
-// abandon tells the peer, in the background, that nobody waits for req. The
-// requests that open a session are exempt: nothing else may be sent so early.
+// abandon sends the peer a cancellation of req, in the background. Requests that
+// open a connection are not cancelled, because nothing else may be sent so early.
 func (c *Conn) abandon(req *Message) {
 	if req.Method == "initialize" || req.Method == "server/discover" {
 		return
 	}
-	ctx, leave, err := c.enter(context.Background(), &c.notices)
+	ctx, leave, err := c.enter(context.Background(), &c.cancellations)
 	if err != nil {
 		return
 	}
 	notice := &Message{Method: methodCancelled, Params: Object{}.Raw("requestId", req.ID).JSON()}
 	go func() {
 		defer leave()
-		ctx, cancel := context.WithTimeout(ctx, noticeTimeout)
+		ctx, cancel := context.WithTimeout(ctx, cancelTimeout)
 		defer cancel()
 		_ = c.send(ctx, notice) // the peer is free to ignore it anyway
 	}()
+}
+
+// maxServing is how many of the peer's requests are served at once. Beyond
+// it, Receive waits.
+const maxServing = 1024
+
+// A Handler returns the result of a request from the peer, or an error,
+// which is an [*Error] to choose the code. Handlers run concurrently. The
+// context ends if the peer cancels the request or the connection ends.
+type Handler func(ctx context.Context, req *Message) (json.RawMessage, error)
+
+// Receive takes over a message or a batch that the transport has read. It
+// drops late replies, and notifications other than cancellations.
+//
+// No error ends the connection. An [*Error] is an error reply that has no id,
+// and any other error means that data is not a message.
+func (c *Conn) Receive(ctx context.Context, data []byte) error {
+	batch, err := Decode(data)
+	if err != nil {
+		return c.receiveBroken(data, err)
+	}
+	for _, m := range batch {
+		if refusal := c.Accept(ctx, &m); refusal != nil {
+			err = refusal
+		}
+	}
+	return err
+}
+
+// receiveBroken fails the call that data answers, so that it does not wait in
+// vain. If there is no such call, it returns why data could not be decoded.
+func (c *Conn) receiveBroken(data []byte, why error) error {
+	id, hasMethod := outline(data)
+	if hasMethod || !bytes.Contains(data, []byte(`"jsonrpc"`)) {
+		return why
+	}
+	wasWaiting := c.settle(id, outcome{err: fmt.Errorf("reply is %w", why)})
+	if wasWaiting {
+		return nil
+	}
+	return why
+}
+
+// Accept is Receive for a message that is already decoded.
+func (c *Conn) Accept(ctx context.Context, m *Message) *Error {
+	switch {
+	case m.IsRequest():
+		c.serve(ctx, m)
+	case m.Method != "":
+		c.serving.HandleCancellation("", m)
+	case m.ID == nil:
+		return m.Error
+	case m.Error != nil:
+		c.settle(m.ID, outcome{err: m.Error})
+	default:
+		c.settle(m.ID, outcome{result: m.Result})
+	}
+	return nil
+}
+
+// ReceiveTooLarge takes what the transport has kept of the start of a message
+// beyond [MaxSize]. The call that it answers fails with [ErrTooLarge]; if the
+// start does not tell which, all that are waiting do.
+func (c *Conn) ReceiveTooLarge(start []byte) {
+	refusal := outcome{err: ErrTooLarge}
+	id, hasMethod := outline(start[:min(len(start), 1<<10)])
+	if hasMethod {
+		return
+	}
+	if id != nil {
+		c.settle(id, refusal)
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, reply := range c.calls {
+		reply <- refusal
+	}
+	clear(c.calls)
+}
+
+// serve handles req in a goroutine. It first waits for a free slot, and drops
+// req if wait ends meanwhile.
+func (c *Conn) serve(wait context.Context, req *Message) {
+	select {
+	case c.slots <- struct{}{}:
+	case <-wait.Done():
+		return
+	}
+	ctx, leave, err := c.enter(context.Background(), &c.sends)
+	if err != nil {
+		<-c.slots
+		return
+	}
+	work, done := c.serving.Add(ctx, "", req)
+	go func() {
+		defer leave()
+		defer func() { <-c.slots }()
+		result, err := c.handle(work, req)
+		wanted := work.Err() == nil
+		done()
+		if wanted {
+			_ = c.send(ctx, Reply(req, result, err)) // a broken transport reports itself
+		}
+	}()
+}
+
+// Reply returns the answer to req, given what a [Handler] has returned.
+func Reply(req *Message, result json.RawMessage, err error) *Message {
+	reply := &Message{ID: req.ID, Result: result}
+	if err != nil && !errors.As(err, &reply.Error) {
+		reply.Error = &Error{Code: CodeInternal, Message: err.Error()}
+	}
+	return reply
+}
+
+// Pending holds the requests being served, so that the peer that sent one can
+// cancel it. The zero value is empty. It is safe for concurrent use.
+type Pending struct {
+	mu      sync.Mutex
+	cancels map[pendingKey]*context.CancelFunc
+}
+
+type pendingKey struct{ peer, id string }
+
+// Add holds req until done is called. The context ends if peer cancels it.
+func (p *Pending) Add(ctx context.Context, peer string, req *Message) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	key := pendingKey{peer, string(req.ID)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cancels == nil {
+		p.cancels = map[pendingKey]*context.CancelFunc{}
+	}
+	p.cancels[key] = &cancel
+	return ctx, func() {
+		cancel()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.cancels[key] == &cancel { // the peer may have used the id again
+			delete(p.cancels, key)
+		}
+	}
+}
+
+// HandleCancellation acts on m if it cancels one of peer's requests.
+func (p *Pending) HandleCancellation(peer string, m *Message) {
+	if m.Method != methodCancelled {
+		return
+	}
+	key := pendingKey{peer, string(Member(m.Params, "requestId"))}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if cancel := p.cancels[key]; cancel != nil {
+		(*cancel)()
+	}
 }

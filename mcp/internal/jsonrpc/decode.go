@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 )
@@ -27,14 +28,19 @@ func Decode(data []byte) ([]Message, error) {
 	var batch []Message
 	s := jsonscan.New(bytes.TrimPrefix(data, []byte("\uFEFF")))
 	valid := true
+	readMessage := func() {
+		var m Message
+		m, valid = decodeMessage(&s)
+		batch = append(batch, m)
+	}
 	if s.Peek() == '[' {
 		for range s.Array() {
 			if valid {
-				batch, valid = appendMessage(batch, &s)
+				readMessage()
 			}
 		}
 	} else {
-		batch, valid = appendMessage(batch, &s)
+		readMessage()
 	}
 	if err := s.End(); err != nil {
 		return nil, fmt.Errorf("%w: %v", errNotMessage, err)
@@ -45,15 +51,16 @@ func Decode(data []byte) ([]Message, error) {
 	return batch, nil
 }
 
-func appendMessage(batch []Message, s *jsonscan.Scanner) (_ []Message, valid bool) {
-	var m Message
+// decodeMessage reads one object, and reports whether it is a message.
+func decodeMessage(s *jsonscan.Scanner) (m Message, valid bool) {
+	hasVersion := false
 	for key := range s.Object() {
 		if s.Null() {
 			continue
 		}
 		switch string(key) {
 		case "jsonrpc":
-			valid = s.Quoted().String() == "2.0"
+			hasVersion = s.Quoted().String() == "2.0"
 		case "id":
 			m.ID = s.Raw()
 		case "method":
@@ -67,14 +74,15 @@ func appendMessage(batch []Message, s *jsonscan.Scanner) (_ []Message, valid boo
 		}
 	}
 	if m.ID == nil {
-		return append(batch, m), valid && (m.Method != "" || m.Error != nil)
+		isNotificationOrError := m.Method != "" || m.Error != nil
+		return m, hasVersion && isNotificationOrError
 	}
-	return append(batch, m), valid && IsID(m.ID)
+	return m, hasVersion && IsID(m.ID)
 }
 
 // IsID reports whether a JSON value is a string or a number.
 func IsID(value []byte) bool {
-	return len(value) > 0 && (value[0] == '"' || value[0] == '-' || '0' <= value[0] && value[0] <= '9')
+	return len(value) > 0 && strings.IndexByte(`"-0123456789`, value[0]) >= 0
 }
 
 // DecodeOne is Decode for a server, which takes no batches. It returns either
@@ -87,10 +95,14 @@ func DecodeOne(data []byte) (m, refusal *Message) {
 		return nil, Refuse(data, CodeParse, err)
 	case data[0] == '[':
 		return nil, Refuse(nil, CodeInvalidRequest, errBatch)
-	case err != nil || batch[0].Method == "" && batch[0].Result == nil && batch[0].Error == nil:
+	case err != nil:
 		return nil, Refuse(data, CodeInvalidRequest, errNotMessage)
 	}
-	return &batch[0], nil
+	m = &batch[0]
+	if m.Method == "" && m.Result == nil && m.Error == nil {
+		return nil, Refuse(data, CodeInvalidRequest, errNotMessage)
+	}
+	return m, nil
 }
 
 // Refuse returns the reply to data, which may be broken or cut short. It has
@@ -103,8 +115,8 @@ func Refuse(data []byte, code int, why error) *Message {
 	return &Message{ID: id, Error: &Error{Code: code, Message: why.Error()}}
 }
 
-// decodeError reads whatever stands for an error, as a refusal in the wrong
-// shape is still a refusal.
+// decodeError reads the error member of a reply. It accepts any shape, because
+// the request has failed even if the peer reports that badly.
 func decodeError(s *jsonscan.Scanner) *Error {
 	if s.Peek() != '{' {
 		return &Error{Message: string(s.Raw())}
@@ -148,6 +160,9 @@ func Member(object []byte, name string) json.RawMessage {
 // outline looks into a message that cannot be decoded, because it is broken,
 // cut short or too deep. It returns the id of a request or a reply, so that
 // the caller need not wait in vain, and whether the message has a method.
+//
+// It counts quotes and brackets itself, because a jsonscan.Scanner stops at the
+// first mistake, and the id may come after that.
 func outline(data []byte) (id []byte, hasMethod bool) {
 	depth, isReply := 0, false
 	for i := 0; i < len(data); i++ {
@@ -158,11 +173,7 @@ func outline(data []byte) (id []byte, hasMethod bool) {
 			depth--
 		case '"':
 			start := i + 1
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
+			i = closingQuote(data, start)
 			if depth != 1 || i >= len(data) {
 				continue
 			}
@@ -185,4 +196,18 @@ func outline(data []byte) (id []byte, hasMethod bool) {
 		return nil, false
 	}
 	return id, hasMethod
+}
+
+// closingQuote returns the index of the quote that ends the string whose text
+// begins at start, or len(data) if there is none.
+func closingQuote(data []byte, start int) int {
+	for i := start; i < len(data); i++ {
+		switch data[i] {
+		case '\\':
+			i++
+		case '"':
+			return i
+		}
+	}
+	return len(data)
 }

@@ -31,7 +31,7 @@ type Message struct {
 	Result json.RawMessage
 	Error  *Error
 
-	// Header travels beside the message, where the transport has room for it.
+	// Header is sent with the message by an HTTP transport, and ignored by others.
 	Header http.Header
 }
 
@@ -55,8 +55,9 @@ func (m *Message) Encode() []byte {
 
 // Line returns m as JSON on one line, with its end.
 func (m *Message) Line() []byte {
-	// In JSON, a line break can only stand between tokens.
-	return append(slices.DeleteFunc(m.Encode(), func(c byte) bool { return c == '\n' || c == '\r' }), '\n')
+	// In JSON a line break can only stand between tokens, so it can be dropped.
+	line := slices.DeleteFunc(m.Encode(), func(c byte) bool { return c == '\n' || c == '\r' })
+	return append(line, '\n')
 }
 
 // An Error is a peer's refusal of a request.
@@ -92,6 +93,14 @@ func (o Object) Text(name, text string) Object {
 	return o.Raw(name, jsonscan.AppendString(nil, text))
 }
 
+// OptionalText is like Text, but adds nothing if text is empty.
+func (o Object) OptionalText(name, text string) Object {
+	if text == "" {
+		return o
+	}
+	return o.Text(name, text)
+}
+
 // JSON returns the object's text.
 func (o Object) JSON() json.RawMessage {
 	size := len("{}")
@@ -109,14 +118,14 @@ func (o Object) JSON() json.RawMessage {
 	return append(out, '}')
 }
 
-// Array returns the text of an array of n values.
-func Array(n int, value func(i int) json.RawMessage) json.RawMessage {
+// Array returns the text of an array that holds each item, encoded.
+func Array[T any](items []T, encode func(T) json.RawMessage) json.RawMessage {
 	out := []byte{'['}
-	for i := range n {
+	for i, item := range items {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(out, value(i)...)
+		out = append(out, encode(item)...)
 	}
 	return append(out, ']')
 }
