@@ -10,7 +10,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
-	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
 )
 
 const noIndex = -1
@@ -21,17 +20,17 @@ type fragment struct {
 	id, name  string
 	arguments jsonscan.Quoted
 	object    []byte // arguments that came as JSON, not in a string
-	extra     []byte
+	extra     []byte // "extra_content", in which Gemini signs a call
 }
 
 // A call is a tool call while its fragments arrive.
 type call struct {
-	index     int
-	id, name  string
-	arguments jsonscan.Builder
-	nesting   nesting
-	renamed   bool // its name came again after its arguments were complete
-	opaque    []byte
+	index        int
+	id, name     string
+	arguments    jsonscan.Builder
+	nesting      nesting
+	nameRepeated bool // its name came again after its arguments were complete
+	opaque       *chat.Opaque
 }
 
 // A callKey finds the latest call with an index and id; noIndex and "" match any.
@@ -70,7 +69,7 @@ func readFragment(s *jsonscan.Scanner) fragment {
 		switch string(key) {
 		case "index":
 			if !s.Null() {
-				f.index = wire.Count(s)
+				f.index = exchange.Count(s)
 			}
 		case "id":
 			f.id = s.Quoted().String()
@@ -93,37 +92,55 @@ func readFragment(s *jsonscan.Scanner) fragment {
 	return f
 }
 
+// add appends a fragment to the call that it belongs to.
 func (cs *callSet) add(f fragment) {
 	if cs.reply.Full() {
 		return
 	}
-	c := cmp.Or(cs.latest[callKey{f.index, f.id}], cs.latest[callKey{f.index, ""}])
-	switch {
-	case c == nil || c.isOther(&f):
-		c = cs.start(&call{index: f.index}, f.id, f.name)
-	case c.nesting.closed() && (f.name != "" || c.renamed) && f.hasArguments():
-		c = cs.start(&call{index: c.index}, cmp.Or(f.id, c.id), c.name)
-	case c.id == "" && f.id != "" || c.name == "" && f.name != "":
-		cs.label(c, cmp.Or(c.id, f.id), cmp.Or(c.name, f.name))
-	case c.nesting.closed() && f.name != "":
-		c.renamed = true
-	}
+	c := cs.callFor(&f)
 	before := len(c.arguments.Bytes())
-	if c.arguments.Add(f.arguments); f.object != nil {
+	c.arguments.Add(f.arguments)
+	if f.object != nil {
 		c.arguments.AddText(f.object)
 	}
 	added := c.arguments.Bytes()[before:]
 	c.nesting.follow(added)
 	cs.reply.Keep(len(added))
 	if c.opaque == nil && isSet(f.extra) {
-		c.opaque = fmt.Appendf(nil, `{"extra_content":%s}`, f.extra)
-		cs.reply.Keep(len(c.opaque))
+		c.opaque = &chat.Opaque{JSON: fmt.Appendf(nil, `{"extra_content":%s}`, f.extra)}
+		cs.reply.Keep(len(c.opaque.JSON))
 	}
 }
 
-// isOther reports whether f names a call that cannot be c.
-func (c *call) isOther(f *fragment) bool {
-	return f.name != "" && c.name != "" && (f.name != c.name || f.id != "" && c.id != "" && f.id != c.id)
+// callFor returns the call that f continues, or starts a new one.
+func (cs *callSet) callFor(f *fragment) *call {
+	c := cmp.Or(cs.latest[callKey{f.index, f.id}], cs.latest[callKey{f.index, ""}])
+	if c == nil || c.conflictsWith(f) {
+		return cs.start(&call{index: f.index}, f.id, f.name)
+	}
+	// Some servers give two calls of one tool the same index and id. The second
+	// shows when the name and new arguments follow arguments that are complete.
+	namedAgain := c.nesting.closed() && (f.name != "" || c.nameRepeated)
+	suppliesID := c.id == "" && f.id != ""
+	suppliesName := c.name == "" && f.name != ""
+	switch {
+	case namedAgain && f.hasArguments():
+		return cs.start(&call{index: c.index}, cmp.Or(f.id, c.id), c.name)
+	case suppliesID || suppliesName:
+		cs.label(c, cmp.Or(c.id, f.id), cmp.Or(c.name, f.name))
+	case namedAgain:
+		c.nameRepeated = true
+	}
+	return c
+}
+
+// conflictsWith reports whether f names a call that cannot be c.
+func (c *call) conflictsWith(f *fragment) bool {
+	if f.name == "" || c.name == "" {
+		return false
+	}
+	otherID := f.id != "" && c.id != "" && f.id != c.id
+	return f.name != c.name || otherID
 }
 
 func (f *fragment) hasArguments() bool {
@@ -139,6 +156,7 @@ func (cs *callSet) start(c *call, id, name string) *call {
 	return c
 }
 
+// label sets the id and name of c, and makes it the call that later fragments find.
 func (cs *callSet) label(c *call, id, name string) {
 	c.id, c.name = id, name
 	for _, key := range []callKey{{c.index, id}, {c.index, ""}, {noIndex, id}, {noIndex, ""}} {
@@ -147,9 +165,8 @@ func (cs *callSet) label(c *call, id, name string) {
 	cs.reply.Keep(exchange.EntrySize + len(id) + len(name))
 }
 
-// finish returns the calls without those that were sent twice, each with an
-// id that neither the others nor history have.
-func (cs *callSet) finish(history []chat.Message) []chat.Call {
+// finish returns the calls, without those that were sent twice.
+func (cs *callSet) finish() []chat.Call {
 	type identity struct {
 		callKey
 		name, arguments string
@@ -171,9 +188,9 @@ func (cs *callSet) finish(history []chat.Message) []chat.Call {
 		if !seen[same] {
 			calls = append(calls, chat.Call{ID: c.id, Name: c.name, Arguments: arguments, Opaque: c.opaque})
 		}
+		// With neither an id nor an index, an equal call may be meant twice.
 		seen[same] = same.callKey != callKey{noIndex, ""}
 	}
-	wire.AssignIDs(calls, history)
 	return calls
 }
 
@@ -186,7 +203,8 @@ func compact(arguments string) string {
 }
 
 // A nesting tells when a growing JSON text has closed its outermost bracket,
-// without reading it again for each fragment.
+// without reading it again for each fragment. A JSON parser would not do: it
+// cannot resume, and it stops at the first mistake in what a model wrote.
 type nesting struct {
 	depth                    int
 	opened, quoted, escaping bool

@@ -20,7 +20,10 @@ import (
 // DefaultBaseURL is OpenRouter's endpoint.
 const DefaultBaseURL = "https://openrouter.ai/api/v1"
 
-const completions = "/chat/completions"
+const (
+	formatName  = "chat-completions" // in [chat.Opaque]
+	completions = "/chat/completions"
+)
 
 // A Client is a [chat.Model] behind one endpoint. It is safe for concurrent
 // use.
@@ -36,48 +39,44 @@ type Client struct {
 
 // Complete implements [chat.Model].
 //
-// A failure that may pass is tried four times in all, unless on.Text has
+// A transient failure is tried four times in all, unless on.Text has
 // been called or the server asks for a wait of more than two minutes. Five
 // silent minutes, or a reply of more than 64 MiB, fail at once.
+//
+// No redirect to another origin is followed, whatever the policy of c.HTTP.
 func (c *Client) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-	endpoint, body, err := c.prepare(req)
-	if err != nil {
-		return nil, err
-	}
-	return endpoint.Complete(ctx, body, on, func(reply *exchange.Reply) (*chat.Turn, error) {
-		return decode(reply, req.Messages)
-	})
+	return c.endpoint().Complete(ctx, req, on)
 }
 
 // Body returns the JSON that Complete sends for req.
-func (c *Client) Body(req *chat.Request) ([]byte, error) {
-	_, body, err := c.prepare(req)
-	return body, err
+func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint().Body(req) }
+
+func (c *Client) endpoint() *exchange.Endpoint {
+	return &exchange.Endpoint{
+		Format:    exchange.Format{Name: formatName, Path: completions, Encode: c.encode, NewDecoder: newDecoder},
+		BaseURL:   cmp.Or(c.BaseURL, DefaultBaseURL),
+		Key:       c.Key,
+		HTTP:      c.HTTP,
+		UserAgent: c.UserAgent,
+		RetryWait: c.RetryWait,
+	}
 }
 
-func (c *Client) prepare(req *chat.Request) (*exchange.Endpoint, []byte, error) {
-	u, err := exchange.ParseURL(cmp.Or(c.BaseURL, DefaultBaseURL), completions)
+func (c *Client) encode(post *exchange.Post, req *chat.Request) {
 	if c.BaseURL == "" && c.Dialect != "" {
-		err = errors.New("a client with a dialect needs a base URL")
+		post.Fail(errors.New("a client with a dialect needs a base URL"))
+		return
 	}
-	if err != nil {
-		return nil, nil, &chat.Error{Kind: chat.Unsendable, Msg: err.Error()}
+	e := encoder{Writer: &post.Writer, dialect: dialectOf(c.Dialect, post.URL.Hostname())}
+	e.request(req)
+	if e.name == Azure {
+		routeAzure(post.URL, req.Model, c.APIVersion)
 	}
-	d := dialectOf(c.Dialect, u.Hostname())
-	body, err := encode(req, d)
-	if err != nil {
-		return nil, nil, &chat.Error{Kind: chat.Unsendable, Msg: err.Error()}
-	}
-	if d.name == Azure {
-		routeAzure(u, req.Model, c.APIVersion)
-	}
-	header := http.Header{}
 	switch {
 	case c.Key == "":
-	case d.name == Azure && !isJWT(c.Key):
-		header.Set("Api-Key", c.Key)
+	case e.name == Azure && !isJWT(c.Key):
+		post.Header.Set("Api-Key", c.Key)
 	default:
-		header.Set("Authorization", "Bearer "+c.Key)
+		post.Header.Set("Authorization", "Bearer "+c.Key)
 	}
-	return &exchange.Endpoint{URL: u, Header: header, UserAgent: c.UserAgent, Key: c.Key, HTTP: c.HTTP, RetryWait: c.RetryWait}, body, nil
 }

@@ -6,10 +6,8 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
-	"github.com/aldrinleal/garrascript/internal/sse"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
-	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
 )
 
 // A decoder builds a turn from the chunks of a stream. A reply that is not
@@ -24,61 +22,59 @@ type decoder struct {
 	refusal   jsonscan.Builder
 	isWhole   bool
 	hasChoice bool
-	mistake   error // found in the current chunk
-	gaveUp    error // a finish reason that is a failure
+	chunkErr  error // found in the current chunk
+	gaveUp    error // set by a finish reason that is a failure
 }
 
-// decode reads the reply that follows history.
-func decode(reply *exchange.Reply, history []chat.Message) (*chat.Turn, error) {
-	d := &decoder{reply: reply, calls: callSet{reply: reply}, reasoning: reasoning{reply: reply}}
-	err := reply.Read(d.event, d.whole)
-	if err == nil {
-		err = d.gaveUp
-	}
-	if err != nil {
-		return nil, err
-	}
-	turn := d.turn
-	if turn.Refusal = d.refusal.String(); turn.Refusal != "" {
-		turn.Finish = chat.Filtered
-	}
-	turn.Message.Calls = d.calls.finish(history)
-	turn.Message.Opaque = d.reasoning.opaque()
-	return &turn, nil
+func newDecoder(reply *exchange.Reply) exchange.Decoder {
+	return &decoder{reply: reply, calls: callSet{reply: reply}, reasoning: reasoning{reply: reply}}
 }
 
-func (d *decoder) event(ev sse.Event) (last bool, err error) {
-	switch data := bytes.TrimSpace(ev.Data); {
-	case string(ev.Type) == "error":
-		return true, exchange.Reported(data)
-	case string(data) == "[DONE]":
+func (d *decoder) Event(data []byte) (last bool, err error) {
+	if string(data) == "[DONE]" {
 		return true, nil
-	case len(data) == 0, string(ev.Type) == "ping":
-		return false, nil
-	default:
-		return false, d.chunk(data)
 	}
+	return false, d.chunk(data)
 }
 
-func (d *decoder) whole(body []byte) error {
+func (d *decoder) Whole(body []byte) error {
 	d.isWhole = true
-	if err := d.chunk(body); err != nil || d.hasChoice {
+	err := d.chunk(body)
+	if err != nil || d.hasChoice {
 		return err
 	}
-	if d.s = jsonscan.New(body); d.hasMessage() {
+	if hasErrorMessage(body) {
 		return exchange.Reported(body)
 	}
 	return exchange.Malformed(errors.New("it has no choices; check the base URL"))
 }
 
-// hasMessage reports whether an object has a member that explains an error.
-func (d *decoder) hasMessage() (found bool) {
-	for key := range d.s.Object() {
+func (d *decoder) Turn() (*chat.Turn, error) {
+	if d.gaveUp != nil {
+		return nil, d.gaveUp
+	}
+	turn := d.turn
+	turn.Refusal = d.refusal.String()
+	if turn.Refusal != "" {
+		turn.Finish = chat.Filtered
+	}
+	turn.Message.Calls = d.calls.finish()
+	turn.Message.Opaque = d.reasoning.opaque()
+	return &turn, nil
+}
+
+// hasErrorMessage reports whether an object has a member that explains an error.
+func hasErrorMessage(object []byte) bool {
+	found := false
+	s := jsonscan.New(object)
+	for key := range s.Object() {
 		found = found || string(key) == "message" || string(key) == "detail"
 	}
 	return found
 }
 
+// chunk reads one chunk. Servers report an error inside a successful response
+// in several shapes: an array, or a member "error", "code" or "object".
 func (d *decoder) chunk(data []byte) error {
 	d.s = jsonscan.New(data)
 	s := &d.s
@@ -95,18 +91,22 @@ func (d *decoder) chunk(data []byte) error {
 				}
 			}
 		case "model":
-			if model := s.Quoted(); d.turn.Model == "" {
+			model := s.Quoted()
+			if d.turn.Model == "" {
 				d.turn.Model = model.String()
 			}
 		case "usage":
 			d.usage()
 		case "error":
-			failed = isSet(s.Raw()) || failed
+			value := s.Raw()
+			failed = failed || isSet(value)
 		case "code":
 			code := s.Raw()
-			failed = failed || isSet(code) && string(bytes.Trim(code, `"`)) != "200"
+			isErrorCode := isSet(code) && string(bytes.Trim(code, `"`)) != "200"
+			failed = failed || isErrorCode
 		case "object":
-			failed = string(s.Raw()) == `"error"` || failed
+			kind := s.Raw()
+			failed = failed || string(kind) == `"error"`
 		}
 	}
 	if err := s.End(); err != nil {
@@ -115,7 +115,7 @@ func (d *decoder) chunk(data []byte) error {
 	if failed {
 		return exchange.Reported(data)
 	}
-	return d.mistake
+	return d.chunkErr
 }
 
 // isSet reports whether a value is more than a way to say "none".
@@ -142,20 +142,23 @@ func (d *decoder) choice() {
 		case "message":
 			message = d.s.Raw()
 		case "finish_reason":
-			if reason := d.s.Quoted(); len(reason) > 0 {
+			reason := d.s.Quoted()
+			if len(reason) > 0 {
 				d.finish(reason.String())
 			}
 		case "error":
-			if raw := d.s.Raw(); isSet(raw) {
-				d.mistake = exchange.Reported([]byte(`{"error":` + string(raw) + "}"))
+			raw := d.s.Raw()
+			if isSet(raw) {
+				d.chunkErr = exchange.Reported([]byte(`{"error":` + string(raw) + "}"))
 			}
 		}
 	}
 	if message != nil && !d.calls.streamed {
 		outer := d.s
 		d.s = jsonscan.New(message)
-		if d.delta(); d.s.End() != nil {
-			d.mistake = exchange.Malformed(d.s.End())
+		d.delta()
+		if err := d.s.End(); err != nil {
+			d.chunkErr = exchange.Malformed(err)
 		}
 		d.s = outer
 	}
@@ -211,8 +214,8 @@ func (d *decoder) content() {
 	}
 }
 
-// finish takes in a finish reason. A good one never undoes a bad one, and
-// one that is not known to be good is a failure.
+// finish records a finish reason. A later "stop" never undoes an earlier cut-off
+// or failure, and an unknown reason is a failure.
 func (d *decoder) finish(reason string) {
 	switch strings.ToLower(reason) {
 	case "null":
@@ -235,17 +238,17 @@ func (d *decoder) finish(reason string) {
 func (d *decoder) usage() {
 	s := &d.s
 	for key := range s.Object() {
-		if c := s.Peek(); c < '0' || c > '9' {
-			continue // an odd figure is not worth the answer
+		if !exchange.AtCount(s) {
+			continue
 		}
 		switch string(key) {
 		case "prompt_tokens":
-			d.reply.Used().PromptTokens = wire.Count(s)
+			d.reply.Usage().PromptTokens = exchange.Count(s)
 		case "completion_tokens":
-			d.reply.Used().CompletionTokens = wire.Count(s)
+			d.reply.Usage().CompletionTokens = exchange.Count(s)
 		case "cost":
 			cost := s.Float()
-			d.reply.Used().Cost = &cost
+			d.reply.Usage().Cost = &cost
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
 )
 
 type replyCase struct{ name, body, want string }
@@ -192,7 +192,7 @@ func FuzzReply(f *testing.F) {
 			t.Fatalf("whole: %s\nsplit: %s\ntold: %q", whole, split, split.told)
 		}
 		next, err := new(Client).Body(&chat.Request{Messages: []chat.Message{whole.turn.Message}})
-		if err != nil || !wire.IsObject(next) {
+		if err != nil || !exchange.IsObject(next) {
 			t.Fatalf("the turn is replayed as %s, %v", next, err)
 		}
 	})

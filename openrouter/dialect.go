@@ -1,11 +1,14 @@
 package openrouter
 
-import "strings"
+import (
+	"net/url"
+	"strings"
+)
 
-// A Dialect names a kind of endpoint that its host may not give away.
+// A Dialect names a kind of endpoint that cannot always be told from its host name.
 type Dialect string
 
-// The dialects. OpenAI gives way to a host that is known to have its own,
+// The dialects. A host that is known to have its own dialect overrides OpenAI,
 // since many services are reached by changing only OpenAI's base URL.
 const (
 	OpenAI Dialect = "openai"
@@ -18,9 +21,9 @@ type dialect struct {
 	name           Dialect
 	limitKey       string // the name of the token limit
 	reasoning      reasoningForm
-	reportsUsage   bool   // without being asked
-	parsesPDFs     bool   // with a plugin, for a fee unless told otherwise
-	refusesSchemas bool   // in "response_format"
+	reportsUsage   bool   // it reports usage without being asked
+	parsesPDFs     bool   // it has a plugin for PDF files, which costs money by default
+	refusesSchemas bool   // it refuses a schema in "response_format"
 	noReasoning    string // the member for an assistant message that came with no reasoning
 	toolSwitch     string // a member that must be true beside tools
 }
@@ -35,6 +38,7 @@ const (
 	thinkingFlag                         // "enable_thinking" and "thinking_budget"
 )
 
+// dialectOf returns the dialect that the caller named or that host is known to have.
 func dialectOf(name Dialect, host string) dialect {
 	host = "." + strings.TrimSuffix(strings.ToLower(host), ".")
 	in := func(domain string) bool { return strings.HasSuffix(host, "."+domain) }
@@ -44,10 +48,15 @@ func dialectOf(name Dialect, host string) dialect {
 	case name == Azure, in("openai.azure.com"):
 		d.name, d.limitKey = Azure, "max_completion_tokens"
 	case in("openrouter.ai"):
-		d.limitKey, d.reasoning, d.noReasoning = "max_completion_tokens", reasoningObject, `"reasoning_details":[]`
-		d.reportsUsage, d.parsesPDFs = true, true
+		d.limitKey = "max_completion_tokens"
+		d.reasoning = reasoningObject
+		d.noReasoning = `"reasoning_details":[]`
+		d.reportsUsage = true
+		d.parsesPDFs = true
 	case in("api.deepseek.com"):
-		d.reasoning, d.refusesSchemas, d.noReasoning = thinkingObject, true, `"reasoning_content":""`
+		d.reasoning = thinkingObject
+		d.noReasoning = `"reasoning_content":""`
+		d.refusesSchemas = true
 	case in("api.z.ai"), in("open.bigmodel.cn"):
 		d.reasoning = thinkingObject
 	case in("aliyuncs.com") && strings.Contains(host, ".dashscope"):
@@ -59,3 +68,25 @@ func dialectOf(name Dialect, host string) dialect {
 	}
 	return d
 }
+
+// routeAzure turns u, any URL of a resource that ends in completions, into
+// that of a deployment. A dated API version asks for the deployment's own
+// path; otherwise all share one, and the body's model tells them apart.
+func routeAzure(u *url.URL, deployment, version string) {
+	query := u.Query()
+	if version != "" {
+		query.Set("api-version", version)
+		u.RawQuery = query.Encode()
+	}
+	root, _, _ := strings.Cut(strings.TrimSuffix(u.EscapedPath(), completions), "/openai/deployments/")
+	root = strings.TrimSuffix(strings.TrimSuffix(root, "/openai/v1"), "/openai")
+	route := "/openai/v1"
+	if v := query.Get("api-version"); v != "" && v != "v1" && v != "preview" {
+		route = "/openai/deployments/" + url.PathEscape(deployment)
+	}
+	u.RawPath = root + route + completions
+	u.Path, _ = url.PathUnescape(u.RawPath) // every part was escaped above
+}
+
+// isJWT tells an Entra token from an API key.
+func isJWT(key string) bool { return strings.HasPrefix(key, "eyJ") && strings.Count(key, ".") == 2 }

@@ -31,7 +31,8 @@ func TestDialectSettings(t *testing.T) {
 		{"", "spark-api-open.xf-yun.com", low, `"tool_calls_switch":true`},
 	} {
 		req := &chat.Request{MaxTokens: 5, Reasoning: tt.reasoning, Tools: []chat.Tool{{Name: "f"}}, Format: &chat.Format{Schema: []byte("{}")}}
-		if got, err := encode(req, dialectOf(tt.name, tt.host)); !strings.Contains(string(got), tt.want) {
+		got, err := (&Client{BaseURL: "https://" + tt.host, Dialect: tt.name}).Body(req)
+		if !strings.Contains(string(got), tt.want) {
 			t.Errorf("%s at %s: got %s, %v; want %s in it", tt.name, tt.host, got, err, tt.want)
 		}
 	}

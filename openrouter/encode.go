@@ -6,21 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
 )
 
 // An encoder builds a request body in one dialect.
 type encoder struct {
 	dialect
-	wire.Writer
+	*exchange.Writer
 	hasPDF bool
 }
 
-func encode(req *chat.Request, d dialect) ([]byte, error) {
-	e := encoder{dialect: d, Writer: wire.Writer{Buf: make([]byte, 0, wire.SizeBound(req))}}
+func (e *encoder) request(req *chat.Request) {
 	e.Text(`{"model":`, req.Model)
 	e.Raw(`,"messages":`)
 	e.List(len(req.Messages), func(i int) { e.message(&req.Messages[i]) })
@@ -28,9 +29,8 @@ func encode(req *chat.Request, d dialect) ([]byte, error) {
 		e.Raw(`,"tools":`)
 		e.List(len(req.Tools), func(i int) { e.tool(&req.Tools[i]) })
 	}
-	e.Members(e.settings(req))
+	e.Settings(e.settings(req))
 	e.Raw("}")
-	return e.Buf, e.Err
 }
 
 func (e *encoder) message(m *chat.Message) {
@@ -55,10 +55,10 @@ func (e *encoder) message(m *chat.Message) {
 		e.Raw(`,"tool_calls":`)
 		e.List(len(m.Calls), func(i int) { e.call(&m.Calls[i]) })
 	}
-	if m.Role == chat.Assistant && len(m.Opaque) == 0 && e.noReasoning != "" {
+	if m.Role == chat.Assistant && m.Opaque == nil && e.noReasoning != "" {
 		e.Raw(",", e.noReasoning)
 	}
-	e.members(m.Opaque)
+	e.opaque(m.Opaque)
 	e.Raw("}")
 }
 
@@ -67,7 +67,8 @@ func (e *encoder) attachment(a chat.Attachment) {
 	case chat.Image:
 		e.Raw(`,{"type":"image_url","image_url":{"url":"data:`, a.MediaType, ";base64,")
 	case chat.PDF:
-		if e.hasPDF = true; e.name == Ollama {
+		e.hasPDF = true
+		if e.name == Ollama {
 			e.Fail(fmt.Errorf("%s cannot be attached, as Ollama takes no PDF files; give its text instead", a.Name))
 		}
 		e.Text(`,{"type":"file","file":{"filename":`, pdfName(a.Name))
@@ -102,24 +103,26 @@ func audioFormat(mediaType string) string {
 func (e *encoder) call(c *chat.Call) {
 	e.Text(`{"id":`, c.ID)
 	e.Text(`,"type":"function","function":{"name":`, c.Name)
-	e.Text(`,"arguments":`, wire.Arguments(c))
+	e.Text(`,"arguments":`, exchange.Arguments(c))
 	e.Raw("}")
-	e.members(c.Opaque)
+	e.opaque(c.Opaque)
 	e.Raw("}")
 }
 
-// members adds the members of an Opaque object to the object being written.
-func (e *encoder) members(opaque []byte) {
-	if len(opaque) == 0 {
+// opaque adds the members of the opaque object, if any, to the object being written.
+func (e *encoder) opaque(opaque *chat.Opaque) {
+	if opaque == nil {
 		return
 	}
-	if !wire.IsObject(opaque) {
+	if !exchange.IsObject(opaque.JSON) {
 		e.Fail(errors.New("a message's opaque data is not a JSON object"))
 		return
 	}
-	opaque = bytes.TrimSpace(opaque)
-	if inside := bytes.TrimSpace(opaque[1 : len(opaque)-1]); len(inside) > 0 {
-		e.Buf = append(append(e.Buf, ','), inside...)
+	object := bytes.TrimSpace(opaque.JSON)
+	members := bytes.TrimSpace(object[1 : len(object)-1])
+	if len(members) > 0 {
+		e.Raw(",")
+		e.Buf = append(e.Buf, members...)
 	}
 }
 
@@ -127,4 +130,81 @@ func (e *encoder) tool(t *chat.Tool) {
 	e.Raw(`{"type":"function","function":`)
 	e.Tool(t, "parameters")
 	e.Raw("}")
+}
+
+// freePDFParser keeps OpenRouter from the paid OCR that is its default.
+const freePDFParser = `{"id":"file-parser","pdf":{"engine":"cloudflare-ai"}}`
+
+// settings returns the members of a body that follow its messages and tools.
+func (e *encoder) settings(req *chat.Request) exchange.Settings {
+	settings := e.CommonSettings(req, e.limitKey)
+	e.addReasoning(settings, req.Reasoning)
+	e.AddExtra(settings, req)
+
+	if req.Format != nil && !e.refusesSchemas {
+		e.addResponseFormat(settings, req.Format)
+	}
+	if e.hasPDF && e.parsesPDFs {
+		addPDFParser(settings)
+	}
+	if len(req.Tools) > 0 && e.toolSwitch != "" {
+		settings.AddJSON(e.toolSwitch, "true")
+	}
+	settings.AddJSON("stream", "true")
+	streams := settings.Get("stream").Raw() == "true" // an extra field may have turned it off
+	if streams && !e.reportsUsage {
+		settings.AddJSON("stream_options", `{"include_usage":true}`)
+	}
+	return settings
+}
+
+func (e *encoder) addReasoning(settings exchange.Settings, r chat.Reasoning) {
+	effort, budget := exchange.Quote(r.Effort), strconv.Itoa(r.MaxTokens)
+	switch {
+	case r == chat.Reasoning{}:
+	case e.reasoning == reasoningObject && r.MaxTokens != 0:
+		settings.AddJSON("reasoning", `{"max_tokens":`+budget+"}")
+	case e.reasoning == reasoningObject:
+		settings.AddJSON("reasoning", `{"effort":`+effort+"}")
+	case e.reasoning == thinkingFlag:
+		settings.AddJSON("enable_thinking", strconv.FormatBool(r.Effort != "none"))
+		if r.MaxTokens != 0 {
+			settings.AddJSON("thinking_budget", budget)
+		}
+	case r.MaxTokens != 0:
+		e.Fail(errors.New("this endpoint takes no number of reasoning tokens; give an effort such as low or high instead"))
+	case e.reasoning == thinkingObject && r.Effort == "none":
+		settings.AddJSON("thinking", `{"type":"disabled"}`)
+	case e.reasoning == thinkingObject:
+		settings.AddJSON("thinking", `{"type":"enabled"}`)
+		settings.AddJSON("reasoning_effort", effort)
+	default:
+		settings.AddJSON("reasoning_effort", effort)
+	}
+}
+
+func (e *encoder) addResponseFormat(settings exchange.Settings, f *chat.Format) {
+	schema, err := jsonscan.Parse(f.Schema)
+	if err != nil {
+		e.Fail(fmt.Errorf("the answer's schema cannot be read: %w", err))
+		return
+	}
+	format := exchange.Literal(`{"type":"json_schema","json_schema":{"name":"answer","strict":` + strconv.FormatBool(f.Strict) + "}}")
+	format.Get("json_schema").Set("schema", schema)
+	settings.Add("response_format", format)
+}
+
+// addPDFParser adds the free parser to the caller's plugins, unless those
+// choose a parser's engine themselves.
+func addPDFParser(settings exchange.Settings) {
+	plugins := []*jsonscan.Value{exchange.Literal(freePDFParser)}
+	for _, plugin := range settings.Get("plugins").Items() {
+		isParser := plugin.Get("id").Text() == "file-parser"
+		if !isParser {
+			plugins = append(plugins, plugin)
+		} else if plugin.Get("pdf").Get("engine") != nil {
+			return
+		}
+	}
+	settings.Set("plugins", jsonscan.NewArray(plugins...))
 }

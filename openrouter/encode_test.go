@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
 )
 
 func TestDialects(t *testing.T) {
@@ -34,8 +34,8 @@ func TestConversationBody(t *testing.T) {
 		Model: "m", Temperature: new(float64), Reasoning: chat.Reasoning{MaxTokens: 9},
 		Messages: []chat.Message{
 			{Role: chat.User, Text: chat.Text{"<a>\n", "\xff\"é"}},
-			{Role: chat.Assistant, Opaque: []byte(`{"reasoning":"t"}`), Calls: []chat.Call{
-				{ID: "a", Name: "f", Arguments: `{"x": 1}`, Opaque: []byte(`{"extra_content":{"google":1}}`)},
+			{Role: chat.Assistant, Opaque: ownOpaque(`{"reasoning":"t"}`), Calls: []chat.Call{
+				{ID: "a", Name: "f", Arguments: `{"x": 1}`, Opaque: ownOpaque(`{"extra_content":{"google":1}}`)},
 				{ID: "b", Name: "g", Arguments: `{"x`},
 			}},
 			{Role: chat.ToolResult, CallID: "a"},
@@ -48,19 +48,21 @@ func TestConversationBody(t *testing.T) {
 		`"tools":[{"type":"function","function":{"name":"f","description":"d","parameters":{"type":"object"}}},` +
 		`{"type":"function","function":{"name":"g","parameters":{"type":"object","properties":{}}}}],"temperature":0,"reasoning":{"max_tokens":9},"stream":true}`
 	got, err := new(Client).Body(req)
-	if string(got) != want || cap(got) != wire.SizeBound(req) {
-		t.Errorf("%v, room for %d of %d\n got %s\nwant %s", err, wire.SizeBound(req), cap(got), got, want)
+	if string(got) != want || cap(got) != exchange.SizeBound(req) {
+		t.Errorf("%v, room for %d of %d\n got %s\nwant %s", err, exchange.SizeBound(req), cap(got), got, want)
 	}
 }
 
 func TestUnsendableRequests(t *testing.T) {
 	nan := math.NaN()
 	for want, req := range map[string]*chat.Request{
-		"give an effort": {Reasoning: chat.Reasoning{MaxTokens: 9}},
-		"not both":       {Reasoning: chat.Reasoning{MaxTokens: 9, Effort: "low"}},
-		"temperature":    {Temperature: &nan},
-		`tool "f"`:       {Tools: []chat.Tool{{Name: "f", Schema: []byte("{")}}},
-		"opaque":         {Messages: []chat.Message{{Opaque: []byte("[]")}}},
+		"give an effort":  {Reasoning: chat.Reasoning{MaxTokens: 9}},
+		"not both":        {Reasoning: chat.Reasoning{MaxTokens: 9, Effort: "low"}},
+		"temperature":     {Temperature: &nan},
+		`tool "f"`:        {Tools: []chat.Tool{{Name: "f", Schema: []byte("{")}}},
+		"answer's schema": {Format: &chat.Format{Schema: []byte("{")}},
+		"extra fields":    {Extra: []byte("[1]")},
+		"opaque":          {Messages: []chat.Message{{Opaque: ownOpaque("[]")}}},
 	} {
 		if _, err := mock(nil).Body(req); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)
@@ -75,6 +77,26 @@ func BenchmarkBody(b *testing.B) {
 	for b.Loop() {
 		if _, err := new(Client).Body(req); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestExtraAndPDFParser(t *testing.T) {
+	const free = `"plugins":[` + freePDFParser
+	for extra, want := range map[string]string{
+		``:                                   free + `],"stream":true}`,
+		`{"max_tokens":9,"model":"x","a":1}`: `"a":1,` + free + `],"stream":true}`,
+		`{"plugins":[{"id":"web"}]}`:         free + `,{"id":"web"}],"stream":true}`,
+		`{"plugins":[{"id":"file-parser"}]}`: free + `],"stream":true}`,
+		`{"stream":false,"plugins":[{"id":"file-parser","pdf":{"engine":"native"}}]}`: `"stream":false,"plugins":[{"id":"file-parser","pdf":{"engine":"native"}}]}`,
+	} {
+		body, err := new(Client).Body(&chat.Request{
+			MaxTokens: 5,
+			Extra:     []byte(extra),
+			Messages:  []chat.Message{{Role: chat.User, Attachments: []chat.Attachment{{Name: "a", MediaType: "application/pdf"}}}},
+		})
+		if _, got, _ := strings.Cut(string(body), `"max_completion_tokens":5,`); err != nil || got != want {
+			t.Errorf("extra %s: got %s, %v; want %s", extra, got, err, want)
 		}
 	}
 }

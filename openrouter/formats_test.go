@@ -2,6 +2,8 @@ package openrouter_test
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,7 +21,7 @@ import (
 const key = "sk-secret"
 
 type format struct {
-	name    string
+	name    string // as in chat.Opaque
 	service service
 	client  func(url string) chat.Model
 }
@@ -42,10 +44,10 @@ func (trickle) RoundTrip(r *http.Request) (*http.Response, error) {
 func formats() []format {
 	slow := &http.Client{Transport: trickle{}}
 	return []format{
-		{"completions", completionsService{}, func(url string) chat.Model {
+		{"chat-completions", completionsService{}, func(url string) chat.Model {
 			return &openrouter.Client{BaseURL: url + "/v1", Key: key, HTTP: slow, RetryWait: 1}
 		}},
-		{"messages", messagesService{}, func(url string) chat.Model {
+		{"anthropic-messages", messagesService{}, func(url string) chat.Model {
 			return &anthropic.Client{BaseURL: url, Key: key, HTTP: slow, RetryWait: 1}
 		}},
 	}
@@ -145,14 +147,78 @@ func (b behaviour) run(t *testing.T, model chat.Model) string {
 	}
 }
 
+// A turn goes through JSON, as into a conversation file, and then to each
+// format. Only the one that wrote its reasoning may get that back.
+func TestTurnContinuesInAnyFormat(t *testing.T) {
+	for _, first := range formats() {
+		for _, second := range formats() {
+			t.Run(first.name+" to "+second.name, func(t *testing.T) {
+				req := &chat.Request{Model: "m", Tools: []chat.Tool{{Name: "f"}}, Messages: []chat.Message{{Role: chat.User, Text: chat.Text{"hi"}}}}
+				turn, _ := first.complete(t, req, reply{thought: "hm", text: "so", arguments: []string{`{}`}})
+				stored, _ := json.Marshal(turn.Message)
+				var loaded chat.Message
+				if err := json.Unmarshal(stored, &loaded); err != nil {
+					t.Fatal(err)
+				}
+				req.Messages = append(req.Messages, loaded, chat.Message{Role: chat.ToolResult, CallID: loaded.Calls[0].ID, Text: chat.Text{"done"}})
+
+				want := "user:hi assistant:so call:{} tool:done"
+				if first.name == second.name {
+					want = "user:hi thought:hm assistant:so call:{} tool:done"
+				}
+				if _, sent := second.complete(t, req, reply{text: "ok"}); sent != want {
+					t.Errorf("sent %q, want %q", sent, want)
+				}
+				if opaque := req.Messages[1].Opaque; opaque == nil || opaque.Format != first.name {
+					t.Errorf("the caller's message is left with %+v", opaque)
+				}
+			})
+		}
+	}
+}
+
+// complete has a server answer req with next. It returns the turn, and the
+// conversation that the server received.
+func (f format) complete(t *testing.T, req *chat.Request, next reply) (turn *chat.Turn, sent string) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		transcript, err := f.service.read(r)
+		if err != nil {
+			t.Error("refused:", err)
+		}
+		sent = strings.Join(transcript, " ")
+		f.service.write(w, next)
+	}))
+	turn, err := f.client(server.URL).Complete(t.Context(), req, chat.Listener{})
+	server.Close()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return turn, sent
+}
+
 func TestKeyFollowsNoRedirect(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
 	defer elsewhere.Close()
 	server := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
 	defer server.Close()
-	for _, f := range formats() {
-		if got := (behaviour{}).run(t, f.client(server.URL)); !strings.Contains(got, "redirects to another host") {
-			t.Errorf("%s: got %s", f.name, got)
+	followsAll := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return nil }}
+	for _, client := range []*http.Client{nil, {}, followsAll} {
+		for _, model := range []chat.Model{
+			&openrouter.Client{BaseURL: server.URL, Key: key, HTTP: client},
+			&anthropic.Client{BaseURL: server.URL, Key: key, HTTP: client},
+		} {
+			if got := (behaviour{}).run(t, model); !strings.Contains(got, "answered 307") {
+				t.Errorf("%T: got %s", model, got)
+			}
 		}
+	}
+}
+
+func TestOwnRedirectPolicyCanRefuseMore(t *testing.T) {
+	server := httptest.NewServer(http.RedirectHandler("/moved", http.StatusTemporaryRedirect))
+	defer server.Close()
+	followsNone := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return errors.New("stay put") }}
+	if got := (behaviour{}).run(t, &openrouter.Client{BaseURL: server.URL, HTTP: followsNone}); !strings.HasSuffix(got, "stay put") {
+		t.Errorf("got %s", got)
 	}
 }

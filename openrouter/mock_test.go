@@ -73,6 +73,15 @@ func readString(body string) outcome {
 	return read(func() io.Reader { return strings.NewReader(body) })
 }
 
+func ownOpaque(text string) *chat.Opaque { return &chat.Opaque{Format: formatName, JSON: []byte(text)} }
+
+func opaqueText(opaque *chat.Opaque) string {
+	if opaque == nil {
+		return ""
+	}
+	return string(opaque.JSON)
+}
+
 // String lists what is set in the turn, or gives the error.
 func (o outcome) String() string {
 	if o.err != nil {
@@ -88,9 +97,9 @@ func (o outcome) String() string {
 	add("text=", m.Text.String())
 	add("thought=", o.thought)
 	for _, c := range m.Calls {
-		add(c.ID+":", c.Name+c.Arguments+string(c.Opaque))
+		add(c.ID+":", c.Name+c.Arguments+opaqueText(c.Opaque))
 	}
-	add("", string(m.Opaque))
+	add("", opaqueText(m.Opaque))
 	add("", []string{"", "cut off", "filtered"}[o.turn.Finish])
 	add("refusal=", o.turn.Refusal)
 	add("model=", o.turn.Model)

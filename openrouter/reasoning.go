@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
-	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
 )
 
 // A source is a field that reasoning arrives in.
@@ -24,8 +24,8 @@ const (
 // name with text is shown, and only one is sent back.
 type reasoning struct {
 	reply   *exchange.Reply
-	shown   source
-	from    source // of plain
+	shown   source // the field whose text goes to the listener
+	from    source // the field that plain came in
 	plain   jsonscan.Builder
 	details []*detail
 }
@@ -41,7 +41,9 @@ type detail struct {
 // add takes in plain reasoning. It is counted towards the size limit once,
 // where it is shown.
 func (r *reasoning) add(from source, text jsonscan.Quoted) {
-	if text != nil && len(r.plain.Bytes()) == 0 && (len(text) > 0 || from == fromContent) {
+	// An empty "reasoning_content" counts, because DeepSeek wants it back.
+	counts := len(text) > 0 || from == fromContent
+	if text != nil && counts && len(r.plain.Bytes()) == 0 {
 		r.from = from
 	}
 	if r.from == from && len(r.details) == 0 {
@@ -69,7 +71,8 @@ func (r *reasoning) addDetail(raw []byte) {
 		r.reply.Keep(exchange.EntrySize + len(raw))
 		return
 	}
-	if len(r.details) == 0 || !r.details[len(r.details)-1].continuesIn(&next, len(text) > 0) {
+	continues := len(r.details) > 0 && r.details[len(r.details)-1].continuesIn(&next, len(text) > 0)
+	if !continues {
 		r.details = append(r.details, new(detail))
 		r.reply.Keep(exchange.EntrySize)
 	}
@@ -108,7 +111,8 @@ func parseDetail(raw []byte) (d detail, text jsonscan.Quoted) {
 		case "index":
 			d.index = s.Raw()
 		case "signature":
-			if signature := s.Raw(); isSet(signature) {
+			signature := s.Raw()
+			if isSet(signature) {
 				d.signature = signature
 			}
 		case "text", "summary":
@@ -121,7 +125,8 @@ func parseDetail(raw []byte) (d detail, text jsonscan.Quoted) {
 	return d, text
 }
 
-// textKey names the member whose fragments join, or is "" if none do.
+// textKey names the member whose text arrives in fragments, or is "" if the
+// entry arrives whole.
 func (d *detail) textKey() string {
 	switch string(d.kind) {
 	case `"reasoning.text"`:
@@ -135,8 +140,9 @@ func (d *detail) textKey() string {
 // continuesIn reports whether next is a further fragment of d.
 func (d *detail) continuesIn(next *detail, hasText bool) bool {
 	differ := func(a, b []byte) bool { return a != nil && b != nil && !bytes.Equal(a, b) }
-	return bytes.Equal(d.kind, next.kind) && !differ(d.index, next.index) &&
-		!differ(d.signature, next.signature) && (d.signature == nil || !hasText)
+	sameEntry := bytes.Equal(d.kind, next.kind) && !differ(d.index, next.index) && !differ(d.signature, next.signature)
+	textAfterSignature := d.signature != nil && hasText
+	return sameEntry && !textAfterSignature
 }
 
 // lacksSignature reports whether d's provider would refuse to take it back.
@@ -146,8 +152,8 @@ func (d *detail) lacksSignature() bool {
 }
 
 // opaque returns the object whose members go back on the assistant message.
-func (r *reasoning) opaque() []byte {
-	var e wire.Writer
+func (r *reasoning) opaque() *chat.Opaque {
+	var e exchange.Writer
 	switch {
 	case len(r.details) > 0:
 		details := slices.DeleteFunc(r.details, (*detail).lacksSignature)
@@ -160,10 +166,11 @@ func (r *reasoning) opaque() []byte {
 	default:
 		return nil
 	}
-	return append(e.Buf, '}')
+	e.Raw("}")
+	return &chat.Opaque{JSON: e.Buf}
 }
 
-func (d *detail) encode(e *wire.Writer) {
+func (d *detail) encode(e *exchange.Writer) {
 	if d.raw != nil {
 		e.Buf = append(e.Buf, d.raw...)
 		return

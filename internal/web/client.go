@@ -36,10 +36,9 @@ const (
 // from the process's environment. A certificate that cannot be verified, for
 // whatever reason, is a [*tls.CertificateVerificationError].
 //
-// A redirect to another origin, or one that changes the method, is not
-// followed: the caller receives the 3xx response.
+// Redirects are subject to [CheckRedirect].
 func NewClient(getenv func(string) string) *http.Client {
-	return newClient(newTrust(getenv), http.ProxyFromEnvironment)
+	return newClient(newVerifier(getenv), http.ProxyFromEnvironment)
 }
 
 // NewPool is like NewClient, but has at most size connections to an origin.
@@ -50,10 +49,10 @@ func NewPool(getenv func(string) string, size int) *http.Client {
 	return c
 }
 
-func newClient(t *trust, proxy func(*http.Request) (*url.URL, error)) *http.Client {
+func newClient(v *verifier, proxy func(*http.Request) (*url.URL, error)) *http.Client {
 	return &http.Client{
-		Transport:     &router{trust: t, proxy: proxy, routes: map[origin]*http.Transport{}},
-		CheckRedirect: checkRedirect,
+		Transport:     &router{verifier: v, proxy: proxy, routes: map[origin]*http.Transport{}},
+		CheckRedirect: CheckRedirect,
 	}
 }
 
@@ -70,8 +69,13 @@ func originOf(u *url.URL) origin {
 	return origin{u.Scheme, strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port)}
 }
 
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	if first := via[0]; next.Method != first.Method || !SameOrigin(next.URL, first.URL) {
+// CheckRedirect is the redirect policy of every request that carries a key, for
+// [http.Client.CheckRedirect]. A redirect to another origin, or one that changes
+// the method, is not followed: the caller receives the 3xx response. Left to
+// itself, net/http would send a key in a header such as X-Api-Key to any host.
+func CheckRedirect(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if next.Method != first.Method || !SameOrigin(next.URL, first.URL) {
 		return http.ErrUseLastResponse
 	}
 	if len(via) > maxRedirects {
@@ -85,7 +89,7 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 // a DNS name.
 type router struct {
 	maxConns int // 0 for no limit
-	trust    *trust
+	verifier *verifier
 	proxy    func(*http.Request) (*url.URL, error)
 
 	mu     sync.Mutex
@@ -121,7 +125,8 @@ func (r *router) route(req *http.Request) *http.Transport {
 		MaxConnsPerHost:     r.maxConns,
 	}
 	if o.scheme == "https" {
-		t.TLSClientConfig, t.DialContext = r.trust.config(o.host), r.trust.dial
+		t.TLSClientConfig = r.verifier.config(o.host)
+		t.DialContext = r.verifier.dial
 		// HTTP/2 in net/http redials for ever when a non-ASCII name is not in
 		// its normal form, as with a capital letter.
 		t.ForceAttemptHTTP2 = isASCII(req.URL.Host)
@@ -142,12 +147,13 @@ func isASCII(s string) bool {
 func (r *router) proxyDialer(host string) func(context.Context, string, string) (net.Conn, error) {
 	d := &tls.Dialer{
 		NetDialer: &net.Dialer{Timeout: dialTimeout + handshakeTimeout},
-		Config:    r.trust.config(host),
+		Config:    r.verifier.config(host),
 	}
 	return d.DialContext
 }
 
-// dial knows localhost by itself, as an empty root has no /etc/hosts.
+// dial connects to address. It resolves localhost itself, because a container
+// built from scratch has no /etc/hosts.
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: dialTimeout}
 	host, port, _ := net.SplitHostPort(address)
@@ -155,10 +161,12 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 		return dialer.DialContext(ctx, network, address)
 	}
 	conn, err := dialer.DialContext(ctx, network, "127.0.0.1:"+port)
-	if err != nil {
-		if conn, err := dialer.DialContext(ctx, network, "[::1]:"+port); err == nil {
-			return conn, nil
-		}
+	if err == nil {
+		return conn, nil
 	}
-	return conn, err
+	conn, ipv6Err := dialer.DialContext(ctx, network, "[::1]:"+port)
+	if ipv6Err != nil {
+		return nil, err
+	}
+	return conn, nil
 }

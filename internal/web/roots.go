@@ -15,8 +15,9 @@ import (
 // A root is a trusted certificate in base64, not yet decoded.
 type root []byte
 
-// How much of each root to search for an issuer. The start of nearly every one
-// holds its own name, and decoding the rest would take longer than verifying.
+// These say how many bytes of each root to search for an issuer's name. Nearly
+// every root has its name near its start, and decoding all of them in full
+// would take longer than verifying.
 const rootStart, wholeRoot = 448, math.MaxInt
 
 // candidates parses the roots at which chain could end: those that mention one
@@ -27,7 +28,7 @@ func candidates(roots []root, chain []*x509.Certificate, size int) *x509.CertPoo
 	var der []byte
 	mentioned := func(c *x509.Certificate) bool { return bytes.Contains(der, c.RawIssuer) }
 	for _, r := range roots {
-		der, _ = base64.StdEncoding.AppendDecode(der[:0], r[:min(len(r), size)]) // a cut one decodes up to the cut
+		der, _ = base64.StdEncoding.AppendDecode(der[:0], r[:min(len(r), size)]) // a truncated root decodes as far as it goes
 		if !slices.ContainsFunc(chain, mentioned) {
 			continue
 		}
@@ -90,7 +91,8 @@ func findRoots(text []byte) []root {
 		text = rest[size:]
 		// A marker inside a line has been commented out.
 		indent := before[bytes.LastIndexByte(before, '\n')+1:]
-		if len(bytes.TrimPrefix(indent, []byte("\ufeff"))) > 0 || !bytes.HasPrefix(text, []byte(end)) {
+		startsLine := len(bytes.TrimPrefix(indent, []byte("\ufeff"))) == 0
+		if !startsLine || !bytes.HasPrefix(text, []byte(end)) {
 			continue
 		}
 		if bytes.IndexByte(body, ' ') >= 0 || bytes.IndexByte(body, '\t') >= 0 {

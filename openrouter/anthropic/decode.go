@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
-	"github.com/aldrinleal/garrascript/internal/sse"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
-	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
 )
 
 // A decoder builds a turn from the events of a stream, or from a whole message.
@@ -27,16 +26,15 @@ type decoder struct {
 	input, cacheWrites, cacheReads int // tokens; the prompt is their sum
 }
 
-// decode reads the reply that follows history.
-func decode(reply *exchange.Reply, history []chat.Message) (*chat.Turn, error) {
-	d := &decoder{reply: reply, open: make(map[int]*block)}
-	if err := reply.Read(d.event, d.whole); err != nil {
-		return nil, err
-	}
+func newDecoder(reply *exchange.Reply) exchange.Decoder {
+	return &decoder{reply: reply, open: make(map[int]*block)}
+}
+
+func (d *decoder) Turn() (*chat.Turn, error) {
 	turn := d.turn
 	switch d.stop {
 	case "end_turn", "tool_use", "stop_sequence":
-		turn.Message.Opaque = d.layout()
+		turn.Message.Opaque = d.opaque()
 	case "max_tokens", "model_context_window_exceeded":
 		turn.Finish = chat.CutOff
 	case "refusal":
@@ -52,30 +50,20 @@ func decode(reply *exchange.Reply, history []chat.Message) (*chat.Turn, error) {
 			turn.Message.Calls = append(turn.Message.Calls, chat.Call{ID: b.id, Name: b.name, Arguments: arguments})
 		}
 	}
-	wire.AssignIDs(turn.Message.Calls, history)
 	return &turn, nil
 }
 
-func (d *decoder) event(ev sse.Event) (last bool, err error) {
-	switch {
-	case string(ev.Type) == "error":
-		return true, exchange.Reported(ev.Data)
-	case len(bytes.TrimSpace(ev.Data)) == 0, string(ev.Type) == "ping":
-		return false, nil
-	}
-	return d.read(ev.Data)
-}
-
-func (d *decoder) whole(body []byte) error {
-	_, err := d.read(body)
+// Whole reads a message, which has the same members as the events of a stream.
+func (d *decoder) Whole(body []byte) error {
+	_, err := d.Event(body)
 	return err
 }
 
-// read takes in an event or a whole message.
-func (d *decoder) read(data []byte) (last bool, err error) {
+func (d *decoder) Event(data []byte) (last bool, err error) {
 	d.s = jsonscan.New(data)
 	kind, failed := d.object()
-	switch err := d.s.End(); {
+	err = d.s.End()
+	switch {
 	case failed:
 		return true, exchange.Reported(data)
 	case err != nil:
@@ -104,7 +92,7 @@ func (d *decoder) object() (kind []byte, failed bool) {
 		case "type":
 			kind = s.Quoted()
 		case "index":
-			index = wire.Count(s)
+			index = exchange.Count(s)
 		case "delta", "content_block":
 			d.piece(&p)
 		case "message":
@@ -118,7 +106,7 @@ func (d *decoder) object() (kind []byte, failed bool) {
 		case "error":
 			failed = !s.Null()
 		default:
-			d.summary(key)
+			d.messageField(key)
 		}
 	}
 	switch string(kind) {
@@ -137,8 +125,9 @@ func (d *decoder) piece(p *piece) {
 		case "type":
 			p.kind = s.Quoted()
 		case "text", "thinking", "data", "partial_json":
-			if q := s.Quoted(); len(q) > 0 {
-				p.body = q
+			body := s.Quoted()
+			if len(body) > 0 {
+				p.body = body
 			}
 		case "signature":
 			p.signature = s.Quoted()
@@ -151,13 +140,13 @@ func (d *decoder) piece(p *piece) {
 				p.input = s.Raw()
 			}
 		default:
-			d.summary(key)
+			d.messageField(key)
 		}
 	}
 }
 
-// summary reads a member that speaks of the message as a whole.
-func (d *decoder) summary(key []byte) {
+// messageField reads a member that describes the message as a whole.
+func (d *decoder) messageField(key []byte) {
 	s := &d.s
 	switch string(key) {
 	case "model":
@@ -179,10 +168,11 @@ func (d *decoder) summary(key []byte) {
 func (d *decoder) usage() {
 	s := &d.s
 	for key := range s.Object() {
-		if c := s.Peek(); c < '0' || c > '9' {
+		if !exchange.AtCount(s) {
 			continue
 		}
-		used, n := d.reply.Used(), wire.Count(s)
+		used := d.reply.Usage()
+		n := exchange.Count(s)
 		switch string(key) {
 		case "input_tokens":
 			d.input = cmp.Or(n, d.input)
@@ -195,4 +185,70 @@ func (d *decoder) usage() {
 		}
 		used.PromptTokens = d.input + d.cacheWrites + d.cacheReads
 	}
+}
+
+// A block is one element of a message's content while it arrives.
+type block struct {
+	kind, id, name string
+	input          string           // a call's arguments, unless they are streamed
+	body           jsonscan.Builder // text, thinking, redacted data or streamed arguments
+	signature      jsonscan.Builder
+}
+
+// A piece is a block's start or one of its deltas. It shares the event's bytes.
+type piece struct {
+	kind, id, name, body, signature jsonscan.Quoted
+	input                           []byte
+}
+
+func (d *decoder) start(index int, p *piece) {
+	if d.reply.Full() {
+		return
+	}
+	b := &block{kind: p.kind.String(), id: p.id.String(), name: p.name.String(), input: string(p.input)}
+	d.reply.Keep(exchange.EntrySize + len(b.kind) + len(b.id) + len(b.name) + len(b.input))
+	d.blocks = append(d.blocks, b)
+	d.open[index] = b
+	d.extend(b, p)
+}
+
+func (d *decoder) extend(b *block, p *piece) {
+	switch {
+	case b == nil:
+		d.orphan = true
+	case b.kind == "text":
+		b.body.Add(p.body)
+		d.reply.AddText(p.body)
+	case b.kind == "thinking":
+		b.body.Add(p.body)
+		d.reply.AddReasoning(p.body)
+		d.reply.Append(&b.signature, p.signature)
+	default:
+		d.reply.Append(&b.body, p.body)
+	}
+}
+
+// opaque returns nil unless the message has thinking. The API wants such a
+// message back with its blocks unchanged and in order, so the opaque data is an
+// array of those blocks, with null in the place of each call.
+func (d *decoder) opaque() *chat.Opaque {
+	if !slices.ContainsFunc(d.blocks, func(b *block) bool { return strings.HasSuffix(b.kind, "thinking") }) {
+		return nil
+	}
+	w := exchange.Writer{Buf: []byte("[")}
+	for _, b := range d.blocks {
+		body := b.body.String()
+		switch b.kind {
+		case "text":
+			textBlock(&w, chat.Text{body})
+		case "tool_use":
+			w.Next("null")
+		case "thinking":
+			w.Next(`{"type":"thinking","thinking":`, exchange.Quote(body), `,"signature":`, exchange.Quote(b.signature.String()), "}")
+		case "redacted_thinking":
+			w.Next(`{"type":"redacted_thinking","data":`, exchange.Quote(body), "}")
+		}
+	}
+	w.Raw("]")
+	return &chat.Opaque{JSON: w.Buf}
 }

@@ -1,66 +1,78 @@
 package anthropic
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/openrouter/internal/wire"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
 )
 
 // An encoder builds a request body.
 type encoder struct {
-	wire.Writer
-	version string // the latest that takes the body
+	*exchange.Writer
+	version string // the latest version of the API that takes the body
 }
 
-func encode(r *request) *encoder {
-	e := &encoder{wire.Writer{Buf: make([]byte, 0, wire.SizeBound(&r.Request))}, currentVersion}
-	e.Text(`{"model":`, r.Model)
+// request writes the body, with defaultLimit unless req has a token limit.
+func (e *encoder) request(req *chat.Request, defaultLimit int) {
 	var system chat.Text
 	var dialogue []*chat.Message
-	for i := range r.Messages {
-		switch m := &r.Messages[i]; {
-		case m.Role != chat.ToolResult && isBlank(m.Text) && len(m.Attachments)+len(m.Calls)+len(m.Opaque) == 0:
+	for i := range req.Messages {
+		m := &req.Messages[i]
+		switch {
+		case isEmpty(m):
 		case m.Role == chat.System:
-			system = append(append(system, "\n\n"), m.Text...)
+			system = append(system, "\n\n")
+			system = append(system, m.Text...)
 		default:
 			dialogue = append(dialogue, m)
 		}
 	}
-	settings := e.settings(r)
+	settings := e.settings(req, defaultLimit)
+
+	e.Text(`{"model":`, req.Model)
 	if system != nil {
 		e.Text(`,"system":`, system[1:]...)
-		settings = slices.DeleteFunc(settings, func(m wire.Member) bool { return m.Key == "system" })
+		settings.Delete("system")
 	}
 	e.messages(dialogue)
-	if len(r.Tools) > 0 {
+	if len(req.Tools) > 0 {
 		e.Raw(`,"tools":`)
-		e.List(len(r.Tools), func(i int) { e.Tool(&r.Tools[i], "input_schema") })
+		e.List(len(req.Tools), func(i int) { e.Tool(&req.Tools[i], "input_schema") })
 	}
-	e.Members(settings)
+	e.Settings(settings)
 	e.Raw("}")
-	return e
 }
 
-// messages makes one user message of all that lies between assistant ones.
+// isEmpty reports whether m has nothing to send. The API refuses such a message.
+func isEmpty(m *chat.Message) bool {
+	onlyText := len(m.Attachments) == 0 && len(m.Calls) == 0 && m.Opaque == nil
+	return m.Role != chat.ToolResult && onlyText && isBlank(m.Text)
+}
+
+// messages writes the dialogue. The API wants the roles to alternate, so all
+// that lies between two assistant messages becomes one user message.
 func (e *encoder) messages(ms []*chat.Message) {
 	e.Raw(`,"messages":[`)
 	for len(ms) > 0 {
-		n := 0
+		if ms[0].Role == chat.Assistant {
+			e.assistant(ms[0])
+			ms = ms[1:]
+			continue
+		}
+		n := 1
 		for n < len(ms) && ms[n].Role != chat.Assistant {
 			n++
 		}
-		if n > 0 {
-			e.user(ms[:n])
-		} else {
-			e.assistant(ms[0])
-		}
-		ms = ms[max(n, 1):]
+		e.user(ms[:n])
+		ms = ms[n:]
 	}
 	e.Raw("]")
 }
@@ -85,7 +97,7 @@ func (e *encoder) user(ms []*chat.Message) {
 	}
 	for _, m := range ms {
 		if m.Role != chat.ToolResult {
-			textBlock(&e.Writer, m.Text)
+			textBlock(e.Writer, m.Text)
 		}
 		for _, a := range m.Attachments {
 			e.attachment(a)
@@ -108,14 +120,15 @@ func (e *encoder) attachment(a chat.Attachment) {
 	e.Raw(`"}}`)
 }
 
-// assistant follows m.Opaque, if there is one: see [decoder.layout].
+// assistant writes m. If it has opaque data, that gives its blocks and their
+// order, as [decoder.opaque] describes.
 func (e *encoder) assistant(m *chat.Message) {
 	e.Next(`{"role":"assistant","content":[`)
 	calls := m.Calls
-	if len(m.Opaque) == 0 {
-		textBlock(&e.Writer, m.Text)
+	if m.Opaque == nil {
+		textBlock(e.Writer, m.Text)
 	} else {
-		s := jsonscan.New(m.Opaque)
+		s := jsonscan.New(m.Opaque.JSON)
 		for range s.Array() {
 			if !s.Null() {
 				e.Next(string(s.Raw()))
@@ -135,11 +148,11 @@ func (e *encoder) assistant(m *chat.Message) {
 }
 
 func (e *encoder) call(c *chat.Call) {
-	e.Next(`{"type":"tool_use","id":"`, identifier(c.ID), `","name":"`, identifier(c.Name), `","input":`, wire.Arguments(c), "}")
+	e.Next(`{"type":"tool_use","id":"`, identifier(c.ID), `","name":"`, identifier(c.Name), `","input":`, exchange.Arguments(c), "}")
 }
 
 // textBlock writes nothing for blank text, which the API refuses.
-func textBlock(w *wire.Writer, text chat.Text) {
+func textBlock(w *exchange.Writer, text chat.Text) {
 	if !isBlank(text) {
 		w.Next(`{"type":"text"`)
 		w.Text(`,"text":`, text...)
@@ -151,12 +164,15 @@ func isBlank(text chat.Text) bool {
 	return !slices.ContainsFunc(text, func(piece string) bool { return strings.TrimSpace(piece) != "" })
 }
 
-// identifier spells an id or a name, which another model may have written,
-// in the only characters that the API takes.
+// identifier escapes an id or a name, which another model may have written,
+// so that it has only the characters that the API takes.
 func identifier(s string) string {
 	var id []byte
 	for _, c := range []byte(s) {
-		if letter := c | 0x20; 'a' <= letter && letter <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '-' {
+		isLower := 'a' <= c && c <= 'z'
+		isUpper := 'A' <= c && c <= 'Z'
+		isDigit := '0' <= c && c <= '9'
+		if isLower || isUpper || isDigit || c == '_' || c == '-' {
 			id = append(id, c)
 		} else {
 			id = fmt.Appendf(id, "_%02x", c)
@@ -166,4 +182,97 @@ func identifier(s string) string {
 		return "_"
 	}
 	return string(id)
+}
+
+// settings returns the members of a body that follow its messages and tools.
+func (e *encoder) settings(req *chat.Request, defaultLimit int) exchange.Settings {
+	settings := e.CommonSettings(req, "max_tokens")
+	output := exchange.NewSettings() // "output_config"
+	addReasoning(settings, output, req.Reasoning)
+	e.AddExtra(settings, req)
+
+	for _, m := range e.ExtraMembers(settings.Get("output_config")) {
+		output.Add(m.Key, m.Value)
+	}
+	if req.Format != nil {
+		addFormat(output, req.Format)
+	}
+	if len(output.Members()) > 0 {
+		settings.Set("output_config", output.Value)
+	}
+	settings.AddJSON("max_tokens", strconv.Itoa(defaultLimit))
+	settings.AddJSON("stream", "true")
+	if cmp.Or(settings.Get("temperature"), settings.Get("top_p"), settings.Get("top_k")) != nil {
+		e.version = samplingVersion
+	}
+	return settings
+}
+
+func addReasoning(settings, output exchange.Settings, r chat.Reasoning) {
+	effort := r.Effort
+	if effort == "minimal" {
+		effort = "low" // the least that the API has
+	}
+	switch {
+	case r.MaxTokens != 0:
+		budget := strconv.Itoa(max(r.MaxTokens, minBudget))
+		settings.AddJSON("thinking", `{"type":"enabled","budget_tokens":`+budget+"}")
+	case effort == "none":
+		settings.AddJSON("thinking", `{"type":"disabled"}`)
+	case effort != "":
+		settings.AddJSON("thinking", `{"type":"adaptive"}`)
+		output.Add("effort", jsonscan.NewString(effort))
+	}
+}
+
+// addFormat asks for the answer's schema, if the API can enforce it.
+func addFormat(output exchange.Settings, f *chat.Format) {
+	schema, err := jsonscan.Parse(f.Schema)
+	if err != nil || !enforceable(schema) {
+		return
+	}
+	format := exchange.Literal(`{"type":"json_schema"}`)
+	format.Set("schema", schema)
+	output.Add("format", format)
+}
+
+// enforceable reports whether Anthropic is sure to take a schema: every value
+// has a type, every object is closed, every array has items, and there are no
+// bounds or references.
+func enforceable(schema *jsonscan.Value) bool {
+	var children []*jsonscan.Value
+	for _, m := range schema.Members() {
+		switch m.Key {
+		case "items":
+			children = append(children, m.Value)
+		case "anyOf":
+			children = append(children, m.Value.Items()...)
+		case "properties":
+			for _, property := range m.Value.Members() {
+				children = append(children, property.Value)
+			}
+		case "enum":
+			if slices.ContainsFunc(m.Value.Items(), isContainer) {
+				return false
+			}
+		case "type", "additionalProperties", "const", "required", "title", "description", "default", "$schema":
+		default:
+			return false
+		}
+	}
+	for _, child := range children {
+		if !enforceable(child) {
+			return false
+		}
+	}
+	types := schema.Get("type").Raw() // one name, or a list of them
+	typed := types != "" || len(schema.Get("anyOf").Items()) > 0
+	isObject, isArray := strings.Contains(types, "object"), strings.Contains(types, "array")
+	closed := schema.Get("additionalProperties").Raw() == "false"
+	hasItems := schema.Get("items") != nil
+	return typed && isObject == closed && isArray == hasItems
+}
+
+func isContainer(v *jsonscan.Value) bool {
+	return v.Kind() == jsonscan.Object || v.Kind() == jsonscan.Array
 }

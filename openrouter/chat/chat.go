@@ -11,9 +11,9 @@ import (
 
 // A Model produces the next assistant turn. It never runs tools.
 type Model interface {
-	// Complete tells on what arrives, then returns the whole turn. It
-	// does not retry once it has called on.Text. A provider's failure is
-	// an [*Error]; a cancelled ctx gives its cause.
+	// Complete passes what arrives to the listener, then returns the whole
+	// turn. It does not retry once it has called on.Text. A provider's
+	// failure is an [*Error]; a cancelled ctx gives its cause.
 	Complete(ctx context.Context, req *Request, on Listener) (*Turn, error)
 }
 
@@ -25,18 +25,22 @@ type Listener struct {
 	// Reasoning receives what the model thought, once: before the first
 	// call to Text, or else when the turn is complete.
 	Reasoning func(string)
-	// Admit waits until an attempt may start; an error ends the turn. If
-	// done, told how the attempt went, excuses a rate limit, the request is
-	// made again as soon as it is admitted, and has lost none of its tries.
-	Admit func(context.Context) (done func(Attempt) (excused bool), err error)
-	// Wasted reports what a failed attempt consumed, where the provider
-	// says. An error ends the turn, and Complete returns it.
+	// Admit lets a caller pace many requests. It is called before each
+	// attempt, and blocks until that attempt may start. An error ends the turn.
+	//
+	// When the attempt is over, done is called with its outcome. After a rate
+	// limit, done may return true to requeue the request: it then goes straight
+	// back to Admit, and the attempt does not count against the limit on retries.
+	Admit func(context.Context) (done func(Attempt) (requeue bool), err error)
+	// Wasted receives the usage of a failed attempt, if the provider reported
+	// any, since that is billed too. An error ends the turn, and Complete
+	// returns it.
 	Wasted func(*Usage) error
 	// Retry reports a failed attempt and the wait before the next.
 	Retry func(err error, wait time.Duration)
 }
 
-// An Attempt is how one request went.
+// An Attempt is the outcome of one HTTP request for a turn.
 type Attempt struct {
 	Succeeded   bool
 	RateLimited bool
@@ -88,13 +92,20 @@ type Message struct {
 
 	Attachments []Attachment // User: they follow the text
 
-	Calls []Call // Assistant: the tools it asks for
-	// Opaque is what the provider needs back with an Assistant message,
-	// such as signed reasoning. Only the Model that wrote it reads it.
-	Opaque json.RawMessage
+	Calls  []Call  // Assistant: the tools it asks for
+	Opaque *Opaque // Assistant: nil unless the provider needs something back
 
 	CallID string // ToolResult: the call that it answers
 	Failed bool   // ToolResult: the text tells why the call failed
+}
+
+// Opaque is data that a provider needs back with its own message or call, such
+// as signed reasoning. A client sends only what was written in its own wire
+// format, so a conversation can continue in another. The value may be stored as
+// JSON.
+type Opaque struct {
+	Format string          `json:"format"` // the wire format, such as "chat-completions"
+	JSON   json.RawMessage `json:"json"`   // only that format's client knows its shape
 }
 
 // Text is one text held in pieces, so that a large input need not be copied
@@ -145,8 +156,8 @@ type Tool struct {
 type Call struct {
 	ID        string // never empty, and unique in its conversation
 	Name      string
-	Arguments string          // as the model wrote them, so perhaps not JSON; never blank
-	Opaque    json.RawMessage // like Message.Opaque
+	Arguments string  // as the model wrote them, so perhaps not JSON; never blank
+	Opaque    *Opaque // nil unless the provider needs something back
 }
 
 // A Turn is a model's whole reply to a request.
@@ -174,3 +185,30 @@ type Usage struct {
 	CompletionTokens int
 	Cost             *float64 // dollars; nil if unreported
 }
+
+// An Error is a provider's failure to produce a turn, after any retries.
+type Error struct {
+	Kind   Kind
+	Status int    // the HTTP status, also one reported inside a 200; 0 if none
+	Msg    string // whole and on one line; never holds the key
+	Hint   string // the way out, in terms of a script's settings; "" if unknown
+	Err    error  // the network's or the decoder's error, if any
+}
+
+func (e *Error) Error() string { return e.Msg }
+func (e *Error) Unwrap() error { return e.Err }
+
+// A Kind sorts errors by what a caller can do about them.
+type Kind int
+
+// The kinds of [Error].
+const (
+	Rejected    Kind = iota // the request is at fault
+	BadKey                  // the key is missing or refused
+	NoCredit                // the account's credit or quota is spent
+	NoModel                 // the endpoint has no such model
+	NoTools                 // the model refuses requests that offer tools
+	RateLimited             // too many requests
+	Unavailable             // the endpoint is down or overloaded, or its reply broke off
+	Unsendable              // the endpoint is known not to take the request, so it was not sent
+)

@@ -14,62 +14,65 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
+// toolsOrReasoning is how OpenAI refuses tools for a model that is reasoning.
 const toolsOrReasoning = "function tools with reasoning_effort are not supported"
 
-// A complaint is a provider's account of an error, in any known shape.
-type complaint struct {
-	Message  loose
-	Detail   loose
-	Code     loose
-	Type     loose
+// An errorBody is a provider's account of an error, in any known shape.
+type errorBody struct {
+	Message  anyText
+	Detail   anyText
+	Code     anyText
+	Type     anyText
 	Metadata struct {
-		Raw       loose // the upstream provider's own error
-		Reason    loose
+		Raw       anyText // the upstream provider's own error
+		Reason    anyText
 		Reasons   []string
-		ErrorType loose `json:"error_type"`
+		ErrorType anyText `json:"error_type"`
 	}
 	Details struct {
-		ErrorCode loose `json:"error_code"`
+		ErrorCode anyText `json:"error_code"`
 	}
 	Availability struct {
 		Retryable  *bool
-		RetryAfter loose `json:"retry_after"`
+		RetryAfter anyText `json:"retry_after"`
 	}
 }
 
-// loose is the text of a JSON string, or any other value as it is written.
-type loose string
+// anyText is the text of a JSON string, or any other value as it is written.
+type anyText string
 
-func (l *loose) UnmarshalJSON(data []byte) error {
+func (l *anyText) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*string)(l)) != nil {
-		*l = loose(data)
+		*l = anyText(data)
 	}
 	return nil
 }
 
-// parseComplaint reads what it can of body. Decoding errors are passed over,
+// parseErrorBody reads what it can of body. Decoding errors are passed over,
 // as a field of an odd type must not hide the others.
-func parseComplaint(body []byte) complaint {
+func parseErrorBody(body []byte) errorBody {
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte(bom)))
 	var list []json.RawMessage
 	if json.Unmarshal(body, &list) == nil && len(list) > 0 {
 		body = list[0]
 	}
 	var outer struct {
-		complaint
-		Error loose
+		errorBody
+		Error anyText
 	}
 	_ = json.Unmarshal(body, &outer)
-	c := outer.complaint
-	if json.Unmarshal([]byte(outer.Error), new(struct{})) == nil {
-		_ = json.Unmarshal([]byte(outer.Error), &c)
+	e := outer.errorBody
+	isObject := json.Unmarshal([]byte(outer.Error), new(struct{})) == nil
+	if isObject {
+		_ = json.Unmarshal([]byte(outer.Error), &e)
 	} else {
-		c.Message = cmp.Or(c.Message, outer.Error)
+		e.Message = cmp.Or(e.Message, outer.Error)
 	}
-	if c.Message = cmp.Or(c.Message, c.Detail); c.Message == "" {
-		c.Message = loose(describe(body))
+	e.Message = cmp.Or(e.Message, e.Detail)
+	if e.Message == "" {
+		e.Message = anyText(describe(body))
 	}
-	return c
+	return e
 }
 
 // describe stands in for a body that holds no message.
@@ -85,61 +88,67 @@ func describe(body []byte) string {
 	return page + "; check the base URL and any proxy"
 }
 
-// cause joins all that c says in words.
-func (c *complaint) cause() string {
+// cause joins the distinct messages in e.
+func (e *errorBody) cause() string {
 	parts := []string{
-		string(c.Message),
-		string(parseComplaint([]byte(c.Metadata.Raw)).Message),
-		strings.Join(c.Metadata.Reasons, ", "),
+		string(e.Message),
+		string(parseErrorBody([]byte(e.Metadata.Raw)).Message),
+		strings.Join(e.Metadata.Reasons, ", "),
 	}
-	return strings.Join(slices.Compact(slices.DeleteFunc(parts, func(s string) bool { return s == "" })), ": ")
+	parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" })
+	return strings.Join(slices.Compact(parts), ": ")
 }
 
 // Reported is the error for a JSON object, within a successful response,
 // that either has an "error" member or is an error itself.
 func Reported(object []byte) error {
-	c := parseComplaint(object)
-	status, err := strconv.Atoi(string(c.Code))
+	e := parseErrorBody(object)
+	status, err := strconv.Atoi(string(e.Code))
 	if err == nil && 400 <= status && status < 600 {
-		return c.failure(status)
+		return e.failure(status)
 	}
-	f := c.failure(0)
-	if f.what = "answered with an error"; c.Code != "" {
-		f.cause += " (code " + string(c.Code) + ")"
+	f := e.failure(0)
+	f.what = "answered with an error"
+	if e.Code != "" {
+		f.cause += " (code " + string(e.Code) + ")"
 	}
 	return f
 }
 
 // refused is the error for a response whose status is not a success.
 func refused(status int, header http.Header, body []byte) error {
-	c := parseComplaint(body)
-	f := c.failure(status)
+	e := parseErrorBody(body)
+	f := e.failure(status)
 	f.cause = cmp.Or(f.cause, http.StatusText(status))
 	f.after = cmp.Or(f.after, retryAfter(header))
-	if should, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil && c.Availability.Retryable == nil {
+	should, err := strconv.ParseBool(header.Get("X-Should-Retry"))
+	if err == nil && e.Availability.Retryable == nil {
 		f.retry = should
 	}
 	return f
 }
 
-// failure classifies c. The status is 0 if there is none.
-func (c *complaint) failure(status int) *failure {
-	f := &failure{status: status, what: fmt.Sprint("answered ", status), cause: c.cause()}
-	f.kind = c.kind(status, f.cause)
+// failure classifies e. The status is 0 if there is none.
+func (e *errorBody) failure(status int) *failure {
+	f := &failure{status: status, what: fmt.Sprint("answered ", status), cause: e.cause()}
+	f.kind = e.kind(status, f.cause)
 	if strings.Contains(strings.ToLower(f.cause), toolsOrReasoning) {
 		f.hint = "set `reasoning: none`, as this model takes tools only with reasoning off"
 	}
-	f.retry = f.kind == chat.RateLimited ||
-		f.kind == chat.Unavailable && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported
-	if c.Availability.Retryable != nil {
-		f.retry = *c.Availability.Retryable
+	unsupported := status == http.StatusNotImplemented || status == http.StatusHTTPVersionNotSupported
+	outage := f.kind == chat.Unavailable && !unsupported
+	f.retry = outage || f.kind == chat.RateLimited
+	if e.Availability.Retryable != nil {
+		f.retry = *e.Availability.Retryable
 	}
-	f.after = duration(string(c.Availability.RetryAfter), time.Second)
+	f.after = duration(string(e.Availability.RetryAfter), time.Second)
 	return f
 }
 
-func (c *complaint) kind(status int, cause string) chat.Kind {
-	codes := string(c.Code + " " + c.Type + " " + c.Metadata.ErrorType + " " + c.Metadata.Reason + " " + c.Details.ErrorCode)
+// kind sorts an error by its status and its words. The order of the cases
+// matters: providers give one status, such as 429, for several kinds.
+func (e *errorBody) kind(status int, cause string) chat.Kind {
+	codes := string(e.Code + " " + e.Type + " " + e.Metadata.ErrorType + " " + e.Metadata.Reason + " " + e.Details.ErrorCode)
 	text := strings.ToLower(codes + " " + cause)
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, p) })

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -10,19 +11,22 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/aldrinleal/garrascript/internal/web"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 const (
-	maxSilence   = 5 * time.Minute
-	maxEpilogue  = 5 * time.Second // of silence after the finish reason, when only usage is still to come
-	maxRedirects = 10
-	maxExcerpt   = 64 << 10 // of a body that is read only to explain a failure
+	maxSilence = 5 * time.Minute
+	// maxUsageWait replaces maxSilence after the finish reason, when only the
+	// usage is still to come.
+	maxUsageWait = 5 * time.Second
+	maxExcerpt   = 64 << 10 // bytes of a body that is read only to explain a failure
 
 	// A connection can be used again only once its body has ended, which is
-	// usually just after the last event.
-	drainWait  = 5 * time.Millisecond // the caller waits this long for that
-	drainLimit = time.Second          // and the connection this long
+	// usually just after the last event. The caller waits drainWait for that
+	// end, and a goroutine goes on waiting until drainLimit.
+	drainWait  = 5 * time.Millisecond
+	drainLimit = time.Second
 )
 
 // A conn is one request's use of a connection. It ends with the caller's
@@ -30,7 +34,7 @@ const (
 type conn struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	detach  func() bool // from the caller's context
+	detach  func() bool // stops following the caller's context
 	silence *time.Timer
 
 	body     io.ReadCloser
@@ -39,11 +43,14 @@ type conn struct {
 	reusable bool // the reply was whole
 }
 
-func watch(parent context.Context) *conn {
+// newConn starts the clock on silence. The conn has a context of its own, so
+// that close can drain the body after the caller has cancelled parent.
+func newConn(parent context.Context, reply *Reply) *conn {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
 	return &conn{
 		ctx:    ctx,
 		cancel: cancel,
+		reply:  reply,
 		detach: context.AfterFunc(parent, func() { cancel(context.Cause(parent)) }),
 		silence: time.AfterFunc(maxSilence, func() {
 			cancel(&failure{kind: chat.Unavailable, what: "sent nothing for five minutes"})
@@ -51,8 +58,9 @@ func watch(parent context.Context) *conn {
 	}
 }
 
+// do sends req. The body of the response is then read through c.
 func (c *conn) do(client *http.Client, req *http.Request) (*http.Response, error) {
-	resp, err := client.Do(req)
+	resp, err := withRedirectPolicy(client).Do(req)
 	c.silence.Stop()
 	switch {
 	case err == nil:
@@ -62,12 +70,13 @@ func (c *conn) do(client *http.Client, req *http.Request) (*http.Response, error
 		return nil, context.Cause(c.ctx)
 	}
 	// A response comes with an error only when a redirect was refused.
-	return nil, unreachable(err, resp == nil && !isTLSMistake(err))
+	badRedirect := resp != nil
+	return nil, unreachable(err, !badRedirect && !isTLSMistake(err))
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if c.reply != nil && c.reply.Finished {
-		c.silence.Reset(maxEpilogue)
+	if c.reply.Finished {
+		c.silence.Reset(maxUsageWait)
 	} else {
 		c.silence.Reset(maxSilence)
 	}
@@ -80,6 +89,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// close releases the connection, for reuse if the reply was whole.
 func (c *conn) close() {
 	c.detach()
 	c.silence.Stop()
@@ -106,13 +116,19 @@ func (c *conn) release() {
 	c.cancel(nil)
 }
 
-// stayHome is the redirect policy of a client that has none, as net/http
-// would carry a key in any header but Authorization to another host.
-func stayHome(req *http.Request, via []*http.Request) error {
-	if home := via[0].URL; req.URL.Scheme != home.Scheme || req.URL.Host != home.Host || len(via) >= maxRedirects {
-		return errors.New("it redirects to another host, or too often; check the base URL")
+// withRedirectPolicy returns a copy of client, which may be nil, that never
+// takes the key to another origin. The client's own policy can only refuse more.
+func withRedirectPolicy(client *http.Client) *http.Client {
+	guarded := *cmp.Or(client, http.DefaultClient)
+	ownPolicy := guarded.CheckRedirect
+	guarded.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		err := web.CheckRedirect(next, via)
+		if err != nil || ownPolicy == nil {
+			return err
+		}
+		return ownPolicy(next, via)
 	}
-	return nil
+	return &guarded
 }
 
 // readExcerpt returns as much of the start of a body as can be had.
@@ -123,8 +139,9 @@ func readExcerpt(r io.Reader) []byte {
 
 // unreachable is the failure to get any response.
 func unreachable(err error, retry bool) error {
-	if withURL := (*url.Error)(nil); errors.As(err, &withURL) {
-		err = withURL.Err
+	var withURL *url.Error
+	if errors.As(err, &withURL) {
+		err = withURL.Err // the URL may hold a secret
 	}
 	return &failure{kind: chat.Unavailable, what: "cannot be reached", cause: err.Error(), err: err, retry: retry}
 }

@@ -1,18 +1,18 @@
-// Package exchange sends one request to a model and follows its reply. It
-// holds what every wire format needs: retries, limits on time and size, the
-// meaning of errors, and the way text reaches a listener. It neither writes
-// requests nor reads a format's own events.
+// Package exchange sends one request to a model and follows its reply.
+//
+// A wire format supplies an encoder and a decoder, as a [Format]. This package
+// does the rest: URLs and redirects, retries, limits on time and size, the
+// framing of streams, the meaning of errors, the ids of tool calls, the tagging
+// of opaque data, and the way text reaches a listener.
 package exchange
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -20,32 +20,130 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-const (
-	maxAttempts      = 4
-	maxExcuses       = 16 // a request may be refused for its own size, while others pass
-	defaultRetryWait = 500 * time.Millisecond
-	maxRetryAfter    = 2 * time.Minute
-)
+// maxAmendments allows for dropping the temperature and the schema, and for
+// lowering the token limit twice.
+const maxAmendments = 4
 
-// An Endpoint is where requests go.
+// A Format is all that is particular to one wire format.
+type Format struct {
+	// Name tags the opaque data of this format's turns. It is stored with
+	// conversations, so it must never change.
+	Name string
+	// Path is what follows the base URL, unless that already ends in it.
+	Path string
+	// JSONLines says that a reply is a series of JSON values, one to a line.
+	// Otherwise it is a stream of server-sent events, or a single value.
+	JSONLines bool
+
+	// Encode writes the body and the headers for req, and may change the URL.
+	// The only opaque data in req is what this format wrote.
+	Encode func(post *Post, req *chat.Request)
+	// NewDecoder returns the decoder for one attempt's reply.
+	NewDecoder func(*Reply) Decoder
+	// Amend, if set, is called when the server refuses req with status 400. It
+	// may change req, which is a shallow copy of the caller's, and return a
+	// description of the change, to have req sent again. Or it returns "", and
+	// may give the refusal a hint.
+	Amend func(req *chat.Request, refusal *chat.Error) (change string)
+}
+
+// A Post is an HTTP request as an encoder builds it.
+type Post struct {
+	URL    *url.URL
+	Header http.Header
+	Writer // of the body
+}
+
+// A Decoder reads one reply. It gives text, reasoning and usage to its [Reply]
+// as they arrive, and keeps the other parts of the turn.
+type Decoder interface {
+	// Event reads the data of one event, or one line if the format has
+	// JSONLines. It reports whether that was the end of the stream.
+	Event(data []byte) (last bool, err error)
+	// Whole reads a reply that is one JSON value in place of an event stream.
+	Whole(body []byte) error
+	// Turn returns the turn once the reply has ended. The caller fills in its
+	// role, text and usage, the ids that calls lack, and the tags of opaque data.
+	Turn() (*chat.Turn, error)
+}
+
+// An Endpoint is a server that speaks one wire format.
 type Endpoint struct {
-	URL       *url.URL
-	Header    http.Header // those of the wire format
+	Format
+	BaseURL   string
+	Key       string       // the encoder sends it; errors leave it out
+	HTTP      *http.Client // nil is http.DefaultClient
 	UserAgent string
-	Key       string        // as it stands in Header; kept out of errors
-	HTTP      *http.Client  // nil is http.DefaultClient
 	RetryWait time.Duration // before the second attempt; 0 is the default
 }
 
-// A Decode function reads one attempt's reply by calling [Reply.Read].
-// The turn that it returns is then given its text and usage.
-type Decode func(*Reply) (*chat.Turn, error)
+// Complete implements [chat.Model].
+func (e *Endpoint) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
+	req = e.withoutForeignData(req)
+	for amendments := 0; ; amendments++ {
+		post, err := e.prepare(req)
+		if err != nil {
+			return nil, err
+		}
+		if strings.ContainsFunc(e.Key, unicode.IsControl) {
+			return nil, &chat.Error{Kind: chat.BadKey, Msg: "the API key holds a line break or another control character; set it again without one"}
+		}
+		s := sender{endpoint: e, post: post, on: on}
+		turn, err := s.send(ctx)
+		if err == nil {
+			e.tag(&turn.Message)
+			assignIDs(turn.Message.Calls, req.Messages)
+			return turn, nil
+		}
 
-// ParseURL parses a base URL and makes its path end in suffix, once.
+		var refusal *chat.Error
+		isBadRequest := errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest
+		if !isBadRequest || s.accepted || e.Amend == nil {
+			return nil, err
+		}
+		change := e.Amend(req, refusal)
+		if change == "" || amendments == maxAmendments {
+			return nil, refusal
+		}
+		refusal.Msg += " (" + change + ")"
+		if on.Retry != nil {
+			on.Retry(refusal, 0)
+		}
+	}
+}
+
+// Body returns the JSON that Complete first sends for req.
+func (e *Endpoint) Body(req *chat.Request) ([]byte, error) {
+	post, err := e.prepare(e.withoutForeignData(req))
+	if err != nil {
+		return nil, err
+	}
+	return post.Buf, nil
+}
+
+// prepare has the format encode req.
+func (e *Endpoint) prepare(req *chat.Request) (*Post, error) {
+	u, err := parseURL(e.BaseURL, e.Path)
+	if err != nil {
+		return nil, &chat.Error{Kind: chat.Unsendable, Msg: err.Error()}
+	}
+	post := &Post{URL: u, Header: http.Header{"Content-Type": {"application/json"}}}
+	if e.UserAgent != "" {
+		post.Header.Set("User-Agent", e.UserAgent)
+	}
+	post.Buf = make([]byte, 0, SizeBound(req))
+	e.Encode(post, req)
+	if post.err != nil {
+		return nil, &chat.Error{Kind: chat.Unsendable, Msg: post.err.Error()}
+	}
+	return post, nil
+}
+
+// parseURL parses a base URL and makes its path end in suffix, once.
 // Its error does not repeat the URL, which may hold a secret.
-func ParseURL(base, suffix string) (*url.URL, error) {
+func parseURL(base, suffix string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(base))
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
 		return nil, errors.New("the base URL is not valid: it must look like https://host/path or http://host:port/path")
 	}
 	if u.Path == "" {
@@ -57,107 +155,56 @@ func ParseURL(base, suffix string) (*url.URL, error) {
 	return u.JoinPath(suffix), nil
 }
 
-// Complete posts body, again if that may help, and returns the decoded turn.
-// It keeps the promises of [chat.Model].
-func (e *Endpoint) Complete(ctx context.Context, body []byte, on chat.Listener, decode Decode) (*chat.Turn, error) {
-	if strings.ContainsFunc(e.Key, unicode.IsControl) {
-		return nil, &chat.Error{Kind: chat.BadKey, Msg: "the API key holds a line break or another control character; set it again without one"}
-	}
-	backoff := cmp.Or(max(e.RetryWait, 0), defaultRetryWait)
-	for attempt, excuses := 1, 0; ctx.Err() == nil; {
-		done, err := admit(ctx, on)
-		if err != nil {
-			return nil, err
-		}
-		reply := &Reply{on: on}
-		turn, err := e.attempt(ctx, body, reply, decode)
-		excused := done(outcome(err)) && excuses < maxExcuses
-		switch {
-		case reply.listenerErr != nil:
-			return nil, reply.listenerErr
-		case err == nil:
-			return turn, nil
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		}
-		if reply.Usage != nil && on.Wasted != nil {
-			if err := on.Wasted(reply.Usage); err != nil {
-				return nil, err
-			}
-		}
-		f := asFailure(err)
-		switch {
-		case !f.retry || reply.told:
-			return nil, e.report(f, "")
-		case f.after > maxRetryAfter:
-			return nil, e.report(f, fmt.Sprintf(" (it asks for a wait of %v, beyond the limit of two minutes)", f.after.Round(time.Second)))
-		case excused:
-			excuses++
-			continue
-		case attempt == maxAttempts:
-			return nil, e.report(f, fmt.Sprintf(" (tried %d times)", attempt+excuses))
-		}
-		attempt++
-		wait := max(f.after, backoff*3/4) + rand.N(backoff/2+1)
-		backoff *= 2
-		if on.Retry != nil {
-			on.Retry(e.report(f, ""), wait)
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+// withoutForeignData returns a copy of req that lacks the opaque data of other
+// formats, which a server would refuse.
+func (f *Format) withoutForeignData(req *chat.Request) *chat.Request {
+	own := *req
+	own.Messages = slices.Clone(req.Messages)
+	for i := range own.Messages {
+		m := &own.Messages[i]
+		m.Opaque = f.ownData(m.Opaque)
+		m.Calls = slices.Clone(m.Calls)
+		for j := range m.Calls {
+			m.Calls[j].Opaque = f.ownData(m.Calls[j].Opaque)
 		}
 	}
-	return nil, context.Cause(ctx)
+	return &own
 }
 
-func admit(ctx context.Context, on chat.Listener) (done func(chat.Attempt) bool, err error) {
-	if on.Admit == nil {
-		return func(chat.Attempt) bool { return false }, nil
+func (f *Format) ownData(opaque *chat.Opaque) *chat.Opaque {
+	if opaque == nil || opaque.Format != f.Name {
+		return nil
 	}
-	return on.Admit(ctx)
+	return opaque
 }
 
-func outcome(err error) chat.Attempt {
-	if err == nil {
-		return chat.Attempt{Succeeded: true}
+// tag marks the opaque data of a decoded message as this format's.
+func (f *Format) tag(m *chat.Message) {
+	if m.Opaque != nil {
+		m.Opaque.Format = f.Name
 	}
-	if f := asFailure(err); f.kind == chat.RateLimited && f.retry && f.after <= maxRetryAfter {
-		return chat.Attempt{RateLimited: true, RetryAfter: f.after}
+	for _, c := range m.Calls {
+		if c.Opaque != nil {
+			c.Opaque.Format = f.Name
+		}
 	}
-	return chat.Attempt{}
 }
 
-func (e *Endpoint) attempt(ctx context.Context, body []byte, reply *Reply, decode Decode) (*chat.Turn, error) {
-	conn := watch(ctx)
-	defer conn.close()
-	req, err := http.NewRequestWithContext(conn.ctx, http.MethodPost, e.URL.String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, unreachable(err, false)
+// assignIDs replaces ids that are missing or taken. A new one has nine
+// letters and digits, the form that the strictest servers demand.
+func assignIDs(calls []chat.Call, history []chat.Message) {
+	taken := map[string]bool{"": true}
+	for _, m := range history {
+		for _, c := range m.Calls {
+			taken[c.ID] = true
+		}
 	}
-	req.Header = e.Header.Clone()
-	req.Header.Set("Content-Type", "application/json")
-	if e.UserAgent != "" {
-		req.Header.Set("User-Agent", e.UserAgent)
+	serial := 0
+	for i := range calls {
+		for taken[calls[i].ID] {
+			serial++
+			calls[i].ID = fmt.Sprintf("call%05d", serial)
+		}
+		taken[calls[i].ID] = true
 	}
-	client := *cmp.Or(e.HTTP, http.DefaultClient)
-	if client.CheckRedirect == nil {
-		client.CheckRedirect = stayHome
-	}
-	resp, err := conn.do(&client, req)
-	if err != nil {
-		return nil, err
-	}
-	if resp.StatusCode/100 != 2 {
-		return nil, refused(resp.StatusCode, resp.Header, readExcerpt(conn))
-	}
-	reply.src, conn.reply = conn, reply
-	turn, err := decode(reply)
-	if err != nil {
-		return nil, err
-	}
-	conn.reusable = true
-	turn.Message.Role = chat.Assistant
-	turn.Message.Text, turn.Usage = reply.end(), reply.Usage
-	return turn, nil
 }

@@ -9,33 +9,31 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-const (
-	maxCause = 400 // runes of a server's words that an error repeats
-	// A shorter key is a placeholder, and hiding it would garble the message.
-	minSecret = 4
-)
+// maxCause is how many runes of a server's words an error repeats.
+const maxCause = 400
 
 // A failure is why one attempt failed.
 type failure struct {
 	kind   chat.Kind
 	status int
 	what   string // what the host did, to follow its name
-	cause  string // outside text, which may hold anything
+	cause  string // text from the server or the network, not yet redacted
 	hint   string
 	err    error
-	retry  bool
+	retry  bool          // another attempt may succeed
 	after  time.Duration // the wait that the server asks for
 }
 
 func (f *failure) Error() string { return f.what }
 
 // GaveUp is the error for a reply that ends with a finish reason that is
-// not known to be good. It is tried again if the reason is a passing one.
-func GaveUp(reason string, passing bool) error {
-	return &failure{kind: chat.Unavailable, what: "gave up on its reply", cause: "finish reason " + reason, retry: passing}
+// not known to be good. The request is tried again if the reason is transient.
+func GaveUp(reason string, transient bool) error {
+	return &failure{kind: chat.Unavailable, what: "gave up on its reply", cause: "finish reason " + reason, retry: transient}
 }
 
 // Malformed is the error for a reply that cannot be decoded.
@@ -58,37 +56,36 @@ func tooLarge() error {
 	return &failure{kind: chat.Unavailable, what: fmt.Sprintf("sent a reply larger than the limit of %d MiB", maxReply>>20)}
 }
 
-// asFailure takes an error that is not yet a failure to come from reading.
+// asFailure returns the failure in err. Any other error came from reading the
+// body, and so means that the reply broke off.
 func asFailure(err error) *failure {
-	if f := (*failure)(nil); errors.As(err, &f) {
+	var f *failure
+	if errors.As(err, &f) {
 		return f
 	}
 	return brokeOff(err)
 }
 
-// report words f for the caller, with note at the end.
-func (e *Endpoint) report(f *failure, note string) error {
-	msg := e.URL.Host + " " + f.what
-	if cause := oneLine(e.redact(f.cause)); cause != "" {
-		msg += ": " + cause
-	}
-	return &chat.Error{Kind: f.kind, Status: f.status, Msg: msg + note, Hint: f.hint, Err: f.err}
-}
+// secretsOf returns the credentials that a server may echo in an error: the key,
+// in each way that it may be escaped, and whatever the URL carries. Any query
+// parameter of a base URL may be a gateway's credential, whatever its name.
+func secretsOf(key string, u *url.URL) *secret.Set {
+	secrets := new(secret.Set)
+	key = strings.TrimSpace(key)
+	secrets.AddKey(key)
+	secrets.AddKey(url.QueryEscape(key))
+	secrets.AddKey(strings.ReplaceAll(key, "/", `\/`))
 
-// redact hides the key and the URL's secrets, which a server may echo.
-func (e *Endpoint) redact(text string) string {
-	key := strings.TrimSpace(e.Key)
-	password, _ := e.URL.User.Password()
-	secrets := []string{key, url.QueryEscape(key), strings.ReplaceAll(key, "/", `\/`), e.URL.RawQuery, password, e.URL.User.Username()}
-	for _, values := range e.URL.Query() {
-		secrets = append(secrets, values...)
-	}
-	for _, secret := range secrets {
-		if len(secret) >= minSecret {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
+	password, _ := u.User.Password()
+	secrets.Add(password)
+	secrets.Add(u.User.Username())
+	secrets.Add(u.RawQuery)
+	for _, values := range u.Query() {
+		for _, value := range values {
+			secrets.Add(value)
 		}
 	}
-	return text
+	return secrets
 }
 
 // oneLine shortens text, and makes one space of each run of unprintables.

@@ -11,7 +11,8 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// EntrySize is about what an empty call or block occupies, for [Reply.Keep].
+// EntrySize is about how many bytes an empty call or block occupies. A decoder
+// passes it to [Reply.Keep], so that endless empty ones reach the size limit.
 const EntrySize = 256
 
 const (
@@ -19,41 +20,51 @@ const (
 	bom      = "\uFEFF"
 )
 
-// A Reply is one response while it is read. A wire format's decoder tells it
-// what the events mean, and it tells the listener.
+// A Reply is one response while it is read. A [Decoder] gives it text, reasoning
+// and usage, and it passes them on to the listener and enforces the size limit.
 type Reply struct {
 	// Finished says that the provider has given a reason for stopping, so
 	// that the stream may break off from here on without loss.
 	Finished bool
-	// Usage is nil until the provider reports any.
-	Usage *chat.Usage
 
 	src  io.Reader
-	kept int // bytes that the reply occupies
-	idle int // bytes read since kept last grew
+	kept int // bytes that the reply occupies in memory
+	idle int // bytes read since kept last grew, such as comments
 
 	content jsonscan.Builder
 	thought jsonscan.Builder
 	think   thinkFilter
+	usage   *chat.Usage // nil until the provider reports any
 
 	on          chat.Listener
-	sent        int  // the end in content of what on.Text has had
-	told        bool // on.Text has been called
+	sent        int  // how much of content on.Text has received
+	textSent    bool // on.Text has been called
 	listenerErr error
 }
 
-// Used returns Usage, for a figure that the provider has reported.
-func (r *Reply) Used() *chat.Usage {
-	if r.Usage == nil {
-		r.Usage = new(chat.Usage)
+// Usage returns the turn's usage, for the decoder to set a figure in. The turn
+// has no usage unless this is called.
+func (r *Reply) Usage() *chat.Usage {
+	if r.usage == nil {
+		r.usage = new(chat.Usage)
 	}
-	return r.Usage
+	return r.usage
+}
+
+// Count reads a number as an int, which is never negative or overflowed.
+func Count(s *jsonscan.Scanner) int { return int(min(max(s.Float(), 0), 1<<31-1)) }
+
+// AtCount reports whether s is at a number that is not negative. A decoder skips
+// any other figure of usage, since an odd one is no reason to lose the answer.
+func AtCount(s *jsonscan.Scanner) bool {
+	first := s.Peek()
+	return '0' <= first && first <= '9'
 }
 
 // AddText appends to the turn's text.
 func (r *Reply) AddText(q jsonscan.Quoted) { r.Append(&r.content, q) }
 
-// AddReasoning appends to what the listener is told the model thought.
+// AddReasoning appends to the reasoning that the listener will receive.
 func (r *Reply) AddReasoning(q jsonscan.Quoted) { r.Append(&r.thought, q) }
 
 // Append adds q to b, and counts it towards the size limit.
@@ -66,17 +77,35 @@ func (r *Reply) Append(b *jsonscan.Builder, q jsonscan.Quoted) {
 // Keep counts n bytes that the decoder holds on to towards the size limit.
 func (r *Reply) Keep(n int) {
 	if n > 0 {
-		r.kept, r.idle = r.kept+n, 0
+		r.kept += n
+		r.idle = 0
 	}
 }
 
-// Full reports whether the reply is beyond the size limit, so that Read will
+// Full reports whether the reply is beyond the size limit, so that it will
 // fail and nothing more need be kept.
 func (r *Reply) Full() bool { return r.kept > maxReply }
 
-// Read passes each event of a stream to event, until that reports the last.
-// If the body is JSON instead, whatever its label, it goes to whole.
-func (r *Reply) Read(event func(sse.Event) (last bool, err error), whole func([]byte) error) error {
+// decode reads the response in src to its end, and returns the turn.
+func (r *Reply) decode(src io.Reader, format *Format) (*chat.Turn, error) {
+	r.src = src
+	decoder := format.NewDecoder(r)
+	if err := r.read(decoder, format.JSONLines); err != nil {
+		return nil, err
+	}
+	turn, err := decoder.Turn()
+	if err != nil {
+		return nil, err
+	}
+	turn.Message.Role = chat.Assistant
+	turn.Message.Text = r.end()
+	turn.Usage = r.usage
+	return turn, nil
+}
+
+// read passes the body to decoder. The first byte tells a stream from a whole
+// reply, because servers often send the wrong content type.
+func (r *Reply) read(decoder Decoder, jsonLines bool) error {
 	body := bufio.NewReaderSize(readerFunc(r.flushAndRead), 512)
 	first, err := skipSpace(body)
 	switch {
@@ -84,12 +113,14 @@ func (r *Reply) Read(event func(sse.Event) (last bool, err error), whole func([]
 		return err
 	case first == '<':
 		return &failure{kind: chat.Unavailable, what: "sent no chat reply", cause: describe(readExcerpt(body))}
+	case jsonLines:
+		return r.readEvents(decoder, linesAsEvents(body))
 	case first != '{' && first != '[':
-		return r.readEvents(sse.NewReader(body, maxReply), event)
+		return r.readEvents(decoder, sse.NewReader(body, maxReply).Next)
 	}
 	data, err := io.ReadAll(body)
 	if err == nil {
-		err = whole(data)
+		err = decoder.Whole(data)
 	}
 	if r.Full() {
 		return tooLarge()
@@ -97,12 +128,23 @@ func (r *Reply) Read(event func(sse.Event) (last bool, err error), whole func([]
 	return err
 }
 
-func (r *Reply) readEvents(events *sse.Reader, event func(sse.Event) (bool, error)) error {
+// linesAsEvents returns a function that gives each line of body as an event.
+// The size limit in flushAndRead bounds a line.
+func linesAsEvents(body io.Reader) func() (sse.Event, error) {
+	lines := bufio.NewReader(body)
+	return func() (sse.Event, error) {
+		line, err := lines.ReadBytes('\n')
+		return sse.Event{Data: line}, err
+	}
+}
+
+func (r *Reply) readEvents(decoder Decoder, next func() (sse.Event, error)) error {
 	for {
-		ev, readErr := events.Next()
-		// The last event counts without its blank line, if it is all there.
-		if readErr == nil || jsonscan.Valid(ev.Data) || string(ev.Data) == "[DONE]" {
-			last, err := event(ev)
+		event, readErr := next()
+		// An event that the end of the stream cuts short counts if its data is whole.
+		isWhole := readErr == nil || jsonscan.Valid(event.Data) || string(event.Data) == "[DONE]"
+		if isWhole {
+			last, err := dispatch(decoder, event)
 			if r.Full() {
 				return tooLarge()
 			}
@@ -120,6 +162,19 @@ func (r *Reply) readEvents(events *sse.Reader, event func(sse.Event) (bool, erro
 			return readErr
 		}
 	}
+}
+
+// dispatch handles the events that mean the same in every format, and passes
+// the others to decoder.
+func dispatch(decoder Decoder, event sse.Event) (last bool, err error) {
+	data := bytes.TrimSpace(event.Data)
+	switch {
+	case string(event.Type) == "error":
+		return true, Reported(data)
+	case string(event.Type) == "ping" || len(data) == 0:
+		return false, nil
+	}
+	return decoder.Event(data)
 }
 
 // skipSpace passes a BOM and white space, and returns the byte that is next.
@@ -142,7 +197,8 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 // flushAndRead hands over the text so far before each read, which may block.
 // Text thus shows at once, yet a fast stream costs one call for many events.
 func (r *Reply) flushAndRead(p []byte) (int, error) {
-	if r.flush(false); r.listenerErr != nil {
+	r.flush(false)
+	if r.listenerErr != nil {
 		return 0, r.listenerErr
 	}
 	if r.idle > maxReply {
@@ -153,20 +209,22 @@ func (r *Reply) flushAndRead(p []byte) (int, error) {
 	return n, err
 }
 
+// flush passes new text to the listener, and the reasoning before the first of
+// it. With final set, the content will not grow any more.
 func (r *Reply) flush(final bool) {
 	content := r.content.Bytes()
 	start := max(r.sent, r.think.textStart(content, final))
 	if start == len(content) || r.on.Text == nil || r.listenerErr != nil {
 		return
 	}
-	if !r.told {
-		r.tellReasoning()
+	if !r.textSent {
+		r.sendReasoning()
 	}
-	r.sent, r.told = len(content), true
+	r.sent, r.textSent = len(content), true
 	r.listenerErr = r.on.Text(string(content[start:]))
 }
 
-func (r *Reply) tellReasoning() {
+func (r *Reply) sendReasoning() {
 	if r.on.Reasoning == nil {
 		return
 	}
@@ -176,14 +234,93 @@ func (r *Reply) tellReasoning() {
 	}
 }
 
-// end tells the listener the rest, and returns the turn's text.
+// end passes the rest to the listener, and returns the turn's text.
 func (r *Reply) end() chat.Text {
 	content := r.content.String()
-	if r.flush(true); !r.told {
-		r.tellReasoning()
+	r.flush(true)
+	if !r.textSent {
+		r.sendReasoning()
 	}
 	if text := content[r.think.textStart(r.content.Bytes(), true):]; text != "" {
 		return chat.Text{text}
 	}
 	return nil
+}
+
+const space = " \t\r\n"
+
+// A thinkFilter finds a leading <think> or <thinking> block in content that
+// grows from one call to the next. It does not read the same bytes again.
+type thinkFilter struct {
+	state      thinkState
+	pos        int    // how far content has been read; in inText, where text starts
+	closer     string // the tag that ends the block
+	start, end int    // of the block's inside
+}
+
+type thinkState int
+
+const (
+	beforeBlock thinkState = iota
+	inBlock
+	afterBlock
+	inText
+)
+
+// textStart returns where the text starts, or len(content) while none is
+// known to be there. With final set, content will not grow any more.
+func (f *thinkFilter) textStart(content []byte, final bool) int {
+	if f.state == beforeBlock {
+		f.open(content, final)
+	}
+	if f.state == inBlock {
+		f.close(content)
+	}
+	if f.state == afterBlock {
+		rest := f.skipSpace(content)
+		if len(rest) > 0 {
+			f.state = inText
+		}
+	}
+	if f.state == inText {
+		return f.pos
+	}
+	return len(content)
+}
+
+// thought returns the inside of the block, as far as it has been read.
+func (f *thinkFilter) thought(content []byte) []byte { return content[f.start:f.end] }
+
+func (f *thinkFilter) open(content []byte, final bool) {
+	rest := f.skipSpace(content)
+	for _, tag := range []string{"<think>", "<thinking>"} {
+		if bytes.HasPrefix(rest, []byte(tag)) {
+			f.pos += len(tag)
+			f.state = inBlock
+			f.start = f.pos
+			f.closer = "</" + tag[1:]
+			return
+		}
+		if !final && bytes.HasPrefix([]byte(tag), rest) {
+			return // more content may complete the tag
+		}
+	}
+	f.state, f.pos = inText, 0
+}
+
+func (f *thinkFilter) close(content []byte) {
+	if i := bytes.Index(content[f.pos:], []byte(f.closer)); i >= 0 {
+		f.end = f.pos + i
+		f.state, f.pos = afterBlock, f.end+len(f.closer)
+		return
+	}
+	// The content may end in a part of the closing tag, so its end is read again.
+	f.end = len(content)
+	f.pos = max(f.pos, len(content)-len(f.closer))
+}
+
+func (f *thinkFilter) skipSpace(content []byte) []byte {
+	rest := bytes.TrimLeft(content[f.pos:], space)
+	f.pos = len(content) - len(rest)
+	return rest
 }

@@ -29,7 +29,7 @@ func check(t *testing.T, c *http.Client, url, want string) {
 }
 
 func proxied(getenv func(string) string, proxy string) *http.Client {
-	return newClient(newTrust(getenv), http.ProxyURL(must(url.Parse(proxy))))
+	return newClient(newVerifier(getenv), http.ProxyURL(must(url.Parse(proxy))))
 }
 
 func TestChains(t *testing.T) {

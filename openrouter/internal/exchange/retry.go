@@ -1,0 +1,139 @@
+package exchange
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+const (
+	maxAttempts = 4
+	// maxRequeues ends a request that is always rate limited while others
+	// pass, as happens when its own size is over the limit.
+	maxRequeues      = 16
+	defaultRetryWait = 500 * time.Millisecond
+	maxRetryAfter    = 2 * time.Minute
+)
+
+// A sender sends one encoded request, as often as that may help.
+type sender struct {
+	endpoint *Endpoint
+	post     *Post
+	on       chat.Listener
+	accepted bool // the server answered some attempt with a status of success
+}
+
+// send returns the decoded turn, or the error that [chat.Model] describes.
+func (s *sender) send(ctx context.Context) (*chat.Turn, error) {
+	backoff := cmp.Or(max(s.endpoint.RetryWait, 0), defaultRetryWait)
+	attempts, requeues := 1, 0
+	for ctx.Err() == nil {
+		done, err := s.admit(ctx)
+		if err != nil {
+			return nil, err
+		}
+		reply := &Reply{on: s.on}
+		turn, err := s.attempt(ctx, reply)
+		requeue := done(outcome(err))
+		switch {
+		case reply.listenerErr != nil:
+			return nil, reply.listenerErr
+		case err == nil:
+			return turn, nil
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		}
+		if reply.usage != nil && s.on.Wasted != nil {
+			if err := s.on.Wasted(reply.usage); err != nil {
+				return nil, err
+			}
+		}
+
+		f := asFailure(err)
+		switch {
+		case !f.retry || reply.textSent:
+			return nil, s.report(f, "")
+		case f.after > maxRetryAfter:
+			return nil, s.report(f, fmt.Sprintf(" (it asks for a wait of %v, beyond the limit of two minutes)", f.after.Round(time.Second)))
+		case requeue && requeues < maxRequeues:
+			requeues++
+			continue
+		case attempts == maxAttempts:
+			return nil, s.report(f, fmt.Sprintf(" (tried %d times)", attempts+requeues))
+		}
+		s.pause(ctx, f, backoff)
+		attempts++
+		backoff *= 2
+	}
+	return nil, context.Cause(ctx)
+}
+
+func (s *sender) admit(ctx context.Context) (done func(chat.Attempt) (requeue bool), err error) {
+	if s.on.Admit == nil {
+		return func(chat.Attempt) bool { return false }, nil
+	}
+	return s.on.Admit(ctx)
+}
+
+// outcome describes an attempt that ended with err to whoever admitted it.
+func outcome(err error) chat.Attempt {
+	if err == nil {
+		return chat.Attempt{Succeeded: true}
+	}
+	f := asFailure(err)
+	if f.kind == chat.RateLimited && f.retry && f.after <= maxRetryAfter {
+		return chat.Attempt{RateLimited: true, RetryAfter: f.after}
+	}
+	return chat.Attempt{}
+}
+
+// pause waits for about backoff, and at least as long as the server asked. The
+// wait is partly random, so that requests that failed together return apart.
+func (s *sender) pause(ctx context.Context, f *failure, backoff time.Duration) {
+	wait := max(f.after, backoff*3/4) + rand.N(backoff/2+1)
+	if s.on.Retry != nil {
+		s.on.Retry(s.report(f, ""), wait)
+	}
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+}
+
+// attempt makes one HTTP request and reads its response into reply.
+func (s *sender) attempt(ctx context.Context, reply *Reply) (*chat.Turn, error) {
+	conn := newConn(ctx, reply)
+	defer conn.close()
+	req, err := http.NewRequestWithContext(conn.ctx, http.MethodPost, s.post.URL.String(), bytes.NewReader(s.post.Buf))
+	if err != nil {
+		return nil, unreachable(err, false)
+	}
+	req.Header = s.post.Header.Clone()
+	resp, err := conn.do(s.endpoint.HTTP, req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode/100 != 2 {
+		return nil, refused(resp.StatusCode, resp.Header, readExcerpt(conn))
+	}
+	s.accepted = true
+	turn, err := reply.decode(conn, &s.endpoint.Format)
+	conn.reusable = err == nil
+	return turn, err
+}
+
+// report turns f into the caller's error, with note at the end of its message.
+func (s *sender) report(f *failure, note string) error {
+	msg := s.post.URL.Host + " " + f.what
+	secrets := secretsOf(s.endpoint.Key, s.post.URL)
+	if cause := oneLine(secrets.Redact(f.cause)); cause != "" {
+		msg += ": " + cause
+	}
+	return &chat.Error{Kind: f.kind, Status: f.status, Msg: msg + note, Hint: f.hint, Err: f.err}
+}
