@@ -19,7 +19,7 @@ type Case struct {
 	Sections []Section
 
 	header    []headerLine // as read
-	lastAdded string       // the request that AddExchange added last
+	lastAdded string       // the request that AddExchange added last, to abbreviate the next
 }
 
 // A Var sets a variable of the run's environment, or removes it.
@@ -60,7 +60,7 @@ func Parse(file string, data []byte) (*Case, error) {
 	return c, nil
 }
 
-// Format returns the case as a file. Comments, order and the spelling of
+// Format returns the case as a file. Comments, order and the written form of
 // whatever has not changed since [Parse] are kept.
 func (c *Case) Format() []byte {
 	var b strings.Builder
@@ -96,6 +96,7 @@ func (c *Case) Files() []Section {
 // Replies returns what the model answers, in order.
 func (c *Case) Replies() ([]Reply, error) { return parseAll(c, replyKind, parseReply) }
 
+// parseAll parses each section of one kind, in order.
 func parseAll[T any](c *Case, kind string, parse func(string) (T, *Error)) ([]T, error) {
 	var all []T
 	for _, s := range c.Sections {
@@ -109,4 +110,58 @@ func parseAll[T any](c *Case, kind string, parse func(string) (T, *Error)) ([]T,
 		}
 	}
 	return all, nil
+}
+
+// New returns a case with no sections, headed by a comment of one line.
+func New(comment string, env []Var, args []string) *Case {
+	header := []headerLine{{text: "# " + comment}, {text: fmt.Sprint("format ", version)}, {}}
+	return &Case{Env: env, Args: args, header: header}
+}
+
+// AddInput adds the contents of a file that the run read, unless the case has
+// them already. The path "-" is stdin.
+func (c *Case) AddInput(path, data string) {
+	name := inputPrefix + path
+	if path == "-" {
+		name = "stdin"
+	}
+	if c.index(name) == len(c.Sections) {
+		c.Sections = append(c.Sections, Section{Name: name, Data: data})
+	}
+}
+
+// Input returns what the case holds for a file that an argument names.
+func (c *Case) Input(path string) (data string, ok bool) {
+	for _, s := range c.Sections {
+		kind, _ := classify(s.Name)
+		isCaseFile := kind == fileKind && strings.TrimPrefix(s.Name, "./") == strings.TrimPrefix(path, "./")
+		if isCaseFile || s.Name == inputPrefix+path {
+			return s.Data, true
+		}
+	}
+	return "", false
+}
+
+// AddExchange adds the next request, in full, and its reply.
+func (c *Case) AddExchange(request string, reply Reply) {
+	n := c.count(requestKind) + 1
+	c.Sections = append(c.Sections,
+		Section{Name: numbered(requestKind, n), Data: abbreviate(request, c.lastAdded)},
+		Section{Name: numbered(replyKind, n), Data: reply.format()})
+	c.lastAdded = request
+}
+
+// AddResult adds the next result.
+func (c *Case) AddResult(r Result) {
+	n := c.count(resultKind) + 1
+	c.Sections = append(c.Sections, Section{Name: numbered(resultKind, n), Data: r.String()})
+}
+
+func (c *Case) count(kind string) (n int) {
+	for _, s := range c.Sections {
+		if strings.HasPrefix(s.Name, kind) {
+			n++
+		}
+	}
+	return n
 }

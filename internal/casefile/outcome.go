@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // An Outcome is what a run did.
@@ -74,10 +76,12 @@ func (c *Case) Requests() []string {
 	return requests
 }
 
-// set changes a section, removes it if that empties it, or adds it above
-// the section called next, or else at the end.
+// set gives a section its data; empty data removes the section. A new section
+// goes above the one called next, or at the end if there is none, but a request
+// never goes above the request before it.
 func (c *Case) set(name, data, next string) {
-	switch i := c.index(name); {
+	i := c.index(name)
+	switch {
 	case data == c.Get(name):
 	case data == "":
 		c.Sections = slices.Delete(c.Sections, i, i+1)
@@ -106,4 +110,67 @@ func at(list []string, i int) string {
 		return ""
 	}
 	return list[i]
+}
+
+const (
+	contextLines = 2   // shown above a difference
+	lineWidth    = 160 // bytes shown of a line
+	changedLines = 6   // shown from each side
+)
+
+// diff shows the lines from the first difference between two texts to the last.
+func diff(want, got string) string {
+	wants, gots := slices.Collect(strings.Lines(want)), slices.Collect(strings.Lines(got))
+	same := 0
+	for same < min(len(wants), len(gots)) && wants[same] == gots[same] {
+		same++
+	}
+	for same < min(len(wants), len(gots)) && wants[len(wants)-1] == gots[len(gots)-1] {
+		wants, gots = wants[:len(wants)-1], gots[:len(gots)-1]
+	}
+	// A long line is clipped round the column of its first difference.
+	column := 0
+	wantLine, gotLine := at(wants, same), at(gots, same)
+	for column < min(len(wantLine), len(gotLine)) && wantLine[column] == gotLine[column] {
+		column++
+	}
+	return strings.Join(slices.Concat(
+		[]string{fmt.Sprintf("@ line %d", same+1)},
+		marked("  ", wants[max(0, same-contextLines):same], 0),
+		marked("- ", wants[same:], column),
+		marked("+ ", gots[same:], column),
+	), "\n")
+}
+
+// marked returns the first few lines, each after mark. It quotes a line whose
+// difference might be invisible, and clips the first round column.
+func marked(mark string, lines []string, column int) []string {
+	var shown []string
+	for i, line := range lines {
+		if i == changedLines {
+			return append(shown, fmt.Sprintf("%s(%d more)", mark, len(lines)-i))
+		}
+		line = clip(line, column)
+		column = 0
+		text, ended := strings.CutSuffix(line, "\n")
+		if !ended || !printable(text) || text != strings.TrimRight(text, " \t") {
+			text = strconv.Quote(line)
+		}
+		shown = append(shown, mark+text)
+	}
+	return shown
+}
+
+// clip shortens a long line to the part round column.
+func clip(line string, column int) string {
+	if len(line) <= lineWidth {
+		return line
+	}
+	if start := column - lineWidth/3; start > 0 {
+		line = "..." + strings.ToValidUTF8(line[start:], "")
+	}
+	if len(line) > lineWidth {
+		line = strings.ToValidUTF8(line[:lineWidth], "") + "...\n"
+	}
+	return line
 }

@@ -1,6 +1,7 @@
 package casefile
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -18,7 +19,7 @@ type Reply struct {
 	Headers []Field
 	Status  int
 
-	Finish  string      // empty for the natural reason; "none" for a turn that never finishes
+	Finish  string      // empty for "stop" or "tool_calls"; "none" for a turn that never finishes
 	Model   string      // empty for the model that was asked
 	Usage   *chat.Usage // nil if unreported
 	Failure *chat.Error // ends the turn; a case holds only its kind and message
@@ -29,7 +30,7 @@ type Step struct {
 	Kind Kind
 	Tool string // for a ToolCall
 	Text string // for a ToolCall, its arguments
-	ID   string // for a ToolCall; empty to number it
+	ID   string // for a ToolCall; if empty, the call is given a numbered id
 }
 
 // A Kind is the directive that a [Step] is written with.
@@ -89,50 +90,24 @@ func parseReply(directives string) (Reply, *Error) {
 	return r, nil
 }
 
-// eachDirective passes over blank lines and comments. parse reports how many
-// lines it took from below.
-func eachDirective(text string, parse func(verb, rest string, below []string) (int, error)) *Error {
-	lines := strings.Split(text, "\n")
-	for i := 0; i < len(lines); i++ {
-		verb, rest := cutWord(lines[i])
-		if verb == "" || verb[0] == '#' {
-			continue
-		}
-		taken, err := parse(verb, rest, lines[i+1:])
-		if i += taken; err != nil {
-			return errorAt(i+1, "%v", err)
-		}
-	}
-	return nil
-}
-
-// parseDirective reports how many lines it took from below.
+// parseDirective adds one directive to r, and reports how many lines it took from below.
 func (r *Reply) parseDirective(verb, rest string, below []string) (taken int, err error) {
 	step := Step{Kind: Kind(verb)}
 	switch step.Kind {
 	case Text, Reasoning:
 	case ToolCall:
-		if step.Tool, rest = cutWord(rest); step.Tool == "" {
+		step.Tool, rest = cutWord(rest)
+		if step.Tool == "" {
 			return 0, errors.New("want call NAME ARGUMENTS")
 		}
-		if step.Tool, err = parseInline(step.Tool); err != nil {
+		step.Tool, err = parseInline(step.Tool)
+		if err != nil {
 			return 0, err
 		}
 	case "id":
-		if len(r.Steps) == 0 || r.Steps[len(r.Steps)-1].Kind != ToolCall {
-			return 0, errors.New("id goes below a call")
-		}
-		r.Steps[len(r.Steps)-1].ID, taken, err = parseText(rest, below)
-		return taken, err
+		return r.parseID(rest, below)
 	case "fail":
-		name, message := cutWord(rest)
-		kind := slices.Index(failureKinds, name)
-		if kind < 0 {
-			return 0, errors.New("want fail KIND MESSAGE, where KIND is one of: " + strings.Join(failureKinds, " "))
-		}
-		r.Failure = &chat.Error{Kind: chat.Kind(kind)}
-		r.Failure.Msg, taken, err = parseText(message, below)
-		return taken, err
+		return r.parseFailure(rest, below)
 	case Body, Stream:
 		if r.Status == 0 {
 			r.Status = 200
@@ -150,6 +125,26 @@ func (r *Reply) parseDirective(verb, rest string, below []string) (taken int, er
 	return taken, err
 }
 
+func (r *Reply) parseID(rest string, below []string) (taken int, err error) {
+	last := len(r.Steps) - 1
+	if last < 0 || r.Steps[last].Kind != ToolCall {
+		return 0, errors.New("id goes below a call")
+	}
+	r.Steps[last].ID, taken, err = parseText(rest, below)
+	return taken, err
+}
+
+func (r *Reply) parseFailure(rest string, below []string) (taken int, err error) {
+	name, message := cutWord(rest)
+	kind := slices.Index(failureKinds, name)
+	if kind < 0 {
+		return 0, errors.New("want fail KIND MESSAGE, where KIND is one of: " + strings.Join(failureKinds, " "))
+	}
+	r.Failure = &chat.Error{Kind: chat.Kind(kind)}
+	r.Failure.Msg, taken, err = parseText(message, below)
+	return taken, err
+}
+
 func (r *Reply) parseProperty(verb, value string) (err error) {
 	switch verb {
 	case "finish":
@@ -159,7 +154,8 @@ func (r *Reply) parseProperty(verb, value string) (err error) {
 	case "usage":
 		r.Usage, err = parseUsage(strings.Fields(value))
 	case "http":
-		if r.Status, err = strconv.Atoi(value); err != nil || r.Status < 200 || r.Status > 599 {
+		r.Status, err = strconv.Atoi(value)
+		if err != nil || r.Status < 200 || r.Status > 599 {
 			return errors.New("http takes a status from 200 to 599")
 		}
 	case "header":
@@ -198,10 +194,99 @@ func parseUsage(words []string) (*chat.Usage, error) {
 	return usage, nil
 }
 
-func cutWord(line string) (word, rest string) {
-	line = strings.Trim(line, " \t")
-	if i := strings.IndexAny(line, " \t"); i >= 0 {
-		return line[:i], strings.TrimLeft(line[i:], " \t")
+// format returns the reply, which must be a model's turn, as a reply section holds it.
+func (r Reply) format() string {
+	var b strings.Builder
+	for _, step := range r.Steps {
+		label := string(step.Kind)
+		if step.Kind == ToolCall {
+			label += " " + quoteName(step.Tool)
+		}
+		formatText(&b, label, step.Text)
+		if step.ID != "" {
+			formatText(&b, "id", step.ID)
+		}
 	}
-	return line, ""
+	if r.Finish != "" {
+		b.WriteString("finish " + r.Finish + "\n")
+	}
+	if r.Model != "" {
+		b.WriteString("model " + formatInline(r.Model) + "\n")
+	}
+	if u := r.Usage; u != nil {
+		fmt.Fprintf(&b, "usage %d %d", u.PromptTokens, u.CompletionTokens)
+		if u.Cost != nil {
+			b.WriteString(" " + strconv.FormatFloat(*u.Cost, 'f', -1, 64))
+		}
+		b.WriteString("\n")
+	}
+	if f := r.Failure; f != nil {
+		formatText(&b, "fail "+failureKinds[f.Kind], f.Msg)
+	}
+	return b.String()
 }
+
+// quoteName formats a tool's name as one word. A model may put any bytes in it.
+func quoteName(name string) string {
+	if name == formatInline(name) && !strings.ContainsAny(name, " \t") {
+		return name
+	}
+	return strings.ReplaceAll(strconv.Quote(name), " ", `\x20`)
+}
+
+// A Result is what a tool outside grsc gave for one call.
+type Result struct {
+	Tool, Arguments string // of the call that it answers; each is empty to match any
+	Text            string
+	Images          []chat.Attachment
+	Failed          bool   // the model is told of an error
+	Outage          string // if set, the tool's server failed, and the run with it
+}
+
+func parseResult(directives string) (Result, *Error) {
+	var r Result
+	err := eachDirective(directives, func(verb, rest string, below []string) (taken int, err error) {
+		switch verb {
+		case "call":
+			r.Tool, rest = cutWord(rest)
+			r.Arguments, taken, err = parseText(rest, below)
+		case "text", "error":
+			r.Failed = verb == "error"
+			r.Text, taken, err = parseText(rest, below)
+		case "fail":
+			r.Outage, taken, err = parseText(rest, below)
+		case "image":
+			mediaType, encoded := cutWord(rest)
+			data, badData := base64.StdEncoding.DecodeString(encoded)
+			r.Images = append(r.Images, chat.Attachment{MediaType: mediaType, Data: data})
+			if badData != nil || len(data) == 0 {
+				err = errors.New("want image MEDIA_TYPE BASE64")
+			}
+		default:
+			err = fmt.Errorf("unknown directive %q; want call, text, error, image or fail", verb)
+		}
+		return taken, err
+	})
+	return r, err
+}
+
+// String returns the result as a result section holds it.
+func (r Result) String() string {
+	var b strings.Builder
+	formatText(&b, "call "+r.Tool, r.Arguments)
+	switch {
+	case r.Outage != "":
+		formatText(&b, "fail", r.Outage)
+	case r.Failed:
+		formatText(&b, "error", r.Text)
+	default:
+		formatText(&b, "text", r.Text)
+	}
+	for _, image := range r.Images {
+		b.WriteString("image " + image.MediaType + " " + base64.StdEncoding.EncodeToString(image.Data) + "\n")
+	}
+	return b.String()
+}
+
+// Results returns what the tools answer.
+func (c *Case) Results() ([]Result, error) { return parseAll(c, resultKind, parseResult) }

@@ -10,7 +10,7 @@ import (
 
 // A Request is what a model was asked, in no provider's terms.
 type Request struct {
-	Headers  []Field // only those worth pinning
+	Headers  []Field // only those that a case should check
 	Model    string
 	Settings []Field // the body's other fields, with compact JSON values
 	Tools    []string
@@ -23,7 +23,7 @@ type Request struct {
 // A Field is a header or a setting.
 type Field struct{ Name, Value string }
 
-// String spells the request as a request section does, in full.
+// String returns the request as a request section holds it, unabbreviated.
 func (r Request) String() string {
 	var b strings.Builder
 	for _, h := range r.Headers {
@@ -56,7 +56,7 @@ func (r Request) String() string {
 	return b.String()
 }
 
-// ToolsOf returns the tools that a request, spelt in full, offers.
+// ToolsOf returns the tools that an unabbreviated request offers.
 func ToolsOf(request string) []string {
 	_, rest, _ := strings.Cut(request, "\ntools: ")
 	list, _, _ := strings.Cut(rest, "\n")
@@ -66,9 +66,11 @@ func ToolsOf(request string) []string {
 // ellipsis, as a request's first line, stands for the request before it.
 const ellipsis = "...\n"
 
+// abbreviate puts the ellipsis in the place of previous, if request starts with that.
 func abbreviate(request, previous string) string {
-	// An indented line would carry on the previous request's last text.
-	if rest, ok := strings.CutPrefix(request, previous); ok && previous != "" && !strings.HasPrefix(rest, " ") {
+	rest, extends := strings.CutPrefix(request, previous)
+	continuesLastText := strings.HasPrefix(rest, " ")
+	if extends && previous != "" && !continuesLastText {
 		return ellipsis + rest
 	}
 	return request

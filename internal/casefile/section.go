@@ -11,11 +11,12 @@ type Section struct {
 	Name string
 	Data string
 
-	read *spelling // nil unless it was parsed
+	original *original // nil unless it was parsed
 }
 
-// A spelling is the text of a section as it was read, and what that meant.
-type spelling struct{ name, data, text string }
+// An original is the text of a section in its file, with the name and data that
+// it was parsed into. Format writes that text again while those are unchanged.
+type original struct{ name, data, text string }
 
 // The kinds of section, besides stdin, stdout and stderr.
 const (
@@ -23,7 +24,7 @@ const (
 	requestKind = "request."
 	replyKind   = "reply."
 	resultKind  = "result."
-	inputPrefix = "input " // and the path, which need not be inside the folder
+	inputPrefix = "input " // followed by a path, which need not be inside the folder
 )
 
 const quotedSuffix = " (quoted)"
@@ -39,7 +40,9 @@ func classify(name string) (kind string, n int) {
 		return inputPrefix, 0
 	}
 	word, digits, _ := strings.Cut(name, ".")
-	if n, err := strconv.Atoi(digits); err == nil && word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == "" {
+	isWord := word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == ""
+	n, err := strconv.Atoi(digits)
+	if isWord && err == nil {
 		return word + ".", n
 	}
 	return fileKind, 0
@@ -88,7 +91,8 @@ func (c *Case) parseSections(lines []string, start int) *Error {
 	return nil
 }
 
-// parseSection counts the marker as line 1.
+// parseSection parses a marker and the lines below it. An error counts lines
+// from the marker.
 func parseSection(lines []string) (Section, *Error) {
 	title, _ := marker(lines[0])
 	title, quoted := strings.CutSuffix(title, quotedSuffix)
@@ -100,19 +104,24 @@ func parseSection(lines []string) (Section, *Error) {
 	for i, line := range lines[1:] {
 		if !quoted {
 			data.WriteString(line + "\n")
-		} else if line = strings.Trim(line, " \t"); line != "" {
-			piece, err := unquote(line)
-			if err != nil {
-				return Section{}, errorAt(i+2, "%v", err)
-			}
-			data.WriteString(piece)
+			continue
 		}
+		line = strings.Trim(line, " \t")
+		if line == "" {
+			continue
+		}
+		piece, err := unquote(line)
+		if err != nil {
+			return Section{}, errorAt(i+2, "%v", err)
+		}
+		data.WriteString(piece)
 	}
-	read := &spelling{name: name, data: data.String(), text: strings.Join(lines, "\n") + "\n"}
-	return Section{Name: name, Data: read.data, read: read}, nil
+	parsed := &original{name: name, data: data.String(), text: strings.Join(lines, "\n") + "\n"}
+	return Section{Name: name, Data: parsed.data, original: parsed}, nil
 }
 
-// check counts the marker as line 1, and notes the section's number in last.
+// check validates the section's name and directives. last holds the latest
+// number of each kind, and is updated. An error counts lines from the marker.
 func (s Section) check(last map[string]int) *Error {
 	kind, n := classify(s.Name)
 	switch kind {
@@ -143,8 +152,8 @@ func (s Section) check(last map[string]int) *Error {
 }
 
 func (s Section) format(b *strings.Builder) {
-	if s.read != nil && s.read.name == s.Name && s.read.data == s.Data {
-		b.WriteString(s.read.text)
+	if s.original != nil && s.original.name == s.Name && s.original.data == s.Data {
+		b.WriteString(s.original.text)
 		return
 	}
 	title := formatInline(s.Name)

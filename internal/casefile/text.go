@@ -7,9 +7,9 @@ import (
 	"unicode/utf8"
 )
 
-// Requests and replies spell a text in one way. A single line follows its
-// label, in Go's quotes if need be. Several lines go below the label,
-// indented, each after a bar or in quotes; newlines lie between them.
+// Requests, replies and results all write a text in the same way. A single line
+// follows its label, in Go's quotes if need be. Several lines go below the label,
+// indented, each after a bar or in quotes. They are joined by newlines.
 
 // printable reports whether s is a line in which every character shows.
 func printable(s string) bool {
@@ -60,9 +60,9 @@ func formatText(b *strings.Builder, label, text string) {
 	}
 }
 
-// parseText reads the text that starts with inline, the rest of its label's
-// line, or stands in the lines below. It reports how many of those it took,
-// which after an error is the way to the line at fault.
+// parseText reads the text after a label. That is inline, the rest of the label's
+// line, or else the indented lines below. It reports how many lines it took from
+// below; after an error, the last of them is the one at fault.
 func parseText(inline string, below []string) (text string, taken int, err error) {
 	if inline != "" {
 		text, err = parseInline(inline)
@@ -72,13 +72,44 @@ func parseText(inline string, below []string) (text string, taken int, err error
 	for _, line := range below {
 		line = strings.TrimLeft(line, " \t")
 		if rest, ok := strings.CutPrefix(line, "|"); ok {
-			line = strings.TrimPrefix(rest, " ")
-		} else if !strings.HasPrefix(line, `"`) {
+			lines = append(lines, strings.TrimPrefix(rest, " "))
+			continue
+		}
+		if !strings.HasPrefix(line, `"`) {
 			break
-		} else if line, err = unquote(strings.TrimRight(line, " \t")); err != nil {
+		}
+		unquoted, err := unquote(strings.TrimRight(line, " \t"))
+		if err != nil {
 			return "", len(lines) + 1, err
 		}
-		lines = append(lines, line)
+		lines = append(lines, unquoted)
 	}
 	return strings.Join(lines, "\n"), len(lines), nil
+}
+
+// eachDirective calls parse for each directive of a section, with its first word,
+// the rest of its line and the lines below. parse reports how many of those it
+// took. Blank lines and comments are skipped.
+func eachDirective(text string, parse func(verb, rest string, below []string) (int, error)) *Error {
+	lines := strings.Split(text, "\n")
+	for i := 0; i < len(lines); i++ {
+		verb, rest := cutWord(lines[i])
+		if verb == "" || verb[0] == '#' {
+			continue
+		}
+		taken, err := parse(verb, rest, lines[i+1:])
+		i += taken
+		if err != nil {
+			return errorAt(i+1, "%v", err)
+		}
+	}
+	return nil
+}
+
+func cutWord(line string) (word, rest string) {
+	line = strings.Trim(line, " \t")
+	if i := strings.IndexAny(line, " \t"); i >= 0 {
+		return line[:i], strings.TrimLeft(line[i:], " \t")
+	}
+	return line, ""
 }

@@ -12,20 +12,22 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 )
 
-// Key is the API key that goes unremarked. With any other, or none,
-// a recorded request shows its Authorization header.
+// Key is the API key that tests normally use. A recorded request shows its
+// Authorization header only if it has another key, or none.
 const Key = "sk-or-fake-0123456789abcdef"
 
 const basePath = "/api/v1"
 
-// A Server is a running fake. It also stands in for a proxy,
-// and counts every request to pass something on as a fault.
+// A Server is a running fake. Tests also name it as the proxy, so
+// that a request for any other host arrives here and counts as a fault.
 type Server struct {
 	URL  string // the base URL of the API
 	Host string // its address and port
@@ -39,8 +41,8 @@ type Server struct {
 	mu       sync.Mutex
 	requests []casefile.Request
 	spare    *casefile.Reply // for when the replies run out
-	served   int             // replies
-	calls    int             // tool calls in those replies
+	served   int             // how many replies were used
+	calls    int             // how many tool calls those had
 	faults   []error
 }
 
@@ -150,6 +152,7 @@ func (s *Server) accept(r *http.Request, body []byte) (out *response, err error)
 	return out, nil
 }
 
+// stall blocks until Resume. If the client or the server ends first, it breaks the connection.
 func (s *Server) stall(r *http.Request) {
 	s.stalled <- struct{}{}
 	select {
@@ -169,4 +172,54 @@ func count(reply casefile.Reply, kind casefile.Kind) int {
 		}
 	}
 	return n
+}
+
+const usualPath = basePath + "/chat/completions"
+
+// A format is the wire format that a path serves.
+type format int
+
+const (
+	chatCompletions format = iota
+	messagesFormat
+)
+
+// route returns the format of r's path, or why r is refused.
+func route(r *http.Request) (format, error) {
+	isDeployment, _ := path.Match("/openai/deployments/*/chat/completions", r.URL.EscapedPath()) // the pattern is valid
+	isVersionedDeployment := isDeployment && r.URL.Query().Get("api-version") != ""
+	p := r.URL.Path
+	switch {
+	case r.Method == http.MethodConnect || r.URL.IsAbs():
+		return 0, fmt.Errorf("an attempt to reach %s through the proxy", r.Host)
+	case r.Method != http.MethodPost:
+	case p == "/v1/messages":
+		return messagesFormat, nil
+	case p == usualPath, p == "/v1/chat/completions", p == "/openai/v1/chat/completions", isVersionedDeployment:
+		return chatCompletions, nil
+	}
+	return 0, fmt.Errorf("no such endpoint: %s %s", r.Method, r.URL.RequestURI())
+}
+
+// unusualHeaders returns the path and the credentials, where they are not
+// OpenRouter's. A request with no key at all shows an empty Authorization.
+func unusualHeaders(r *http.Request) []casefile.Field {
+	var fields []casefile.Field
+	if uri := r.URL.RequestURI(); uri != usualPath {
+		fields = append(fields, casefile.Field{Name: ":path", Value: uri})
+	}
+	hasKey := false
+	for _, name := range []string{"anthropic-version", "api-key", "x-api-key"} {
+		for _, value := range r.Header.Values(name) {
+			fields = append(fields, casefile.Field{Name: name, Value: value})
+			hasKey = hasKey || strings.HasSuffix(name, "key")
+		}
+	}
+	auth := r.Header.Get("Authorization")
+	isUsual := auth == "Bearer "+Key && len(fields) == 0
+	keyIsElsewhere := auth == "" && hasKey
+	if !isUsual && !keyIsElsewhere {
+		fields = append(fields, casefile.Field{Name: "Authorization", Value: auth})
+	}
+	return fields
 }

@@ -1,12 +1,12 @@
 package fake
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
@@ -28,7 +28,7 @@ type messagesRequest struct {
 	} `json:"tools"`
 }
 
-// Content is a string or an array of blocks.
+// blocks is content, which comes as a string or as an array of blocks.
 type blocks []block
 
 type block struct {
@@ -57,11 +57,12 @@ func (b *blocks) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &(*b)[0].Text)
 }
 
-// readMessages returns the request in the terms of the other format,
-// whose rules then apply as well.
+// readMessages returns the request converted to chat completions, so that
+// the checks of that format apply to it as well.
 func readMessages(header http.Header, body []byte) (*request, error) {
 	var in messagesRequest
-	switch err := unmarshal(body, &in); {
+	err := unmarshal(body, &in)
+	switch {
 	case err != nil:
 		return nil, err
 	case header.Get("Anthropic-Version") == "":
@@ -79,7 +80,8 @@ func readMessages(header http.Header, body []byte) (*request, error) {
 		return nil, err
 	}
 	for i, m := range in.Messages {
-		if m.Role != []string{"user", "assistant"}[i%2] || len(m.Content) == 0 {
+		expectedRole := []string{"user", "assistant"}[i%2]
+		if m.Role != expectedRole || len(m.Content) == 0 {
 			return nil, fmt.Errorf("message %d, from the %s, is empty or out of turn", i+1, m.Role)
 		}
 		if err := req.addBlocks(m.Role, m.Content); err != nil {
@@ -91,8 +93,10 @@ func readMessages(header http.Header, body []byte) (*request, error) {
 
 // addBlocks adds a message for each leading tool result, and one for the rest.
 func (req *request) addBlocks(role string, content blocks) error {
-	for ; role == "user" && len(content) > 0 && content[0].Type == "tool_result"; content = content[1:] {
-		if err := req.add(message{Role: "tool", ToolCallID: content[0].CallID}, content[0].Content); err != nil {
+	for role == "user" && len(content) > 0 && content[0].Type == "tool_result" {
+		result := content[0]
+		content = content[1:]
+		if err := req.add(message{Role: "tool", ToolCallID: result.CallID}, result.Content); err != nil {
 			return err
 		}
 	}
@@ -136,20 +140,101 @@ func (m *message) take(b block) error {
 		call := toolCall{ID: b.ID}
 		call.Function.Name, call.Function.Arguments = b.Name, string(b.Input)
 		m.ToolCalls = append(m.ToolCalls, call)
-	case !isModel && b.Source.Type == "base64" && slices.Contains([]string{"image", "document"}, b.Type):
-		url := "data:" + b.Source.MediaType + ";base64," + b.Source.Data
-		p := part{Type: map[string]string{"image": "image_url", "document": "file"}[b.Type]}
-		p.ImageURL.URL, p.File.URL, p.File.Name = url, url, b.Type
-		a, err := p.attachment()
-		m.Content.attachments = append(m.Content.attachments, a)
-		return err
+	case !isModel && b.Source.Type == "base64" && b.Type == "image":
+		return m.attach(b, imageTypes...)
+	case !isModel && b.Source.Type == "base64" && b.Type == "document":
+		return m.attach(b, "application/pdf")
 	default:
 		return fmt.Errorf("a block of type %q from the %s is unknown, incomplete or out of place", b.Type, m.Role)
 	}
 	return nil
 }
 
+func (m *message) attach(b block, accepted ...string) error {
+	a, err := fromDataURL("data:"+b.Source.MediaType+";base64,"+b.Source.Data, accepted...)
+	m.Content.attachments = append(m.Content.attachments, a)
+	return err
+}
+
 // sign returns the signature of a thinking block.
 func sign(thinking string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(thinking)))
+}
+
+// An eventStream writes a model's turn in the Messages format.
+// Each step is a content block of its own.
+type eventStream struct {
+	*response
+	started bool
+	blocks  int
+}
+
+func (s *eventStream) step(step casefile.Step) {
+	switch step.Kind {
+	case casefile.Text:
+		s.block(`{"type":"text","text":""}`, "text_delta", "text", step.Text)
+	case casefile.Reasoning:
+		s.block(`{"type":"thinking","thinking":"","signature":""}`, "thinking_delta", "thinking", step.Text)
+		s.blockDelta("signature_delta", "signature", sign(step.Text))
+	case casefile.ToolCall:
+		head := fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%s,"input":{}}`, s.callID(), marshal(step.Tool))
+		s.block(head, "input_json_delta", "partial_json", step.Text)
+		s.calls++
+	}
+	s.send("content_block_stop", `,"index":%d`, s.blocks)
+	s.blocks++
+}
+
+func (s *eventStream) block(head, deltaType, field, text string) {
+	s.start()
+	s.send("content_block_start", `,"index":%d,"content_block":%s`, s.blocks, head)
+	for _, piece := range pieces(text) {
+		s.blockDelta(deltaType, field, piece)
+	}
+}
+
+func (s *eventStream) blockDelta(deltaType, field, text string) {
+	s.send("content_block_delta", `,"index":%d,"delta":{"type":%q,%q:%s}`, s.blocks, deltaType, field, marshal(text))
+}
+
+// start reports one output token, which the count at the end includes.
+func (s *eventStream) start() {
+	if s.started {
+		return
+	}
+	s.started = true
+	usage := ""
+	if u := s.reply.Usage; u != nil {
+		usage = fmt.Sprintf(`,"usage":{"input_tokens":%d,"output_tokens":1}`, u.PromptTokens)
+	}
+	s.send("message_start", `,"message":{"type":"message","role":"assistant","model":%s,"content":[]%s}`,
+		marshal(cmp.Or(s.reply.Model, s.model)), usage)
+	s.send("ping", "")
+}
+
+func (s *eventStream) end() {
+	s.start()
+	reason := s.reply.Finish
+	switch reason {
+	case "none":
+		return
+	case "length":
+		reason = "max_tokens"
+	case "content_filter":
+		reason = "refusal"
+	}
+	if s.calls > 0 {
+		reason = cmp.Or(reason, "tool_use")
+	}
+	usage := ""
+	if u := s.reply.Usage; u != nil {
+		usage = fmt.Sprintf(`,"usage":{"output_tokens":%d}`, u.CompletionTokens)
+	}
+	s.send("message_delta", `,"delta":{"stop_reason":%q}%s`, cmp.Or(reason, "end_turn"), usage)
+	s.send("message_stop", "")
+}
+
+// send writes an event, whose members besides its type are given as a format.
+func (s *eventStream) send(event, members string, args ...any) {
+	s.write(fmt.Sprintf("event: %s\ndata: {\"type\":%[1]q%s}\n\n", event, fmt.Sprintf(members, args...)))
 }

@@ -2,18 +2,22 @@ package fake
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
+// A request is one in the chat completions format. Other formats are read into it.
 type request struct {
 	Model    string    `json:"model"`
 	Messages []message `json:"messages"`
@@ -21,7 +25,7 @@ type request struct {
 	Stream   bool      `json:"stream"`
 
 	format format
-	fields map[string]json.RawMessage // all of them, these included
+	fields map[string]json.RawMessage // every member of the body
 }
 
 type message struct {
@@ -87,8 +91,8 @@ func unmarshal(body []byte, v any) error {
 	return nil
 }
 
-// neutral leaves out what every request has: the usual key,
-// and the fields that ask for a stream with usage.
+// neutral returns the request as a case shows it. That leaves out what every
+// request has: the usual key, and the fields that ask for a stream with usage.
 func (req *request) neutral(r *http.Request) casefile.Request {
 	out := casefile.Request{Model: req.Model, Headers: unusualHeaders(r), Reasoning: make(map[int][]casefile.Field)}
 	for _, name := range slices.Sorted(maps.Keys(req.fields)) {
@@ -138,4 +142,159 @@ func compact(value json.RawMessage) string {
 		return ""
 	}
 	return b.String()
+}
+
+// The content of a message is a string or an array of parts.
+type content struct {
+	text        string // its text parts, joined by newlines
+	attachments []chat.Attachment
+	inParts     bool
+}
+
+type part struct {
+	Type     string `json:"type"`
+	Text     string `json:"text"`
+	ImageURL struct {
+		URL string `json:"url"`
+	} `json:"image_url"`
+	File struct {
+		Name string `json:"filename"`
+		URL  string `json:"file_data"`
+	} `json:"file"`
+	Audio struct {
+		Data   []byte `json:"data"`
+		Format string `json:"format"`
+	} `json:"input_audio"`
+}
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	c.inParts = data[0] == '['
+	if !c.inParts {
+		return json.Unmarshal(data, &c.text)
+	}
+	var parts []part
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	var texts []string
+	for _, p := range parts {
+		if p.Type == "text" && p.Text != "" {
+			texts = append(texts, p.Text)
+			continue
+		}
+		a, err := p.attachment()
+		if err != nil {
+			return err
+		}
+		c.attachments = append(c.attachments, a)
+	}
+	c.text = strings.Join(texts, "\n")
+	return nil
+}
+
+var imageTypes = []string{"image/png", "image/jpeg", "image/webp", "image/gif"}
+
+func (p part) attachment() (chat.Attachment, error) {
+	switch {
+	case p.Type == "image_url":
+		return fromDataURL(p.ImageURL.URL, imageTypes...)
+	case p.Type == "file" && p.File.Name != "":
+		return fromDataURL(p.File.URL, "application/pdf")
+	case p.Type == "input_audio" && p.Audio.Format != "" && len(p.Audio.Data) > 0:
+		return chat.Attachment{MediaType: "audio/" + p.Audio.Format, Data: p.Audio.Data}, nil
+	}
+	return chat.Attachment{}, fmt.Errorf("a part of type %q is unknown or incomplete", p.Type)
+}
+
+func fromDataURL(url string, accepted ...string) (a chat.Attachment, err error) {
+	url, isData := strings.CutPrefix(url, "data:")
+	mediaType, encoded, _ := strings.Cut(url, ";base64,")
+	switch {
+	case !isData || encoded == "":
+		return a, errors.New("an attachment is not a data URL in base64")
+	case !slices.Contains(accepted, mediaType):
+		return a, fmt.Errorf("%s is not accepted in this kind of part", mediaType)
+	}
+	a.MediaType = mediaType
+	a.Data, err = base64.StdEncoding.DecodeString(encoded)
+	return a, err
+}
+
+// validate refuses whatever at least one real service refuses.
+func (req *request) validate() error {
+	switch {
+	case req.Model == "":
+		return errors.New("no model is named")
+	case !req.Stream:
+		return errors.New("no stream is asked for")
+	case !slices.ContainsFunc(req.Messages, func(m message) bool { return m.Role == "user" }):
+		return errors.New("there is no user message")
+	}
+	return errors.Join(validateTools(req.Tools), validateHistory(req.Messages))
+}
+
+func validateTools(tools []tool) error {
+	portable := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
+	seen := make(map[string]bool)
+	for _, t := range tools {
+		name, schema := t.Function.Name, t.Function.Parameters
+		switch {
+		case !portable.MatchString(name):
+			return fmt.Errorf("tool name %q does not match %s", name, portable)
+		case seen[name]:
+			return fmt.Errorf("tool %s is offered twice", name)
+		case t.Type != "function":
+			return fmt.Errorf("tool %s is not of type function", name)
+		case schema.Type != "object" || schema.Properties == nil:
+			return fmt.Errorf("the schema of tool %s is not an object with properties", name)
+		}
+		for property, raw := range schema.Properties {
+			var p struct{ Type, Items json.RawMessage }
+			err := json.Unmarshal(raw, &p)
+			if err == nil && string(p.Type) == `"array"` && p.Items == nil {
+				return fmt.Errorf("the array %s of tool %s has no items", property, name)
+			}
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func validateHistory(messages []message) error {
+	var open []string // the ids of calls that await a result
+	for _, m := range messages {
+		if m.Content.inParts && m.Role != "user" {
+			return fmt.Errorf("the content of a message from the %s is not a string", m.Role)
+		}
+		if m.Role == "tool" {
+			i := slices.Index(open, m.ToolCallID)
+			if i < 0 {
+				return fmt.Errorf("a result answers %q, which is no open call", m.ToolCallID)
+			}
+			open = slices.Delete(open, i, i+1)
+			continue
+		}
+		if len(open) > 0 {
+			break
+		}
+		if !slices.Contains([]string{"system", "user", "assistant"}, m.Role) {
+			return fmt.Errorf("unknown role %q", m.Role)
+		}
+		if strings.TrimSpace(m.Content.text) == "" && len(m.Content.attachments)+len(m.ToolCalls) == 0 {
+			return fmt.Errorf("a message from the %s is blank", m.Role)
+		}
+		for _, call := range m.ToolCalls {
+			if call.ID == "" || slices.Contains(open, call.ID) {
+				return fmt.Errorf("call id %q is empty or repeated", call.ID)
+			}
+			if !json.Valid([]byte(call.Function.Arguments)) {
+				return fmt.Errorf("the arguments of call %s are not JSON", call.ID)
+			}
+			open = append(open, call.ID)
+		}
+	}
+	if len(open) > 0 {
+		return fmt.Errorf("call %s has no result", open[0])
+	}
+	return nil
 }

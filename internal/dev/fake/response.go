@@ -53,7 +53,7 @@ type response struct {
 	format       format
 	reply        casefile.Reply
 	model        string // the one that was asked
-	earlierCalls int    // ids count on from these
+	earlierCalls int    // in earlier replies, so that ids are unique in a run
 	calls        int
 	begun        bool
 }

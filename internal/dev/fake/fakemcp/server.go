@@ -34,7 +34,7 @@ type failure struct {
 	Message string `json:"message"`
 }
 
-// A result has the fields of every method's.
+// A result has the fields of every method's result.
 type result struct {
 	ResultType        string          `json:"resultType,omitempty"`
 	TTL               int             `json:"ttlMs,omitempty"`
@@ -50,8 +50,8 @@ type result struct {
 
 type server struct {
 	options
-	meeting chan struct{} // of the tools left and right
-	running atomic.Int32  // calls
+	meeting chan struct{} // where calls of the tools left and right wait for each other
+	running atomic.Int32  // calls in progress
 
 	mu  sync.Mutex
 	out *json.Encoder
@@ -61,13 +61,16 @@ func newServer(o options, w io.Writer) *server {
 	return &server{options: o, meeting: make(chan struct{}), out: json.NewEncoder(w)}
 }
 
-// serve answers requests, all at once, until r ends.
+// serve answers requests concurrently until r ends.
 func (s *server) serve(r io.Reader) error {
-	for in := json.NewDecoder(r); ; {
+	in := json.NewDecoder(r)
+	for {
 		var req request
-		if err := in.Decode(&req); errors.Is(err, io.EOF) {
+		err := in.Decode(&req)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if req.ID != nil {
