@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -15,12 +15,16 @@ func TestBudgetIsCheckedAfterAWaitForARateLimit(t *testing.T) {
 	const dearAnswer = `data: {"choices":[{"delta":{"content":"answer 1"},"finish_reason":"stop"}],` +
 		`"usage":{"prompt_tokens":1,"completion_tokens":1,"total_tokens":2,"cost":1}}` + "\n\ndata: [DONE]\n\n"
 	firstAsked, secondRefused := make(chan struct{}), make(chan struct{})
-	noteRefusal := sync.OnceFunc(func() { close(secondRefused) })
+	var refused atomic.Bool
 	e := newEcho(t, func(w http.ResponseWriter, r *http.Request, line int) bool {
 		if line == 2 {
+			isRepeat := refused.Swap(true)
+			if isRepeat {
+				return true
+			}
 			waitFor(r, firstAsked)
 			tooMany(w, "2")
-			noteRefusal()
+			close(secondRefused)
 			return false
 		}
 		close(firstAsked)
