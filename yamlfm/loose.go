@@ -5,10 +5,10 @@ import "strings"
 // ParseLoose reads front matter as people write it, and always returns a
 // Mapping. For a valid mapping it returns what [Parse] does.
 //
-// Otherwise it reads each top-level entry alone, so that a mistake in one
-// costs no other; see [Entry] for what a broken one holds. The lines of a flow
-// collection need no indentation, repeated top-level keys are all kept, and
-// lines that belong to no entry are passed over.
+// Otherwise it reads each top-level entry alone, so that a mistake in one does
+// not affect the others; see [Entry] for what a broken one holds. The lines of
+// a flow collection need no indentation, repeated top-level keys are all kept,
+// and lines that belong to no entry are skipped.
 func ParseLoose(src string) *Node {
 	if root, err := Parse(src); err == nil && root.Kind == Mapping {
 		return root
@@ -24,12 +24,14 @@ func ParseLoose(src string) *Node {
 	for i := 0; i < len(heads); i++ {
 		entry := heads[i].read(startOf(i + 1))
 		if entry.Err != nil && !heads[i].quoted() && strings.HasPrefix(entry.Value.Text, "{") {
-			// The keys of JSON that is not indented look like further entries.
+			// This may be a JSON object that is not indented, whose quoted keys
+			// were taken for further entries. Read it again with those included.
 			next := i + 1
 			for next < len(heads) && heads[next].quoted() {
 				next++
 			}
-			if entry = heads[i].read(startOf(next)); entry.Err == nil {
+			entry = heads[i].read(startOf(next))
+			if entry.Err == nil {
 				i = next - 1
 			}
 		}
@@ -62,8 +64,11 @@ func findHeads(src string) []head {
 		}
 		heads = append(heads, h)
 		limit = column
-		// Prose that falls left of the margin has no entries beneath it.
-		if h.skipBlanks(); !h.atLineEnd() && !strings.ContainsRune("#|>[{", rune(h.peek(0))) {
+		// A key with a plain or quoted value on its line has no nested entries. If
+		// it stands left of the first key, keys in that column are still entries.
+		h.skipBlanks()
+		mayHaveBody := h.atLineEnd() || strings.ContainsRune("#|>[{", rune(h.peek(0)))
+		if !mayHaveBody {
 			limit = max(column, heads[0].first-heads[0].line)
 		}
 	}
@@ -85,7 +90,8 @@ func cutHead(c cursor) (h head, ok bool) {
 	}
 	p := parser{cursor: c}
 	p.src = c.src[:end.pos]
-	if catch(func() { h.key = p.key().Text }) != nil {
+	err := catch(func() { h.key = p.key().Text })
+	if err != nil {
 		return head{}, false
 	}
 	c.pos = p.pos
@@ -97,7 +103,8 @@ func (h head) read(end int) Entry {
 	h.src = h.src[:end]
 	entry := Entry{Key: h.key, Offset: h.first}
 	p := parser{cursor: h.cursor, depth: 1, loose: true}
-	if entry.Err = catch(func() { entry.Value = p.looseValue() }); entry.Err != nil {
+	entry.Err = catch(func() { entry.Value = p.looseValue() })
+	if entry.Err != nil {
 		h.skipBlanks()
 		entry.Value = &Node{Kind: String, Offset: h.pos}
 		entry.Value.Text = unwrap(strings.TrimRight(h.restOfLine(), blanks))
@@ -114,8 +121,8 @@ func unwrap(s string) string {
 	return s
 }
 
-// looseValue reads the value of a top-level entry. It passes over the lines
-// left after it, unless they look like a part of the value that would be lost.
+// looseValue reads the value of a top-level entry. It skips any lines left
+// after the value, but fails if they seem to be a part of it that would be lost.
 func (p *parser) looseValue() *Node {
 	p.checkText()
 	if !isSpace(p.peek(0)) {
@@ -123,14 +130,17 @@ func (p *parser) looseValue() *Node {
 	}
 	indent, column := p.indent, p.first-p.line
 	value := p.block(indent, false)
-	for ; !p.atEOF(); p.skip() {
-		if p.first-p.line > column || value.Kind == Null && !p.atBoundary() {
-			p.failStray()
+	for !p.atEOF() {
+		indented := p.first-p.line > column
+		unindentedValue := value.Kind == Null && !p.atBoundary()
+		if indented || unindentedValue {
+			p.failIndentation()
 		}
 		if !value.isCollection() {
 			break
 		}
 		p.nextLine()
+		p.skip()
 	}
 	return value
 }

@@ -7,8 +7,14 @@ import (
 	"unicode/utf8"
 )
 
-// endsWord reports whether b, coming after ?, : or -, makes that an indicator.
-func endsWord(b byte, nested bool) bool { return isSpace(b) || nested && isFlowPunct(b) }
+// endsWord reports whether a ?, : or - that is followed by b is YAML syntax
+// rather than part of a plain scalar.
+func endsWord(b byte, nested bool) bool {
+	if nested && isFlowPunct(b) {
+		return true
+	}
+	return isSpace(b)
+}
 
 // fold returns what a run of line breaks between two lines of text stands for.
 func fold(breaks int) string {
@@ -18,6 +24,7 @@ func fold(breaks int) string {
 	return strings.Repeat("\n", breaks-1)
 }
 
+// plain reads a scalar that has no quotes, with any lines that continue it.
 func (p *parser) plain(parent int, nested bool) *Node {
 	n := &Node{Offset: p.pos}
 	n.Text = p.plainLine(nested)
@@ -45,18 +52,22 @@ func (p *parser) plain(parent int, nested bool) *Node {
 func (c *cursor) plainLine(nested bool) string {
 	start := c.pos
 	for ; !c.atLineEnd() && !c.atComment(); c.pos++ {
-		if b := c.peek(0); b == ':' && endsWord(c.peek(1), nested) || nested && isFlowPunct(b) {
+		endsKey := c.peek(0) == ':' && endsWord(c.peek(1), nested)
+		endsMember := nested && isFlowPunct(c.peek(0))
+		if endsKey || endsMember {
 			break
 		}
 	}
 	return strings.TrimRight(c.src[start:c.pos], blanks)
 }
 
+// quoted reads a scalar in single or double quotes.
 func (p *parser) quoted(parent int) *Node {
 	n := &Node{Kind: String, Offset: p.pos}
 	quote := p.peek(0)
 	var text strings.Builder
-	for p.pos++; ; {
+	p.pos++
+	for {
 		switch b := p.peek(0); {
 		case p.atEOF():
 			fail(n.Offset, "quote %c is never closed", quote)
@@ -71,12 +82,17 @@ func (p *parser) quoted(parent int) *Node {
 			p.pos++
 			if !p.atLineEnd() {
 				text.WriteRune(p.escape())
-			} else if breaks := p.quotedSpace(n, parent); breaks > 1 {
+				continue
+			}
+			// An escaped line break stands for nothing, but blank lines after it count.
+			breaks := p.quotedSpace(n, parent)
+			if breaks > 1 {
 				text.WriteString(fold(breaks))
 			}
 		case isBlank(b) || isBreak(b):
 			start := p.pos
-			if breaks := p.quotedSpace(n, parent); breaks > 0 {
+			breaks := p.quotedSpace(n, parent)
+			if breaks > 0 {
 				text.WriteString(fold(breaks))
 			} else {
 				text.WriteString(p.src[start:p.pos])
@@ -88,10 +104,12 @@ func (p *parser) quoted(parent int) *Node {
 	}
 }
 
-// quotedSpace is skipBreaks within the quotes of n.
+// quotedSpace moves past white space within the quotes of n, and returns how many
+// line breaks it held. The next line must be indented beyond column parent.
 func (p *parser) quotedSpace(n *Node, parent int) int {
 	breaks := p.skipBreaks()
-	if breaks > 0 && !p.atEOF() && (p.indent <= parent || p.atDocumentEnd()) {
+	outside := p.indent <= parent || p.atDocumentEnd()
+	if breaks > 0 && !p.atEOF() && outside {
 		if p.tabIndented() {
 			fail(p.line+p.indent, tabMsg)
 		}
@@ -125,7 +143,8 @@ func (p *parser) escape() rune {
 		r = p.hex(4)
 		if utf16.IsSurrogate(r) && strings.HasPrefix(p.src[p.pos:], `\u`) {
 			p.pos += len(`\u`)
-			if pair := utf16.DecodeRune(r, p.hex(4)); pair != utf8.RuneError {
+			low := p.hex(4)
+			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
 				r = pair
 			}
 		}
@@ -150,17 +169,18 @@ func (p *parser) hex(width int) rune {
 	return rune(v)
 }
 
-// blockScalar reads a literal (|) or folded (>) scalar, and stops at the first
-// thing after it.
+// blockScalar reads a literal (|) or folded (>) scalar, and leaves the cursor
+// at the first token after it.
 func (p *parser) blockScalar(parent int) *Node {
 	n := &Node{Kind: String, Offset: p.pos}
 	folded := p.peek(0) == '>'
 	chomp, indent := p.blockHeader(parent)
 	var text strings.Builder
 	breaks, afterProse := 0, false
-	for ; p.line < len(p.src); p.nextLine() {
+	for p.line < len(p.src) {
 		if p.atLineEnd() && !p.tabIndented() && p.indent <= indent {
 			breaks++
+			p.nextLine()
 			continue
 		}
 		if p.indent < indent || p.atBoundary() {
@@ -171,6 +191,7 @@ func (p *parser) blockScalar(parent int) *Node {
 		}
 		p.pos = p.line + indent
 		line := p.restOfLine()
+		// Only a break between two lines without extra indentation is folded.
 		prose := folded && !isBlank(line[0])
 		if prose && afterProse {
 			text.WriteString(fold(breaks))
@@ -179,6 +200,7 @@ func (p *parser) blockScalar(parent int) *Node {
 		}
 		text.WriteString(line)
 		breaks, afterProse = 1, prose
+		p.nextLine()
 	}
 	if chomp == '+' {
 		text.WriteString(strings.Repeat("\n", breaks))
@@ -194,7 +216,8 @@ func (p *parser) blockScalar(parent int) *Node {
 // indicator, if any, and the indentation of the text.
 func (p *parser) blockHeader(parent int) (chomp byte, indent int) {
 	start := p.pos
-	for p.pos++; ; p.pos++ {
+	for {
+		p.pos++
 		if b := p.peek(0); chomp == 0 && (b == '+' || b == '-') {
 			chomp = b
 		} else if indent == 0 && '1' <= b && b <= '9' {
@@ -203,7 +226,8 @@ func (p *parser) blockHeader(parent int) (chomp byte, indent int) {
 			break
 		}
 	}
-	if p.skipBlanks(); !p.atLineEnd() && !p.atComment() {
+	p.skipBlanks()
+	if !p.atLineEnd() && !p.atComment() {
 		fail(p.pos, "text after %q must start on the next line; or quote the whole value", p.src[start])
 	}
 	p.nextLine()
@@ -216,8 +240,9 @@ func (p *parser) blockHeader(parent int) (chomp byte, indent int) {
 // detectIndent looks ahead for the indentation of a block scalar's first text.
 func (p *parser) detectIndent(parent int) int {
 	c, widest := p.cursor, parent+1
-	for ; c.line < len(c.src) && c.atLineEnd() && !c.tabIndented(); c.nextLine() {
+	for c.line < len(c.src) && c.atLineEnd() && !c.tabIndented() {
 		widest = max(widest, c.indent)
+		c.nextLine()
 	}
 	if c.indent <= parent || c.line == len(c.src) || c.atBoundary() {
 		return widest
@@ -227,3 +252,62 @@ func (p *parser) detectIndent(parent int) int {
 	}
 	return c.indent
 }
+
+const digits = "0123456789"
+
+// resolve returns the kind that the core schema gives a plain scalar.
+func resolve(s string) Kind {
+	switch s {
+	case "~", "null", "Null", "NULL":
+		return Null
+	case "true", "True", "TRUE", "false", "False", "FALSE":
+		return Bool
+	case ".nan", ".NaN", ".NAN":
+		return Float
+	}
+	octal := strings.HasPrefix(s, "0o") && madeOf(s[2:], "01234567")
+	hexadecimal := strings.HasPrefix(s, "0x") && madeOf(s[2:], digits+"abcdefABCDEF")
+	if octal || hexadecimal || madeOf(unsigned(s), digits) {
+		return Int
+	}
+	switch unsigned(s) {
+	case ".inf", ".Inf", ".INF":
+		return Float
+	}
+	if _, ok := cutDecimal(s); ok {
+		return Float
+	}
+	return String
+}
+
+// A decimal is a number in base ten, cut into its parts as written.
+type decimal struct {
+	whole    string // without the sign
+	fraction string // with the point
+	exponent string // with the e
+}
+
+// cutDecimal reports whether s is a number in base ten, and gives its parts.
+func cutDecimal(s string) (d decimal, ok bool) {
+	s = unsigned(s)
+	if i := strings.IndexAny(s, "eE"); i >= 0 {
+		s, d.exponent = s[:i], s[i:]
+	}
+	if i := strings.IndexByte(s, '.'); i >= 0 {
+		s, d.fraction = s[:i], s[i:]
+	}
+	d.whole = s
+	validMantissa := madeOf(d.whole+strings.TrimPrefix(d.fraction, "."), digits)
+	validExponent := d.exponent == "" || madeOf(unsigned(d.exponent[1:]), digits)
+	return d, validMantissa && validExponent
+}
+
+func unsigned(s string) string {
+	if strings.HasPrefix(s, "+") || strings.HasPrefix(s, "-") {
+		return s[1:]
+	}
+	return s
+}
+
+// madeOf reports whether s is one or more characters of set.
+func madeOf(s, set string) bool { return s != "" && strings.TrimLeft(s, set) == "" }

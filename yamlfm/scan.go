@@ -28,12 +28,15 @@ type cursor struct {
 type parser struct {
 	cursor
 	depth int
-	loose bool // flow collections may be indented anyhow
+	loose bool // the lines of a flow collection need no indentation
 }
 
 // newParser returns a parser at the first line of src, past any byte order mark.
 func newParser(src string) *parser {
-	p := &parser{cursor: cursor{src: src, pos: len(src) - len(strings.TrimPrefix(src, bom))}}
+	p := &parser{cursor: cursor{src: src}}
+	if strings.HasPrefix(src, bom) {
+		p.pos = len(bom)
+	}
 	p.startLine()
 	return p
 }
@@ -45,11 +48,12 @@ func fail(offset int, format string, args ...any) {
 // catch runs f and returns the error that it failed with, if any.
 func catch(f func()) (err *Error) {
 	defer func() {
-		if r := recover(); r != nil {
-			var ok bool
-			if err, ok = r.(*Error); !ok {
-				panic(r)
-			}
+		switch r := recover().(type) {
+		case nil:
+		case *Error:
+			err = r
+		default:
+			panic(r)
 		}
 	}()
 	f()
@@ -59,13 +63,13 @@ func catch(f func()) (err *Error) {
 // excerpt quotes the start of s for a message.
 func excerpt(s string) string { return strconv.Quote(fmt.Sprintf("%.40s", s)) }
 
-// checkText refuses what YAML forbids anywhere in the rest of the source.
-// That frees the zero byte to stand for the end.
+// checkText refuses the characters that YAML forbids, anywhere in the rest of
+// the source. The zero byte is one, which lets peek use it to mean the end.
 func (c *cursor) checkText() {
 	rest := c.src[c.pos:]
 	for i, r := range rest {
 		switch {
-		case r < ' ' && !isSpace(byte(r)) || r == 0:
+		case r < ' ' && !isBlank(byte(r)) && !isBreak(byte(r)):
 			fail(c.pos+i, `control character %U is not allowed; write \x%02x inside double quotes`, r, r)
 		case r == utf8.RuneError && !strings.HasPrefix(rest[i:], "\uFFFD"):
 			fail(c.pos+i, "text is not UTF-8; save the file as UTF-8")
@@ -79,7 +83,7 @@ func isSpace(b byte) bool     { return isBlank(b) || isBreak(b) || b == 0 }
 func isQuote(b byte) bool     { return b == '"' || b == '\'' }
 func isFlowPunct(b byte) bool { return b == ',' || b == '[' || b == ']' || b == '{' || b == '}' }
 
-// peek returns the byte that lies ahead bytes on, or zero past the end.
+// peek returns the byte at the given distance from the cursor, or zero past the end.
 func (c *cursor) peek(ahead int) byte {
 	if i := c.pos + ahead; i < len(c.src) {
 		return c.src[i]
@@ -97,7 +101,10 @@ func (c *cursor) atFirst() bool { return c.pos == c.first }
 func (c *cursor) atIndicator(b byte) bool { return c.peek(0) == b && isSpace(c.peek(1)) }
 
 func (c *cursor) atComment() bool {
-	return c.peek(0) == '#' && (c.atFirst() || isBlank(c.src[c.pos-1]))
+	if c.peek(0) != '#' {
+		return false
+	}
+	return c.atFirst() || isBlank(c.src[c.pos-1])
 }
 
 func (c *cursor) atMarker(marker string) bool {
@@ -158,8 +165,10 @@ func (c *cursor) skip() {
 
 // skipBreaks moves past white space and returns how many line breaks it held.
 func (c *cursor) skipBreaks() (breaks int) {
-	for c.skipBlanks(); isBreak(c.peek(0)); breaks++ {
+	c.skipBlanks()
+	for isBreak(c.peek(0)) {
 		c.nextLine()
+		breaks++
 	}
 	return breaks
 }
