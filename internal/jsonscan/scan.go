@@ -1,13 +1,15 @@
-// Package jsonscan reads JSON and writes JSON strings without reflection or
-// allocation, for the few paths where encoding/json is too slow.
+// Package jsonscan handles JSON where encoding/json is too slow or loses too
+// much. A [Scanner] reads without reflection or allocation, and [Parse] builds
+// a tree that keeps the order of keys, the digits of numbers and positions.
 //
 // It accepts what encoding/json accepts, up to [MaxDepth], and reads strings
 // as that package does. Keys are case-sensitive.
 package jsonscan
 
 import (
-	"bytes"
 	"errors"
+	"fmt"
+	"io"
 	"iter"
 	"strconv"
 )
@@ -39,32 +41,40 @@ func Valid(data []byte) bool {
 	return s.End() == nil
 }
 
-// End returns the first mistake; anything but white space left over is one.
+// End returns the first mistake. It is a mistake if more than white space is left.
 // Input that stops short gives [io.ErrUnexpectedEOF].
 func (s *Scanner) End() error {
-	if s.Peek(); s.pos < len(s.data) {
+	s.Peek()
+	if s.pos < len(s.data) {
 		s.unexpected()
 	}
 	return s.err
 }
 
-// Peek returns the first byte of the next value, or 0 if there is none.
+// Peek skips white space and returns the first byte of the next value, or 0 if
+// there is none.
 func (s *Scanner) Peek() byte {
 	for ; s.pos < len(s.data); s.pos++ {
-		if c := s.data[s.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+		if c := s.data[s.pos]; c > ' ' || !isSpace(c) {
 			return c
 		}
 	}
 	return 0
 }
 
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+
 // Object yields each key of an object, with s at that key's value. A value
 // that the loop leaves unread is skipped. The loop must run to its end.
 func (s *Scanner) Object() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for more := s.open('{', '}'); more; {
+		more := s.open('{', '}')
+		for more {
 			key, start := s.key()
-			more = s.err == nil && yield(key) && s.next(start, '}')
+			if s.err != nil || !yield(key) {
+				return
+			}
+			more = s.next(start, '}')
 		}
 	}
 }
@@ -72,10 +82,14 @@ func (s *Scanner) Object() iter.Seq[[]byte] {
 // Array yields each index of an array, as Object does keys.
 func (s *Scanner) Array() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i, more := 0, s.open('[', ']'); more; i++ {
+		more := s.open('[', ']')
+		for i := 0; more; i++ {
 			s.Peek()
 			start := s.pos
-			more = yield(i) && s.next(start, ']')
+			if !yield(i) {
+				return
+			}
+			more = s.next(start, ']')
 		}
 	}
 }
@@ -95,7 +109,8 @@ func (s *Scanner) Float() float64 {
 		return 0
 	}
 	start := s.pos
-	if s.number(); s.err != nil {
+	s.number()
+	if s.err != nil {
 		return 0
 	}
 	f, err := strconv.ParseFloat(string(s.data[start:s.pos]), 64)
@@ -119,7 +134,8 @@ func (s *Scanner) Null() bool {
 func (s *Scanner) Raw() []byte {
 	s.Peek()
 	start := s.pos
-	if s.skip(); s.err != nil {
+	s.skip()
+	if s.err != nil {
 		return nil
 	}
 	return s.data[start:s.pos]
@@ -148,14 +164,17 @@ func (s *Scanner) skip() {
 
 // open enters an array or object and reports whether it has a first element.
 func (s *Scanner) open(opener, closer byte) bool {
-	if !s.accept(opener) && (s.Null() || !s.expect(opener)) {
+	if s.Peek() != opener {
+		if !s.Null() {
+			s.unexpected()
+		}
 		return false
 	}
 	if s.depth == MaxDepth {
-		s.pos-- // the bracket is at fault
 		s.fail(ErrTooDeep)
 		return false
 	}
+	s.pos++
 	if s.Peek() == closer {
 		s.pos++
 		return false
@@ -167,7 +186,8 @@ func (s *Scanner) open(opener, closer byte) bool {
 // key returns an object's next key and where its value starts.
 func (s *Scanner) key() (key []byte, value int) {
 	q, plain := s.quoted()
-	if key = q; !plain {
+	key = q
+	if !plain {
 		key = []byte(q.String())
 	}
 	if !s.accept(':') {
@@ -177,7 +197,8 @@ func (s *Scanner) key() (key []byte, value int) {
 	return key, s.pos
 }
 
-// next passes the element at start and reports whether another follows.
+// next skips the element at start, unless the caller has read it, and reports
+// whether another follows.
 func (s *Scanner) next(start int, closer byte) bool {
 	if s.pos == start {
 		s.skip()
@@ -193,45 +214,115 @@ func (s *Scanner) next(start int, closer byte) bool {
 	return false
 }
 
-// Compact removes the white space between the tokens of valid JSON, in place.
-func Compact(data []byte) []byte {
-	s, out := New(data), data[:0]
-	for c := s.Peek(); c != 0; c = s.Peek() {
-		start := s.pos
-		if c == '"' {
-			s.quoted()
-		} else {
-			s.pos++
-		}
-		out = append(out, data[start:s.pos]...)
+// quoted consumes a string and reports whether it is ASCII with no escapes.
+func (s *Scanner) quoted() (q Quoted, plain bool) {
+	if s.Peek() != '"' {
+		s.unexpected()
+		return nil, true
 	}
-	return out
+	s.pos++
+	data, start := s.data, s.pos
+	for plain = true; ; plain = false {
+		end := s.pos + plainPrefix(data[s.pos:])
+		if end < len(data) && data[end] == '"' {
+			s.pos = end + 1
+			return data[start:end], plain
+		}
+		s.pos = end
+		switch {
+		case s.accept('\\'):
+			s.escape()
+		case s.pos < len(s.data) && s.data[s.pos] >= ' ':
+			s.pos++
+		default:
+			s.unexpected()
+			return nil, true
+		}
+	}
 }
 
-// MapStrings returns a copy of valid JSON in which each string, keys included,
-// is replaced by what f returns for its decoded text. A string that f leaves
-// alone stays as it was written, and so do all other bytes. In invalid JSON,
-// everything from the first malformed string on is copied as it is.
-func MapStrings(data []byte, f func(string) string) []byte {
-	out := make([]byte, 0, len(data))
-	for {
-		start := bytes.IndexByte(data, '"')
-		if start < 0 {
-			return append(out, data...)
+func (s *Scanner) escape() {
+	if s.accept('u') {
+		for range 4 {
+			s.require(s.pos < len(s.data) && hexDigit(s.data[s.pos]) >= 0)
 		}
-		s := New(data[start:])
-		text := s.Quoted().String()
-		if s.err != nil {
-			return append(out, data...)
-		}
-		end := start + s.pos
-		mapped := f(text)
-		if mapped == text {
-			out = append(out, data[:end]...)
-		} else {
-			out = append(out, data[:start]...)
-			out = AppendString(out, mapped)
-		}
-		data = data[end:]
+		return
 	}
+	s.require(s.pos < len(s.data) && unescape(s.data[s.pos]) != 0)
+}
+
+func (s *Scanner) number() {
+	s.accept('-')
+	if !s.accept('0') {
+		s.digits()
+	}
+	if s.accept('.') {
+		s.digits()
+	}
+	if s.accept('e') || s.accept('E') {
+		if !s.accept('+') {
+			s.accept('-')
+		}
+		s.digits()
+	}
+}
+
+func (s *Scanner) digits() {
+	i := s.pos
+	for i < len(s.data) && s.data[i]-'0' <= 9 {
+		i++
+	}
+	if i == s.pos {
+		s.unexpected()
+		return
+	}
+	s.pos = i
+}
+
+func (s *Scanner) word(w string) {
+	if end := s.pos + len(w); end <= len(s.data) && string(s.data[s.pos:end]) == w {
+		s.pos = end
+		return
+	}
+	// Go byte by byte, so that the error names the first one that differs.
+	for i := range len(w) {
+		s.require(s.pos < len(s.data) && s.data[s.pos] == w[i])
+	}
+}
+
+// accept consumes the very next byte if it is c.
+func (s *Scanner) accept(c byte) bool {
+	if s.pos < len(s.data) && s.data[s.pos] == c {
+		s.pos++
+		return true
+	}
+	return false
+}
+
+// expect consumes white space and then c.
+func (s *Scanner) expect(c byte) { s.require(s.Peek() == c) }
+
+// require consumes a byte if ok, and otherwise fails at it.
+func (s *Scanner) require(ok bool) {
+	if ok {
+		s.pos++
+	} else {
+		s.unexpected()
+	}
+}
+
+func (s *Scanner) unexpected() {
+	if s.pos == len(s.data) {
+		s.fail(io.ErrUnexpectedEOF)
+		return
+	}
+	s.fail(fmt.Errorf("unexpected %q at byte %d", s.data[s.pos:s.pos+1], s.pos+1))
+}
+
+// fail keeps the first mistake and moves to the end, where every loop stops.
+func (s *Scanner) fail(err error) {
+	if s.err == nil {
+		s.err, s.errPos = err, s.pos
+	}
+	s.pos = len(s.data)
 }

@@ -22,18 +22,19 @@ func (q Quoted) String() string {
 	return b.String()
 }
 
-// A Builder joins a text that arrives as several JSON strings, even where
-// they part the halves of a surrogate pair. Invalid UTF-8 and unpaired
+// A Builder joins a text that arrives as several JSON strings, even if a
+// surrogate pair is split between two of them. Invalid UTF-8 and unpaired
 // surrogates become U+FFFD. The zero value is empty.
 type Builder struct {
 	buf  []byte
-	high rune // a first half that awaits its second, or 0
+	high rune // the first half of a surrogate pair whose second has yet to come, or 0
 }
 
 // Add appends the text that q stands for.
 func (b *Builder) Add(q Quoted) {
 	if len(q) > cap(b.buf)-len(b.buf) {
-		b.buf = slices.Grow(b.buf, len(b.buf)+len(q)) // append grows a long text by too little
+		// Double the buffer, since append would copy a long text more often.
+		b.buf = slices.Grow(b.buf, len(b.buf)+len(q))
 	}
 	for len(q) > 0 {
 		if n := plainPrefix([]byte(q)); n > 0 {
@@ -58,7 +59,7 @@ func (b *Builder) Add(q Quoted) {
 
 // AddText appends text that needs no decoding.
 func (b *Builder) AddText(text []byte) {
-	b.settle()
+	b.flushSurrogate()
 	b.buf = append(b.buf, text...)
 }
 
@@ -66,7 +67,7 @@ func (b *Builder) addRune(r rune) {
 	if pair := utf16.DecodeRune(b.high, r); pair != utf8.RuneError {
 		b.high, r = 0, pair
 	}
-	b.settle()
+	b.flushSurrogate()
 	if 0xD800 <= r && r < 0xDC00 {
 		b.high = r
 		return
@@ -74,8 +75,8 @@ func (b *Builder) addRune(r rune) {
 	b.buf = utf8.AppendRune(b.buf, r)
 }
 
-// settle gives up waiting for the second half of a pair.
-func (b *Builder) settle() {
+// flushSurrogate writes U+FFFD for half a surrogate pair whose other half did not come.
+func (b *Builder) flushSurrogate() {
 	if b.high != 0 {
 		b.buf, b.high = append(b.buf, "\uFFFD"...), 0
 	}
@@ -86,7 +87,7 @@ func (b *Builder) Bytes() []byte { return b.buf }
 
 // String returns the text, taking it to be complete.
 func (b *Builder) String() string {
-	b.settle()
+	b.flushSurrogate()
 	return string(b.buf)
 }
 
@@ -97,7 +98,8 @@ func AppendString(dst []byte, pieces ...string) []byte {
 	for _, s := range pieces {
 		for s != "" {
 			n, escaped := nextEscape(s)
-			dst = append(append(dst, s[:n]...), escaped...)
+			dst = append(dst, s[:n]...)
+			dst = append(dst, escaped...)
 			s = s[min(n+1, len(s)):]
 		}
 	}
@@ -162,7 +164,8 @@ func plainPrefix[S string | []byte](s S) int {
 			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 		// Each subtraction sets the top bit of a byte that it takes below zero.
 		special := w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)
-		if special &= ones * 0x80; special != 0 {
+		special &= ones * 0x80
+		if special != 0 {
 			return n + bits.TrailingZeros64(special)/8
 		}
 	}

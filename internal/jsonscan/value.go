@@ -26,12 +26,16 @@ const (
 // A nil *Value is an absent value, which every method that only reads accepts,
 // so calls to Get can be chained. Reading is safe for concurrent use.
 type Value struct {
-	kind    Kind
-	offset  int
-	raw     string
+	kind      Kind
+	offset    int
+	raw       string
+	*contents // nil for a scalar, which thus takes half the memory
+}
+
+type contents struct {
 	items   []*Value
 	members []Member
-	index   map[string]*Value // of the members, if there are more than maxUnindexed
+	index   map[string]int // the position of each key, if there are more than maxUnindexed
 }
 
 // maxUnindexed is the largest number of members that Get searches one by one.
@@ -81,10 +85,10 @@ func (p *parser) value() *Value {
 	v := &Value{kind: kindOf(first), offset: p.scan.pos}
 	switch v.kind {
 	case Object:
-		v.members = p.object()
+		v.contents = &contents{members: p.object()}
 		v.reindex()
 	case Array:
-		v.items = p.array()
+		v.contents = &contents{items: p.array()}
 	default:
 		p.scan.skip()
 	}
@@ -150,10 +154,10 @@ func unquote(s string) string {
 }
 
 // NewObject returns an empty object.
-func NewObject() *Value { return &Value{kind: Object} }
+func NewObject() *Value { return &Value{kind: Object, contents: &contents{}} }
 
 // NewArray returns an array of the items.
-func NewArray(items ...*Value) *Value { return &Value{kind: Array, items: items} }
+func NewArray(items ...*Value) *Value { return &Value{kind: Array, contents: &contents{items: items}} }
 
 // NewString returns a string value.
 func NewString(text string) *Value { return &Value{kind: String, raw: string(AppendString(nil, text))} }
@@ -197,7 +201,7 @@ func (v *Value) Text() string {
 
 // Items returns the items of an array, and nothing for any other kind.
 func (v *Value) Items() []*Value {
-	if v == nil {
+	if v.Kind() != Array {
 		return nil
 	}
 	return v.items
@@ -206,7 +210,7 @@ func (v *Value) Items() []*Value {
 // Members returns the members of an object in order, duplicates included, and
 // nothing for any other kind. The caller must not modify the slice.
 func (v *Value) Members() []Member {
-	if v == nil {
+	if v.Kind() != Object {
 		return nil
 	}
 	return v.members
@@ -215,52 +219,59 @@ func (v *Value) Members() []Member {
 // Get returns the value of an object's member, or nil if there is none. Of
 // duplicate keys the last one counts. Its time does not grow with the object.
 func (v *Value) Get(key string) *Value {
-	if v == nil {
+	i := v.find(key)
+	if i < 0 {
 		return nil
 	}
-	if v.index != nil {
-		return v.index[key]
-	}
-	for i := len(v.members) - 1; i >= 0; i-- {
-		if v.members[i].Key == key {
-			return v.members[i].Value
-		}
-	}
-	return nil
+	return v.members[i].Value
 }
 
-// Set gives a key of the object v a value, which must not be nil. An existing
-// key keeps its place, and a new one comes last.
-func (v *Value) Set(key string, value *Value) {
-	if v.Get(key) == nil {
-		v.members = append(v.members, Member{Key: key, Value: value})
-	} else {
-		for i := range v.members {
-			if v.members[i].Key == key {
-				v.members[i].Value = value
-			}
+// find returns the position of the last member with the key, or -1.
+func (v *Value) find(key string) int {
+	members := v.Members()
+	if len(members) > maxUnindexed {
+		if i, found := v.index[key]; found {
+			return i
+		}
+		return -1
+	}
+	for i := len(members) - 1; i >= 0; i-- {
+		if members[i].Key == key {
+			return i
 		}
 	}
+	return -1
+}
+
+// Set replaces the value that Get finds for a key of the object v, or adds the
+// key last. The value must not be nil.
+func (v *Value) Set(key string, value *Value) {
+	if i := v.find(key); i >= 0 {
+		v.members[i].Value = value
+		return
+	}
+	v.members = append(v.members, Member{Key: key, Value: value})
 	if v.index == nil {
 		v.reindex()
 	} else {
-		v.index[key] = value
+		v.index[key] = len(v.members) - 1
 	}
 }
 
 // Delete removes every member of the object v that has the key.
 func (v *Value) Delete(key string) {
 	v.members = slices.DeleteFunc(v.members, func(m Member) bool { return m.Key == key })
-	delete(v.index, key)
+	v.reindex()
 }
 
 func (v *Value) reindex() {
+	v.index = nil
 	if len(v.members) <= maxUnindexed {
 		return
 	}
-	v.index = make(map[string]*Value, len(v.members))
-	for _, m := range v.members {
-		v.index[m.Key] = m.Value
+	v.index = make(map[string]int, len(v.members))
+	for i, m := range v.members {
+		v.index[m.Key] = i
 	}
 }
 
