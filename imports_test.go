@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child"},
 	{"internal/secret", "internal/web", "internal/files", "internal/casefile"},
 	{"internal/console", "internal/store", "openrouter/internal"},
-	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/toolschema", "internal/jsonschema", "internal/completion"},
+	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/jsonschema", "internal/completion"},
 	{"internal/run"},
 	{"internal/environ", "internal/trust", "internal/mcptools", "internal/batch", "internal/replay"},
 	{"internal/provider", "internal/tools"},

@@ -27,7 +27,13 @@ func cutExponent(s string) (mantissa, exponent string) {
 	return s, "0"
 }
 
-// parseDecimal reads a number of a vetted document.
+// hasHugeExponent reports whether a JSON number is beyond what a decimal holds.
+func hasHugeExponent(s string) bool {
+	_, exponent := cutExponent(s)
+	return len(strings.TrimLeft(exponent, "+-0")) > maxDigits
+}
+
+// parseDecimal reads a JSON number that does not have a huge exponent.
 func parseDecimal(s string) decimal {
 	d := decimal{sign: 1}
 	if s[0] == '-' {
@@ -50,6 +56,22 @@ func isInteger(s string) bool { return parseDecimal(s).scale() >= 0 }
 // scale is the power of ten of the last digit.
 func (d decimal) scale() int64 { return d.point - int64(len(d.digits)) }
 
+// int64 converts a whole number that is not negative and has at most maxDigits digits.
+func (d decimal) int64() int64 {
+	n, _ := strconv.ParseInt("0"+d.digits+strings.Repeat("0", int(d.scale())), 10, 64)
+	return n
+}
+
+// appendTo appends d in a form that only equal numbers share.
+func (d decimal) appendTo(dst []byte) []byte {
+	if d.sign < 0 {
+		dst = append(dst, '-')
+	}
+	dst = append(dst, d.digits...)
+	dst = append(dst, 'e')
+	return strconv.AppendInt(dst, d.point, 10)
+}
+
 func (d decimal) compare(e decimal) int {
 	if d.sign != e.sign {
 		return cmp.Compare(d.sign, e.sign)
@@ -59,7 +81,6 @@ func (d decimal) compare(e decimal) int {
 
 // A divisor is the value of multipleOf: digits × 10^scale.
 type divisor struct {
-	at     index
 	digits *big.Int
 	scale  int64
 }
@@ -67,6 +88,12 @@ type divisor struct {
 // maxDivisorDigits bounds the work that divides does for each digit.
 const maxDivisorDigits = 100
 
+func newDivisor(d decimal) *divisor {
+	digits, _ := new(big.Int).SetString(d.digits, 10)
+	return &divisor{digits, d.scale()}
+}
+
+// divides reports whether d is a whole multiple of m.
 func (m *divisor) divides(d decimal) bool {
 	if d.sign == 0 {
 		return true
@@ -75,14 +102,19 @@ func (m *divisor) divides(d decimal) bool {
 	if zeros < 0 {
 		return false
 	}
-	// Zeros add only twos and fives, and m has fewer of either than it has bits.
+	// A trailing zero adds only the factors 2 and 5. As m has fewer of either
+	// than it has bits, more zeros than that cannot change the answer.
 	digits := d.digits + strings.Repeat("0", int(min(zeros, int64(m.digits.BitLen()))))
+
+	// This is long division, maxDigits digits at a time after a shorter first part.
 	var rest, part, quotient big.Int
-	for n := (len(digits)-1)%maxDigits + 1; digits != ""; digits, n = digits[n:], maxDigits {
+	for digits != "" {
+		n := (len(digits)-1)%maxDigits + 1
 		next, _ := strconv.ParseInt(digits[:n], 10, 64)
 		rest.Mul(&rest, part.SetInt64(1e18))
 		rest.Add(&rest, part.SetInt64(next))
 		quotient.QuoRem(&rest, m.digits, &rest)
+		digits = digits[n:]
 	}
 	return rest.Sign() == 0
 }

@@ -2,100 +2,110 @@ package jsonschema
 
 import (
 	"fmt"
-	"strconv"
+	"sort"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 const (
 	maxShown  = 60  // bytes of one scalar in a message
-	maxListed = 400 // bytes of a container, roughly
+	maxListed = 400 // bytes of a container or a list of names, roughly
 )
 
-// typeNames is in the order of the kinds' bits.
-var typeNames = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
-
-// String gives the kinds as prose: "a string or null".
-func (k kind) String() string {
-	var names []string
-	for i, article := range []string{"an ", "an ", "a ", "a ", "an ", "a ", ""} {
-		if k&(1<<i) != 0 {
-			names = append(names, article+typeNames[i])
-		}
-	}
-	return strings.Join(names, " or ")
-}
-
-// path says where v is, as in $.items[2].total.
-func (d *document) path(v index) string {
+// path says where v is within root, as in $.items[2].total. At each level it
+// enters the last child that starts no later in the text than v does.
+func path(root, v *jsonscan.Value) string {
 	path := "$"
-	for at := index(0); at < v; {
-		for i, child := range d.children(at) {
-			if d.kind(at) == array && v < d.after(child) {
-				path, at = fmt.Sprintf("%s[%d]", path, i), child
-				break
-			}
-			if d.kind(at) == object && v < d.after(child+1) {
-				path, at = path+d.selector(child), child+1
-				break
-			}
+	for at := root; at != v; {
+		if at.Kind() == jsonscan.Array {
+			items := at.Items()
+			i := sort.Search(len(items), func(i int) bool { return items[i].Offset() > v.Offset() }) - 1
+			path += fmt.Sprintf("[%d]", i)
+			at = items[i]
+		} else {
+			members := at.Members()
+			i := sort.Search(len(members), func(i int) bool { return members[i].Offset > v.Offset() }) - 1
+			path += selector(members[i].Key)
+			at = members[i].Value
 		}
 	}
 	return path
 }
 
-func (d *document) selector(key index) string {
-	name := d.text(key)
-	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '$' }
-	if name == "" || len(name) > maxShown || strings.ContainsFunc(name, odd) {
-		return "[" + quote(name) + "]"
+// selector returns the step of a path for a key: .total or ["unit price"].
+func selector(key string) string {
+	needsQuotes := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '$' }
+	if key == "" || len(key) > maxShown || strings.ContainsFunc(key, needsQuotes) {
+		return "[" + quote(key) + "]"
 	}
-	return "." + name
+	return "." + key
 }
 
-// describe names a value's kind and, for a scalar, its content.
-func (d *document) describe(v index) string {
-	switch d.kind(v) {
-	case object, array:
-		return d.kind(v).String()
-	case text:
-		return "the string " + d.show(v)
-	case number:
-		return "the number " + d.show(v)
+// describe names a value's type and, for a scalar, its content.
+func describe(v *jsonscan.Value) string {
+	switch v.Kind() {
+	case jsonscan.Object:
+		return "an object"
+	case jsonscan.Array:
+		return "an array"
+	case jsonscan.String:
+		return "the string " + show(v)
+	case jsonscan.Number:
+		return "the number " + show(v)
 	}
-	return d.show(v)
+	return v.Raw()
 }
 
 // show writes v as JSON, cut short if it is long.
-func (d *document) show(v index) string { return string(d.appendValue(nil, v)) }
+func show(v *jsonscan.Value) string { return string(appendShown(nil, v)) }
 
-func (d *document) appendValue(b []byte, v index) []byte {
-	brackets := "[]"
-	switch d.kind(v) {
-	case text:
-		return append(b, quote(d.text(v))...)
-	case number, boolean, null:
-		return append(b, clip(d.text(v))...)
-	case object:
-		brackets = "{}"
+func appendShown(b []byte, v *jsonscan.Value) []byte {
+	var brackets string
+	var count int
+	switch v.Kind() {
+	case jsonscan.Array:
+		brackets, count = "[]", len(v.Items())
+	case jsonscan.Object:
+		brackets, count = "{}", len(v.Members())
+	case jsonscan.String:
+		return append(b, quote(v.Text())...)
+	default:
+		return append(b, clip(v.Raw())...)
 	}
 	b = append(b, brackets[0])
-	for i, child := range d.children(v) {
+	for i := range count {
 		if i > 0 {
 			b = append(b, ", "...)
 		}
 		if len(b) > maxListed {
-			b = fmt.Appendf(b, "... %d more", d.size(v)-i)
+			b = fmt.Appendf(b, "... %d more", count-i)
 			break
 		}
-		if b = d.appendValue(b, child); d.kind(v) == object {
-			b = d.appendValue(append(b, ": "...), child+1)
+		if v.Kind() == jsonscan.Array {
+			b = appendShown(b, v.Items()[i])
+		} else {
+			m := v.Members()[i]
+			b = append(b, quote(m.Key)+": "...)
+			b = appendShown(b, m.Value)
 		}
 	}
 	return append(b, brackets[1])
+}
+
+// quoteAll lists one or more names, cut short if they are many.
+func quoteAll(names []string) string {
+	list := quote(names[0])
+	for _, name := range names[1:] {
+		if len(list) > maxListed {
+			return list + ", ..."
+		}
+		list += ", " + quote(name)
+	}
+	return list
 }
 
 func quote(s string) string { return string(jsonscan.AppendString(nil, clip(s))) }
@@ -111,17 +121,10 @@ func clip(s string) string {
 	return s[:n] + "..."
 }
 
-// counted gives n of what a value of kind k is measured in: "2 items".
-func counted(n int64, k kind) string {
-	one, many := " character", " characters"
-	switch k {
-	case array:
-		one, many = " item", " items"
-	case object:
-		one, many = " property", " properties"
+// suggest returns the end of a message that offers the name nearest to word, if any is near.
+func suggest(word string, names []string) string {
+	if near := typo.Nearest(clip(word), names); near != "" {
+		return fmt.Sprintf("; did you mean %q?", near)
 	}
-	if n == 1 {
-		return "1" + one
-	}
-	return strconv.FormatInt(n, 10) + many
+	return ""
 }

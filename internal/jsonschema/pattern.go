@@ -11,7 +11,8 @@ import (
 	"unicode/utf16"
 )
 
-// The contents of classes for JavaScript's \s and \S; Go's know only ASCII.
+// These are the contents of character classes that match as JavaScript's \s
+// and \S do. Go's \s knows only the spaces of ASCII.
 const (
 	spaces    = `\p{Z}\x{FEFF}\t-\r`
 	nonSpaces = `\x00-\x08\x0E-\x1F!-\x9F\xA1-\x{167F}\x{1681}-\x{1FFF}\x{200B}-\x{2027}\x{202A}-\x{202E}` +
@@ -38,7 +39,7 @@ func compilePattern(pattern string) (*regexp.Regexp, error) {
 	return nil, fmt.Errorf("cannot be matched by RE2: %s", why)
 }
 
-// translate rewrites the escapes that Go lacks or reads otherwise.
+// translate rewrites the escapes that Go lacks or gives another meaning.
 func translate(pattern string) string {
 	var b strings.Builder
 	inClass := false
@@ -56,7 +57,8 @@ func translate(pattern string) string {
 	return b.String()
 }
 
-// translateEscape returns Go's spelling of the escape in the first n bytes of s.
+// translateEscape returns Go's form of the escape that starts s, and how many
+// bytes of s the escape takes up.
 func translateEscape(s string, inClass bool) (out string, n int) {
 	if r, ok := codeUnit(s); ok {
 		low, _ := codeUnit(s[6:])

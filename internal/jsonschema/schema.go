@@ -1,116 +1,258 @@
 // Package jsonschema checks JSON against the part of JSON Schema 2020-12 that
-// people write for models, and words each mistake so that a model can mend it.
+// people write for models, and words each mistake so that a model can fix it.
+// It also rewrites the schemas of tools so that providers accept them: see [Mend].
 //
-// A keyword that the package does not check is an error, annotations aside,
-// so a schema never promises more than is checked. References stay within the
-// schema. Numbers are compared exactly. "format" is an annotation, and
-// "nullable": true admits null whatever stands beside it.
+// [Compile] refuses a keyword that the package does not check, annotations
+// aside, so a schema never promises more than is checked. References stay
+// within the schema. Numbers are compared exactly. "format" is an annotation,
+// and "nullable": true admits null whatever the other keywords say.
 package jsonschema
 
 import (
 	"bytes"
 	"errors"
-	"hash/maphash"
-	"regexp"
+	"fmt"
+	"io"
+	"slices"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 )
 
 // A Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
-	doc    *document
-	root   *rule
-	strict bool
+	root    *jsonscan.Value
+	nodes   []*node // the root, then its subschemas, each after the one that leads to it
+	byValue map[*jsonscan.Value]*node
 }
 
-// A rule is one schema or subschema. Its indexes are in the schema's
-// document, and 0 stands for an absent keyword.
-type rule struct {
-	at       index
-	never    bool // the schema false
-	shared   bool // the target of a $ref
-	nullable bool
-	types    kind
-	choices  []choice
-
-	bounds     []bound
-	multipleOf *divisor
-	limits     []limit
-	pattern    *regexp.Regexp
-	patternAt  index
-
-	prefixItems []*rule
-	items       *rule
-	uniqueItems bool
-
-	properties map[string]*rule
-	additional *rule
-	required   map[string]bool
-	requiredAt index
-
-	ref, not            *rule
-	allOf, anyOf, oneOf []*rule
-}
-
-// A choice is an enum or a const.
-type choice struct {
-	at     index
-	lead   string // what comes before the values in a message
-	values valueSet
-}
-
-// A bound is a minimum or a maximum of numbers.
-type bound struct {
-	at        index
-	value     decimal
-	side      int // how a number within the bound compares with value
-	exclusive bool
-	phrase    string
-}
-
-// A limit is the least or greatest size of one kind of value.
-type limit struct {
-	of   kind
-	size int64
-	most bool
+// A node is a schema or subschema, with what Compile has learnt about it.
+type node struct {
+	*jsonscan.Value
+	types      typeSet // empty if there is no "type"
+	nullable   bool
+	referenced bool   // a "$ref" points here
+	branches   bool   // a rule checks the value itself against other schemas
+	rules      []rule // the keywords that check something, in the order of the table
 }
 
 // Compile reads a schema. An error names the keyword at fault and its place.
 func Compile(schema []byte) (*Schema, error) {
-	doc, err := parse(bytes.TrimPrefix(schema, []byte("\uFEFF")), maphash.MakeSeed())
+	root, err := parse(bytes.TrimPrefix(schema, []byte("\uFEFF")))
 	if err != nil {
 		return nil, err
 	}
-	c := compiler{document: doc, byIndex: map[index]*rule{}, steps: map[index]map[string]index{}}
-	root := c.rule(0)
-	for i := 0; i < len(c.rules); i++ { // the list grows as subschemas turn up
-		if err := c.fill(c.rules[i]); err != nil {
+	s := &Schema{root: root, byValue: map[*jsonscan.Value]*node{}}
+	s.add(root)
+	for i := 0; i < len(s.nodes); i++ { // the list grows as subschemas are found
+		if err := s.compile(s.nodes[i]); err != nil {
+			return nil, fmt.Errorf("%s: %w", path(root, s.nodes[i].Value), err)
+		}
+	}
+	heights := map[*node]int{}
+	for _, n := range s.nodes {
+		if err := s.refuseCycles(n, 0, heights); err != nil {
 			return nil, err
 		}
 	}
-	if err := c.refuseCycles(); err != nil {
-		return nil, err
-	}
-	return &Schema{doc: doc, root: root, strict: c.strict()}, nil
+	return s, nil
 }
 
-// Validate checks that value is exactly one JSON value, without duplicate
-// keys, that fits the schema. The error is one line with the first mistakes.
-func (s *Schema) Validate(value []byte) error {
-	doc, err := parse(value, s.doc.seed)
-	if err != nil {
-		return err
+// add returns the node for a subschema. A new one is queued for compiling.
+func (s *Schema) add(schema *jsonscan.Value) *node {
+	n := s.byValue[schema]
+	if n == nil {
+		n = &node{Value: schema}
+		s.byValue[schema] = n
+		s.nodes = append(s.nodes, n)
 	}
-	c := checker{document: doc, schema: s.doc, reporting: true}
-	if c.check(s.root, 0).ok() {
+	return n
+}
+
+func (s *Schema) compile(n *node) error {
+	if !anySchema.admits(n.Value) {
+		return fmt.Errorf("a schema is an object or a boolean, not %s", describe(n.Value))
+	}
+	for _, m := range n.Members() {
+		if strings.HasPrefix(m.Key, "x-") {
+			continue
+		}
+		if err := s.compileKeyword(n, m.Key, m.Value); err != nil {
+			return fmt.Errorf("keyword %s %w", quote(m.Key), err)
+		}
+	}
+	slices.SortStableFunc(n.rules, func(a, b rule) int { return a.order - b.order })
+	return nil
+}
+
+// compileKeyword adds one keyword to n. The text of an error continues a
+// sentence that starts with the keyword's name.
+func (s *Schema) compileKeyword(n *node, name string, arg *jsonscan.Value) error {
+	row := slices.IndexFunc(keywords, func(k keyword) bool { return slices.Contains(k.names, name) })
+	switch {
+	case row < 0:
+		return fmt.Errorf("is not checked by grsc%s", suggest(name, keywordNames()))
+	case name == "items" && arg.Kind() == jsonscan.Array:
+		return fmt.Errorf("takes one schema; for a schema per position use %q", "prefixItems")
+	case name == "$id" && n.Value != s.root:
+		return fmt.Errorf("is allowed only at the root; refer to a subschema as in %q", "#/$defs/name")
+	case !keywords[row].takes.admits(arg):
+		return takesError(keywords[row].takes.String(), arg)
+	case shapeOf(name) == schemaList && len(arg.Items()) == 0:
+		return errEmptyList
+	}
+	r := rule{keyword: &keywords[row], order: row, name: name, arg: arg, owner: n}
+	for _, sub := range subschemas(name, arg) {
+		r.subschemas = append(r.subschemas, s.add(sub))
+	}
+	if r.prepare != nil {
+		if err := r.prepare(s, &r); err != nil {
+			return err
+		}
+	}
+	if r.check != nil {
+		n.rules = append(n.rules, r)
+		n.branches = n.branches || r.inPlace
+	}
+	return nil
+}
+
+// refuseCycles follows the chains of schemas that apply to one and the same
+// value, starting at n. It refuses a chain that loops, as validation would never
+// end, and one so long that it would need a deep stack. Heights holds the
+// length of the longest chain from each node that has been visited.
+func (s *Schema) refuseCycles(n *node, depth int, heights map[*node]int) error {
+	const visiting = -1
+	switch height := heights[n]; {
+	case height == visiting:
+		return fmt.Errorf(`%s: keyword "$ref" leads back here without entering a property or an item`, path(s.root, n.Value))
+	case depth+height > jsonscan.MaxDepth:
+		return fmt.Errorf(`%s: keyword "$ref" chains schemas more than %d deep`, path(s.root, n.Value), jsonscan.MaxDepth)
+	case height > 0:
 		return nil
 	}
-	if len(c.mistakes) > maxMistakes {
-		c.mistakes[maxMistakes] = "and more"
+	heights[n] = visiting
+	below := 0
+	for _, r := range n.rules {
+		if !r.inPlace {
+			continue
+		}
+		for _, next := range r.subschemas {
+			if err := s.refuseCycles(next, depth+1, heights); err != nil {
+				return err
+			}
+			below = max(below, heights[next])
+		}
 	}
-	return errors.New(strings.Join(c.mistakes, "; "))
+	heights[n] = below + 1
+	return nil
+}
+
+// parse reads a schema or a value to be validated.
+func parse(data []byte) (*jsonscan.Value, error) {
+	root, err := jsonscan.Parse(data)
+	data = bytes.TrimSpace(data)
+	switch {
+	case len(data) == 0:
+		return nil, errors.New("not valid JSON: the text is empty")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		tail := data[max(0, len(data)-maxShown):]
+		return nil, fmt.Errorf("not valid JSON: the text stops short after %q", bytes.ToValidUTF8(tail, nil))
+	case err != nil:
+		return nil, fmt.Errorf("not valid JSON: %w", err)
+	}
+	return root, vet(root, root)
+}
+
+// vet refuses JSON that is valid but cannot be checked: an object with a
+// duplicate key, or a number whose exponent does not fit in a decimal.
+func vet(root, v *jsonscan.Value) error {
+	if v.Kind() == jsonscan.Number && hasHugeExponent(v.Raw()) {
+		return fmt.Errorf("%s: the exponent has more than %d digits", path(root, v), maxDigits)
+	}
+	if key, found := duplicateKey(v); found {
+		return fmt.Errorf("%s: duplicate key %s", path(root, v), quote(key))
+	}
+	for _, m := range v.Members() {
+		if err := vet(root, m.Value); err != nil {
+			return err
+		}
+	}
+	for _, item := range v.Items() {
+		if err := vet(root, item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// duplicateKey returns the first key of v that repeats an earlier one.
+func duplicateKey(v *jsonscan.Value) (key string, found bool) {
+	overridden := map[string]bool{} // only the keys that come again, to keep it small
+	for _, m := range v.Members() {
+		if overridden[m.Key] {
+			return m.Key, true
+		}
+		if v.Get(m.Key) != m.Value {
+			overridden[m.Key] = true
+		}
+	}
+	return "", false
 }
 
 // Strict reports whether OpenAI's strict mode takes the schema: the root is an
 // object, every object is closed and requires all its properties, and no
 // keyword is one that the mode refuses. In doubt the answer is no.
-func (s *Schema) Strict() bool { return s.strict }
+func (s *Schema) Strict() bool {
+	if s.nodes[0].types != object || s.root.Get("anyOf") != nil {
+		return false
+	}
+	// The only boolean schema that the mode takes is "additionalProperties": false.
+	isAdditional := map[*jsonscan.Value]bool{}
+	for _, n := range s.nodes {
+		isAdditional[n.Get("additionalProperties")] = true
+		closesObject := isAdditional[n.Value] && isFalse(n.Value) && !n.referenced
+		if !closesObject && !n.isStrict() {
+			return false
+		}
+	}
+	return true
+}
+
+var strictFormats = []string{"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
+
+// isStrict reports whether strict mode takes n, leaving its subschemas aside.
+func (n *node) isStrict() bool {
+	hasRef := n.Get("$ref") != nil
+	describesObject := n.types&object != 0 || n.Get("properties") != nil
+	switch {
+	case n.types == 0 && !hasRef && n.Get("anyOf") == nil,
+		hasRef && len(n.Members()) > 1,
+		n.types&array != 0 && n.Get("items") == nil,
+		describesObject && !n.isClosed():
+		return false
+	}
+	for _, m := range n.Members() {
+		switch m.Key {
+		case "allOf", "oneOf", "not", "nullable", "prefixItems", "uniqueItems", "minProperties", "maxProperties":
+			return false
+		case "format":
+			if !slices.Contains(strictFormats, m.Value.Text()) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// isClosed reports whether n admits exactly the properties that it lists.
+func (n *node) isClosed() bool {
+	properties := n.Get("properties")
+	required := distinct(stringsIn(n.Get("required")))
+	for _, name := range required {
+		if properties.Get(name) == nil {
+			return false
+		}
+	}
+	return properties != nil && len(required) == len(properties.Members()) && isFalse(n.Get("additionalProperties"))
+}

@@ -32,6 +32,18 @@ const (
 		{"properties":{"is":{"const":"box"}},"type":"object","required":["w","h"]}]}`
 )
 
+// ones starts an array that is long enough to be compared by its digest.
+var ones = strings.Repeat("1,", maxFormLen)
+
+// numbered returns an object of 100 members.
+func numbered(format string) string {
+	members := make([]string, 100)
+	for i := range members {
+		members[i] = fmt.Sprintf(format, i)
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
 var validations = []struct{ schema, value, want string }{
 	{`true`, " [1] \n", ""},
 	{"\uFEFF{}", `1`, ""},
@@ -65,6 +77,11 @@ var validations = []struct{ schema, value, want string }{
 	{`{"enum":["a",1]}`, `"1"`, `$: expected one of ["a", 1], got "1"`},
 	{`{"const":{"a":[1],"b":2}}`, `{"b":2.0,"a":[10e-1]}`, ""},
 	{`{"uniqueItems":true}`, `[1,"1",true,"true",[1,2],[2,1],{},[],1.0]`, `$[8]: repeats $[0], but items must be unique`},
+	{`{"uniqueItems":true}`, `[[` + ones + `2],[` + ones + `3],[ ` + ones + `2.0 ]]`, `$[2]: repeats $[0], but items must be unique`},
+	{`{"allOf":[{"const":[` + ones + `2]},{"enum":[[` + ones + `2.0]]}]}`, `[` + ones + `2]`, ""},
+	{`{}`, `{"a":1,"b":1,"b":1,"a":1}`, `$: duplicate key "b"`},
+	{`{"properties":` + numbered(`"p%d":{"type":"null"}`) + `}`, numbered(`"p%d":null`), ""},
+	{`{"properties":` + numbered(`"p%d":{"type":"null"}`) + `}`, `{"p99":1}`, `$.p99: expected null, got the number 1`},
 	{`{"prefixItems":[{"type":"string"}],"items":{"type":"null"}}`, `["a",[]]`, `$[1]: expected null, got an array`},
 	{`{"type":"string","enum":["a"],"nullable":true,"x-note":1}`, `null`, ""},
 	{shapes, `{"is":"box"}`, `$: missing "w", "h" (in the nearest of 3 alternatives)`},

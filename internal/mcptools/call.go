@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/jsonschema"
 	"github.com/aldrinleal/garrascript/internal/run"
-	"github.com/aldrinleal/garrascript/internal/toolschema"
 	"github.com/aldrinleal/garrascript/mcp"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -16,7 +16,7 @@ import (
 // adapt makes a run's tool of the server's.
 func (s *server) adapt(name string, tool mcp.Tool) run.Tool {
 	return run.Tool{
-		Tool:     chat.Tool{Name: name, Description: tool.Description, Schema: toolschema.Mend(tool.InputSchema)},
+		Tool:     chat.Tool{Name: name, Description: tool.Description, Schema: jsonschema.Mend(tool.InputSchema)},
 		ReadOnly: tool.ReadOnly,
 		Call: func(ctx context.Context, arguments string) (run.Result, error) {
 			if err := run.CheckObject(arguments); err != nil {

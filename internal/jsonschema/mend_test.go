@@ -1,4 +1,4 @@
-package toolschema
+package jsonschema
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ func property(schema string) string { return `{"type":"object","properties":{"p"
 
 const data = `{"z":1.0e0,"$schema":"s","type":"array","pattern":"x","n":12345678901234567890}`
 
-var tests = []struct{ name, in, want string }{
+var mendings = []struct{ name, in, want string }{
 	{"nothing", ``, anyObject},
 	{"null", `null`, anyObject},
 	{"boolean", `true`, anyObject},
@@ -47,7 +47,7 @@ var tests = []struct{ name, in, want string }{
 }
 
 func TestMend(t *testing.T) {
-	for _, test := range tests {
+	for _, test := range mendings {
 		if test.want == "" {
 			test.want = test.in
 		}
@@ -57,8 +57,8 @@ func TestMend(t *testing.T) {
 	}
 }
 
-// check tests what holds for any input.
-func check(t *testing.T, in string) {
+// checkMend tests what holds for any input.
+func checkMend(t *testing.T, in string) {
 	got := Mend([]byte(in))
 	var root map[string]json.RawMessage
 	if err := json.Unmarshal(got, &root); err != nil || string(root["type"]) != `"object"` || !bytes.HasPrefix(root["properties"], []byte("{")) {
@@ -93,15 +93,15 @@ func randomSchema(r *rand.Rand, depth int) string {
 func TestMendRandomSchemas(t *testing.T) {
 	r := rand.New(rand.NewSource(1))
 	for range 3000 {
-		check(t, randomSchema(r, 6))
+		checkMend(t, randomSchema(r, 6))
 	}
 }
 
 func FuzzMend(f *testing.F) {
-	for _, test := range tests {
+	for _, test := range mendings {
 		f.Add(test.in)
 	}
-	f.Fuzz(check)
+	f.Fuzz(checkMend)
 }
 
 func BenchmarkMend(b *testing.B) {
