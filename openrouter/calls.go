@@ -120,7 +120,8 @@ func (cs *callSet) callFor(f *fragment) *call {
 	}
 	// Some servers give two calls of one tool the same index and id. The second
 	// shows when the name and new arguments follow arguments that are complete.
-	namedAgain := c.nesting.closed() && (f.name != "" || c.nameRepeated)
+	named := f.name != "" || c.nameRepeated
+	namedAgain := named && c.nesting.closed()
 	suppliesID := c.id == "" && f.id != ""
 	suppliesName := c.name == "" && f.name != ""
 	switch {
