@@ -13,31 +13,35 @@ import (
 const MaxFindings = 100
 
 // Check returns what would fail in the script's text and what is probably a
-// slip, in no order. Settings are the caller's to check; env is as in [Input].
+// mistake, in no order. It does not check settings, which the caller interprets.
+// env is as in [Input], and may be nil.
 func (s *Script) Check(env func(name string) (string, error)) []*Error {
 	c := checker{Script: s, used: make(map[string]bool)}
 	c.checkShebang()
-	if s.isLLM { // its placeholders define its names, and it has no tools
-		return c.found
+	if s.usage == nil {
+		return c.found // a .llm template has no tools, and no names but its placeholders
 	}
-	c.keys = s.keysByName()
+	c.keys = s.scope().keys
 	c.names = append(slices.Sorted(maps.Keys(c.keys)), stdinKey)
-	for _, t := range []template{s.messages.system, s.messages.user} {
-		c.checkSlots(t, env)
-		c.checkBraces(t)
-		if !s.plain && !s.hasSetting("predicate") && !s.AsksFor("exit") {
-			c.checkWording(t)
-		}
+	c.checkParams()
+	if env != nil {
+		c.checkVariables(env)
 	}
-	if !s.defaultUsage && !s.appendsArgs && !s.messages.has(argumentsSlot) {
+	c.checkUnknownNames()
+	if !s.plain && !s.hasSetting("predicate") && !s.AsksFor("exit") {
+		c.checkExitWording(s.messages.system.written)
+		c.checkExitWording(s.messages.user.written)
+	}
+	if !s.defaultUsage && !s.appendsArgs && !s.messages.has(argumentsNode) {
 		c.checkUnused()
 	}
 	return c.found
 }
 
+// A checker holds the state of one call to Check.
 type checker struct {
 	*Script
-	keys  map[string][]string // as in a compiler
+	keys  map[string][]string // the parameters that each name could mean
 	names []string            // all that a placeholder may name
 	used  map[string]bool     // the keys that placeholders name, or are meant to
 	found []*Error
@@ -45,9 +49,9 @@ type checker struct {
 
 func (c *checker) full() bool { return len(c.found) >= MaxFindings }
 
-func (c *checker) report(e excerpt, i int, format string, args ...any) {
+func (c *checker) report(finding *Error) {
 	if !c.full() {
-		c.found = append(c.found, c.src.errorf(c.src.locate(e, i), format, args...))
+		c.found = append(c.found, finding)
 	}
 }
 
@@ -56,75 +60,73 @@ func (c *checker) checkShebang() {
 		return
 	}
 	at := strings.Index(c.src.text, "#!")
-	if strings.HasPrefix(c.saved, "\uFEFF") {
-		c.report(excerpt{}, 0, "a byte order mark hides the shebang; save the file as UTF-8 without BOM")
+	if strings.HasPrefix(c.rawText, byteOrderMark) {
+		c.report(c.src.errorf(0, "a byte order mark hides the shebang; save the file as UTF-8 without BOM"))
 	}
 	if at > 0 {
-		c.report(excerpt{}, at, "a shebang works only at the very start of the file; remove the blanks before it")
+		c.report(c.src.errorf(at, "a shebang works only at the very start of the file; remove the blanks before it"))
 	}
-	_, line, _ := strings.Cut(c.saved, "#!")
+	_, line, _ := strings.Cut(c.rawText, "#!")
 	if end := strings.IndexAny(line, "\r\n"); end >= 0 && line[end] == '\r' {
-		c.report(excerpt{}, at+len("#!")+end, "the shebang ends in a carriage return; save the file with LF line ends")
+		c.report(c.src.errorf(at+len("#!")+end, "the shebang ends in a carriage return; save the file with LF line ends"))
 	}
 }
 
-func (c *checker) checkSlots(t template, env func(string) (string, error)) {
-	isPathless := make(map[string]bool)
-	for _, p := range c.usage.Params() {
-		isPathless[p.Key] = p.Kind == docopt.Flag || p.Kind == docopt.Count
+// checkParams notes the parameters that placeholders use, and reports a
+// {{file.x}} whose parameter takes no value.
+func (c *checker) checkParams() {
+	takesNoValue := make(map[string]bool)
+	for _, p := range c.params {
+		takesNoValue[p.Key] = p.Kind == docopt.Flag || p.Kind == docopt.Count
 	}
-	for _, s := range t.slots {
-		switch s.kind {
-		case paramSlot, fileSlot:
-			c.used[s.text] = true
-			if s.kind == fileSlot && isPathless[s.text] {
-				c.report(t.excerpt, int(s.at), "%s takes no value, so it cannot name a file", s.text)
-			}
-		case envSlot:
-			if _, err := env(s.text); err != nil && !c.full() {
-				c.found = append(c.found, c.src.envError(t, s, err))
-			}
+	for n := range c.messages.placeholders(paramNode, fileNode) {
+		c.used[n.text] = true
+		if n.kind == fileNode && takesNoValue[n.text] && !c.full() {
+			c.report(n.errorf("%s takes no value, so it cannot name a file", n.text))
 		}
 	}
 }
 
-// checkBraces looks at what is written as a placeholder, but stays as it is.
-func (c *checker) checkBraces(t template) {
-	filled := make(map[int]bool)
-	for _, s := range t.slots {
-		if s.kind != literalSlot {
-			filled[int(s.at)] = true
+// checkVariables reports the variables that env refuses.
+func (c *checker) checkVariables(env func(string) (string, error)) {
+	for n := range c.messages.placeholders(envNode) {
+		if c.full() {
+			return
 		}
-	}
-	for i := range len(t.text) {
-		inner, ok := cutBraces(t.text[i:])
-		name := strings.Trim(inner, blanks)
-		if !ok || filled[i] || c.full() || !isNameLike(name) || isGitHubExpression(t.text[:i], inner) {
-			continue
-		}
-		meant := c.meaning(name)
-		// Other tools' templates have such names as inputs, INPUT and file.name.
-		if c.plain && (len(name) > len(meant) || name != strings.ToLower(name) || !isIdentifier(meant)) {
-			continue
-		}
-		if meant == "" {
-			c.report(t.excerpt, i, "{{%s}} names nothing, so it is sent as written", name)
-		} else {
-			c.report(t.excerpt, i, "{{%s}} names nothing; did you mean {{%s}}?", name, meant)
+		if _, err := env(n.text); err != nil {
+			c.report(n.variableError(err))
 		}
 	}
 }
 
-func isNameLike(name string) bool {
-	return strings.IndexFunc(strings.TrimLeft(name, "<-"), isWordRune) == 0 && strings.Trim(name, "0123456789") != "" &&
-		!strings.ContainsFunc(name, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune("<>-.:", r) })
+// checkUnknownNames reports what is written as a placeholder, but names nothing.
+func (c *checker) checkUnknownNames() {
+	for n := range c.messages.placeholders(unknownNode) {
+		if c.full() {
+			return
+		}
+		name, _, _ := cutBraces(n.text)
+		meant := c.suggest(name)
+		// A plain skill may hold another tool's template, with such names as
+		// inputs, INPUT and file.name.
+		mayBeForeign := len(name) > len(meant) || name != strings.ToLower(name) || !isIdentifier(meant)
+		switch {
+		case c.plain && mayBeForeign:
+		case meant == "":
+			c.report(n.errorf("{{%s}} names nothing, so it is sent as written", name))
+		default:
+			c.report(n.errorf("{{%s}} names nothing; did you mean {{%s}}?", name, meant))
+		}
+	}
 }
 
-// meaning returns the placeholder that name is close to, if any.
-func (c *checker) meaning(name string) string {
+// suggest returns the placeholder that name is close to, or "". It counts the
+// suggested parameter as used, so that one typo makes only one finding.
+func (c *checker) suggest(name string) string {
 	prefix := ""
 	if i := strings.IndexAny(name, ".:"); i >= 0 {
-		switch rest := name[i+1:]; typo.Nearest(name[:i], []string{"env", "file"}) {
+		rest := name[i+1:]
+		switch typo.Nearest(name[:i], []string{"env", "file"}) {
 		case "env":
 			if isIdentifier(rest) {
 				return "env." + rest
@@ -138,51 +140,128 @@ func (c *checker) meaning(name string) string {
 		return nearest
 	}
 	for _, key := range c.keys[nearest] {
-		c.used[key] = true // one slip makes one finding
+		c.used[key] = true
 	}
 	return prefix + nearest
 }
 
-// checkWording reports the first mention of an exit status.
-func (c *checker) checkWording(t template) {
+// checkExitWording reports the first mention of an exit status in a message.
+func (c *checker) checkExitWording(message passage) {
 	const word = "exit"
-	for i := range len(t.text) - len(word) {
-		if !strings.EqualFold(t.text[i:i+len(word)], word) || endsInWord(t.text[:i]) {
+	text := message.text
+	for i := range len(text) - len(word) {
+		if !strings.EqualFold(text[i:i+len(word)], word) {
 			continue
 		}
-		after := t.text[i+len(word):]
-		next := strings.TrimLeft(after, wordGap)
-		next = strings.ToLower(next[:min(len(next), len("non-zero."))])
-		isStatus := func(w string) bool { return firstWordIs(next, w) }
-		if !startsInWord(after) && (strings.IndexAny(next, "0123456789") == 0 || slices.ContainsFunc([]string{"code", "status", "zero", "nonzero", "non-zero"}, isStatus)) {
-			c.report(t.excerpt, i, `this speaks of an exit status, but an answer in prose would end with 0; set predicate to true or false`)
+		before, after := text[:i], text[i+len(word):]
+		if !endsInWord(before) && !startsInWord(after) && startsWithStatus(after) {
+			c.report(message.errorAt(i, "this speaks of an exit status, but an answer in prose would end with 0; set predicate to true or false"))
 			return
 		}
 	}
 }
 
-// checkUnused passes over commands, which may be there only to be read.
+// startsWithStatus reports whether text, which follows the word "exit", goes on
+// with a number or with a word for a status.
+func startsWithStatus(text string) bool {
+	const longest = len("non-zero.") // with the character that ends the word
+	text = strings.TrimLeft(text, wordGap)
+	text = strings.ToLower(text[:min(len(text), longest)])
+	comesFirst := func(word string) bool { return firstWordIs(text, word) }
+	return startsWithAny(text, digits) || slices.ContainsFunc([]string{"code", "status", "zero", "nonzero", "non-zero"}, comesFirst)
+}
+
+// checkUnused reports the arguments and options that no placeholder uses. It
+// skips commands, which may be there only to make a command line read well.
 func (c *checker) checkUnused() {
 	for _, p := range c.usage.Inputs() {
 		if c.used[p.Key] || p.Role == docopt.Command || c.full() {
 			continue
 		}
-		e := c.usageText
-		i := indexKey(e.text, p.Key, max(strings.Index(e.text, c.Synopsis), 0))
-		if i < 0 { // it is described above the usage
-			e, i = excerpt{}, max(indexKey(c.src.text, p.Key, 0), 0)
-		}
-		c.report(e, i, "no placeholder uses %s, so the model never sees it", p.Key)
+		c.report(c.src.errorf(c.locateParam(p.Key), "no placeholder uses %s, so the model never sees it", p.Key))
 	}
 }
 
-// indexKey returns where key first stands whole in text, at or after from, or -1.
+// locateParam returns the offset in the file at which a parameter is declared.
+func (c *checker) locateParam(key string) int {
+	usage := passage{c.usageText, c.src}
+	patternsStart := max(strings.Index(usage.text, c.Synopsis), 0)
+	if i := indexKey(usage.text, key, patternsStart); i >= 0 {
+		return usage.locate(i)
+	}
+	// It is an option that is described above the usage.
+	return max(indexKey(c.src.text, key, 0), 0)
+}
+
+// indexKey returns the first index, at or after from, where key stands in text
+// and is neither part of a longer name nor an option's value. It returns -1 if
+// there is none.
 func indexKey(text, key string, from int) int {
 	for i := from; i < len(text); i++ {
 		after, ok := strings.CutPrefix(text[i:], key)
-		if ok && !endsInWord(text[:i]) && !startsInWord(after) && !strings.HasPrefix(after, "-") && !strings.ContainsAny(text[max(i-1, 0):i], "-=") {
+		if !ok {
+			continue
+		}
+		before := text[:i]
+		joinsBefore := endsInWord(before) || strings.HasSuffix(before, "-") || strings.HasSuffix(before, "=")
+		joinsAfter := startsInWord(after) || strings.HasPrefix(after, "-")
+		if !joinsBefore && !joinsAfter {
 			return i
 		}
 	}
 	return -1
 }
+
+// AsksFor reports whether the script's own text tells the model to use the
+// named tool: "call exit", "the `write` tool", and for exit also "exit with".
+// A skill that was not written for grsc means something else by such words.
+func (s *Script) AsksFor(tool string) bool {
+	if s.plain || s.NoTools {
+		return false
+	}
+	return asksFor(s.Help, tool) || asksFor(s.messages.system.written.text, tool) || asksFor(s.messages.user.written.text, tool)
+}
+
+// asksFor looks at the words on either side of each mention of tool.
+func asksFor(text, tool string) bool {
+	text = strings.ToLower(text)
+	for at := 0; ; at += len(tool) {
+		i := strings.Index(text[at:], tool)
+		if i < 0 {
+			return false
+		}
+		at += i
+		before, after := text[:at], text[at+len(tool):]
+		if endsInWord(before) || startsInWord(after) {
+			continue
+		}
+		before, _ = cutLastWord(before, "the")
+		_, followsCall := cutLastWord(before, "call")
+		isExitWith := tool == "exit" && firstWordIs(after, "with")
+		if followsCall || isExitWith || firstWordIs(after, "tool") {
+			return true
+		}
+	}
+}
+
+// wordGap is what may stand between the words of a phrase in Markdown.
+const wordGap = " \t\n`*\"'“”‘’"
+
+// cutLastWord returns text without word, if that is its last word.
+func cutLastWord(text, word string) (string, bool) {
+	if rest, ok := strings.CutSuffix(strings.TrimRight(text, wordGap), word); ok && !endsInWord(rest) {
+		return rest, true
+	}
+	return text, false
+}
+
+func firstWordIs(text, word string) bool {
+	rest, ok := strings.CutPrefix(strings.TrimLeft(text, wordGap), word)
+	return ok && !startsInWord(rest)
+}
+
+// startsInWord reports whether text would continue a word that comes before it.
+// Only ASCII does, because Chinese puts no space after an English word.
+func startsInWord(text string) bool { return text != "" && isASCIIWordRune(rune(text[0])) }
+
+func endsInWord(text string) bool { return text != "" && startsInWord(text[len(text)-1:]) }

@@ -15,9 +15,8 @@ func (s *Script) readClassic(e excerpt) *Error {
 	s.Name = s.defaultName()
 	e = e.from(strings.Index(e.text, docQuotes))
 	rest := e.from(len(docQuotes))
-	end := strings.Index(rest.text, docQuotes)
-	// Quotes below a separator belong to a message, unless they stand alone.
-	if header, _, found := cutHeader(rest); end < 0 || found && end > len(header.text) && !closesDocstring(rest.from(end)) {
+	end := findDocstringEnd(rest)
+	if end < 0 {
 		return s.src.errorf(e.offset, "docstring is never closed").hint(`add """ above the first --- line`)
 	}
 	doc := rest.to(end).trimBlankLines()
@@ -40,40 +39,55 @@ func (s *Script) readClassic(e excerpt) *Error {
 	if !found {
 		system, user = excerpt{}, body
 	}
-	// Those who know front matter put settings between two separators.
+	// Someone who is used to front matter may put settings between two
+	// separators, where they would be sent as the system message.
 	const longestSettings = 4096
 	if s.Settings == nil && len(system.text) < longestSettings {
-		node, _ := yamlfm.Parse(system.text)
-		s.Strays = field{node, system, s.src}.settings()
+		root, _ := yamlfm.Parse(system.text)
+		s.Strays = field{root, passage{system, s.src}}.settings()
 	}
 	var err *Error
-	s.messages, err = s.compiler().messages(system, user)
+	s.messages, err = s.scope().parseMessages(system, user)
 	return err
 }
 
-// closesDocstring reports whether only settings lie between the quotes at the
-// start of e and a separator.
-func closesDocstring(e excerpt) bool {
-	header, _, found := cutHeader(e.from(len(docQuotes)))
-	node, err := yamlfm.Parse(header.text)
-	return found && err == nil && (node.Kind == yamlfm.Null || node.Kind == yamlfm.Mapping)
+// findDocstringEnd returns the index in e of the quotes that close a docstring,
+// or -1. Quotes below a separator may belong to a message instead, so they
+// count only if nothing but settings lies between them and another separator.
+func findDocstringEnd(e excerpt) int {
+	end := strings.Index(e.text, docQuotes)
+	above, _, _ := cutHeader(e)
+	if end <= len(above.text) {
+		return end
+	}
+	between, _, found := cutHeader(e.from(end + len(docQuotes)))
+	root, err := yamlfm.Parse(between.text)
+	if !found || err != nil {
+		return -1
+	}
+	if root.Kind != yamlfm.Null && root.Kind != yamlfm.Mapping {
+		return -1
+	}
+	return end
 }
 
+// readHeader reads the settings between the docstring and the first separator.
 func (s *Script) readHeader(header excerpt) *Error {
 	const hint = "only settings, as key: value, go above the first --- line"
-	node, err := yamlfm.Parse(header.text)
+	in := passage{header, s.src}
+	root, err := yamlfm.Parse(header.text)
 	if err != nil {
-		return s.src.yamlError(header, err).hint(hint)
+		return in.yamlError(err).hint(hint)
 	}
-	settings := field{node, header, s.src}
-	if !settings.absent() && node.Kind != yamlfm.Mapping {
-		return settings.errorf("expected settings, found %v", node.Kind).hint(hint)
+	settings := field{root, in}
+	if !settings.absent() && root.Kind != yamlfm.Mapping {
+		return settings.errorf("expected settings, found %v", root.Kind).hint(hint)
 	}
 	return s.readSettings(settings)
 }
 
-// readUsage parses doc, which is written with perhaps a heading before it and
-// more text after.
+// readUsage parses the docopt text doc. The part of it that stands in the file is
+// written; a caller may have put a heading before that part, and more text after it.
 func (s *Script) readUsage(written excerpt, doc string) *Error {
 	usage, err := docopt.Parse(doc)
 	var syntax *docopt.SyntaxError
@@ -82,10 +96,13 @@ func (s *Script) readUsage(written excerpt, doc string) *Error {
 		return s.src.errorf(written.offset, "docstring has no usage section").hint("add a line such as: Usage: " + s.Name + " <topic>")
 	case errors.As(err, &syntax):
 		at := max(syntax.Offset-strings.Index(doc, written.text), 0)
-		return s.src.errorf(s.src.locate(written, at), "%s", syntax.Msg)
+		return passage{written, s.src}.errorAt(at, "%s", syntax.Msg)
 	case err != nil:
 		return s.src.errorf(written.offset, "%v", err)
 	}
-	s.usage, s.usageText, s.Synopsis = usage, written, strings.TrimSpace(usage.Section())
+	s.usage, s.usageText = usage, written
+	s.params = usage.Params()
+	s.reader = usageReader{s}
+	s.Synopsis = strings.TrimSpace(usage.Section())
 	return nil
 }

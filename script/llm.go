@@ -1,24 +1,28 @@
 package script
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 	"time"
 
+	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
 const llmExtension = ".llm"
 
-// readLLM reads a Viat prompt template: # lines, and one user message.
+// readLLM reads a Viat prompt template. Its lines that start with # are
+// directives or comments, and all the others make up one user message.
 func (s *Script) readLLM(e excerpt) *Error {
-	s.Name, s.NoTools = s.defaultName(), true
+	s.Name = s.defaultName()
+	s.NoTools = true
 	var prompt, description strings.Builder
 	at := e.offset
 	for line := range strings.Lines(e.text) {
 		text := strings.TrimSpace(line)
-		if strings.HasPrefix(text, "#") {
-			comment := strings.TrimSpace(text[len("#"):])
+		if comment, ok := strings.CutPrefix(text, "#"); ok {
+			comment = strings.TrimSpace(comment)
 			isDirective, err := s.readDirective(comment, at+strings.IndexByte(line, '#'))
 			if err != nil {
 				return err
@@ -38,29 +42,32 @@ func (s *Script) readLLM(e excerpt) *Error {
 		return s.src.errorf(e.offset, "the template has no # @resource line").hint("name its provider, as in: # @resource openrouter")
 	}
 	s.Description = strings.TrimSpace(description.String())
-	s.messages.user, s.llmNames = compileLLM(strings.TrimSpace(prompt.String()))
-	s.Synopsis = "Usage: " + s.Name
-	if len(s.llmNames) > 0 {
-		s.Synopsis += " --" + strings.Join(s.llmNames, "=<value> --") + "=<value>"
-	}
-	s.Help = strings.TrimSpace(s.Description + "\n\n" + s.Synopsis)
-	return nil
+
+	// With its comments gone the message is no excerpt of the file, so its
+	// placeholders have no true position. None of them can be in error.
+	message := excerpt{text: strings.TrimSpace(prompt.String())}
+	var err *Error
+	s.messages.user, err = parseTemplate(&passage{message, s.src}, readLLMPlaceholder)
+	s.declareLLMOptions()
+	return err
 }
 
 // readDirective adds the setting, if any, that the comment at offset states.
-func (s *Script) readDirective(comment string, offset int) (bool, *Error) {
+func (s *Script) readDirective(comment string, offset int) (isDirective bool, err *Error) {
 	end := strings.IndexAny(comment+" ", blanks+":")
-	word, value := strings.ToLower(comment[:end]), strings.TrimSpace(comment[end:])
-	value, hasColon := strings.CutPrefix(value, ":")
+	word := strings.ToLower(comment[:end])
+	value, hasColon := strings.CutPrefix(strings.TrimSpace(comment[end:]), ":")
 	value = strings.TrimSpace(value)
 	var key string
 	switch {
 	case word == "@resource":
-		if key = "provider"; len(strings.Fields(value)) != 1 {
+		key = "provider"
+		if len(strings.Fields(value)) != 1 {
 			return false, s.src.errorf(offset, "@resource takes one name, that of a provider")
 		}
 	case word == "timeout" && hasColon:
-		if key = "timeout"; !isSeconds(value) {
+		key = "timeout"
+		if !isSeconds(value) {
 			return false, s.src.errorf(offset, "timeout takes a number of seconds above 0, not %.60q", value)
 		}
 	default:
@@ -69,37 +76,135 @@ func (s *Script) readDirective(comment string, offset int) (bool, *Error) {
 	if s.hasSetting(key) {
 		return false, s.src.errorf(offset, "%s is given twice", word)
 	}
-	node := &yamlfm.Node{Kind: yamlfm.String, Offset: offset, Text: value}
-	s.Settings = append(s.Settings, Setting{key, node, field{src: s.src}, offset})
+	scalar := &yamlfm.Node{Kind: yamlfm.String, Offset: offset, Text: value}
+	s.Settings = append(s.Settings, Setting{key, scalar, passage{src: s.src}, offset})
 	return true, nil
-}
-
-func (s *Script) hasSetting(key string) bool {
-	return slices.ContainsFunc(s.Settings, func(setting Setting) bool { return setting.Key == key })
 }
 
 func isSeconds(text string) bool {
 	d, err := time.ParseDuration(text + "s")
-	return err == nil && d > 0 && strings.Trim(text, "0123456789.") == ""
+	return err == nil && d > 0 && strings.Trim(text, digits+".") == ""
 }
 
-// compileLLM splits text at each {{ name }}, and lists the names in order of
-// first use.
-func compileLLM(text string) (t template, names []string) {
-	seen := make(map[string]bool)
-	done := 0
-	for i := range len(text) {
-		inner, _ := cutBraces(text[i:])
-		name := strings.Trim(inner, blanks)
-		if !isIdentifier(name) {
-			continue
-		}
-		t.slots = append(t.slots, slot{text: text[done:i]}, slot{kind: paramSlot, text: name})
-		done = i + len("{{}}") + len(inner)
-		if !seen[name] {
-			seen[name], names = true, append(names, name)
+// readLLMPlaceholder is the [placeholderReader] of templates, in which every
+// identifier between braces is a parameter.
+func readLLMPlaceholder(p *passage, i int) (n node, width int, err *Error) {
+	name, written, ok := cutBraces(p.text[i:])
+	if !ok || !isIdentifier(name) {
+		return node{}, 0, nil
+	}
+	return node{kind: paramNode, text: name}, len(written), nil
+}
+
+// declareLLMOptions makes a required option of each name that the message uses.
+func (s *Script) declareLLMOptions() {
+	names := s.messages.names(paramNode)
+	synopsis := []string{"Usage:", s.Name}
+	for _, name := range names {
+		s.params = append(s.params, docopt.Param{Key: "--" + name, Role: docopt.Option, Kind: docopt.Single, Required: true})
+		synopsis = append(synopsis, "--"+name+"=<value>")
+	}
+	s.reader = llmReader{names}
+	s.Synopsis = strings.Join(synopsis, " ")
+	s.Help = strings.TrimSpace(s.Description + "\n\n" + s.Synopsis)
+}
+
+// An llmReader reads the arguments of a .llm template. A docopt usage cannot
+// describe them: a name may start with an underscore, an option cannot be
+// abbreviated, and "--" can be a value.
+type llmReader struct {
+	names []string // in order of first use
+}
+
+// readCommandLine reads on after a mistake, because a request for help overrides it.
+func (r llmReader) readCommandLine(argv []string, last *string) (Args, error) {
+	if last != nil {
+		return Args{}, argErrorf("a template takes its values by name, so give them as JSON objects")
+	}
+	known := make(map[string]bool)
+	for _, name := range r.names {
+		known["--"+name] = true
+	}
+	given := make(map[string][]*string)
+	var version, mistake error
+	for i := 0; i < len(argv); i++ {
+		word := argv[i]
+		option, value, attached := strings.Cut(word, "=")
+		switch {
+		case word == "--":
+			if i+1 < len(argv) {
+				mistake = cmp.Or(mistake, unexpectedWord(argv[i+1]))
+			}
+			i = len(argv)
+		case word == "--help" || word == "-h":
+			return Args{}, docopt.ErrHelp
+		case word == "--version" && !known[word]:
+			version = docopt.ErrVersion
+		case !known[option]:
+			mistake = cmp.Or(mistake, unexpectedWord(word))
+		case !attached && i+1 == len(argv):
+			mistake = cmp.Or(mistake, argErrorf("%s needs a value", option))
+		default:
+			if !attached {
+				i++
+				value = argv[i]
+			}
+			name := strings.TrimPrefix(option, "--")
+			given[name] = append(given[name], &value)
 		}
 	}
-	t.slots = append(t.slots, slot{text: text[done:]})
-	return t, names
+	if err := cmp.Or(version, mistake); err != nil {
+		return Args{}, err
+	}
+	return r.bind(given, "--%s")
+}
+
+func unexpectedWord(word string) error {
+	return argErrorf("unexpected %.60q; a template takes only --name=value, for each of its names", word)
+}
+
+// readObject takes a string as it is, and any other value as compact JSON.
+func (r llmReader) readObject(members []jsonscan.Member) (Args, error) {
+	given := make(map[string][]*string)
+	for _, m := range members {
+		var value *string
+		switch m.Value.Kind() {
+		case jsonscan.Null:
+		case jsonscan.String:
+			text := m.Value.Text()
+			value = &text
+		default:
+			text := string(jsonscan.Compact([]byte(m.Value.Raw())))
+			value = &text
+		}
+		given[m.Key] = append(given[m.Key], value)
+	}
+	return r.bind(given, "%q")
+}
+
+// bind checks that each of the template's names is given exactly one value, and
+// ignores other names. A nil value is a JSON null. Errors show a name in nameFormat.
+func (r llmReader) bind(given map[string][]*string, nameFormat string) (Args, error) {
+	bound := docopt.Values{}
+	for _, name := range r.names {
+		values := given[name]
+		switch {
+		case len(values) == 0:
+			return Args{}, argErrorf(nameFormat+" is missing", name)
+		case len(values) > 1:
+			return Args{}, argErrorf(nameFormat+" is given twice", name)
+		case values[0] == nil:
+			return Args{}, argErrorf(nameFormat+" is null; it needs a value", name)
+		}
+		bound[name] = docopt.Value{Kind: docopt.Single, Words: []string{*values[0]}}
+	}
+	return Args{values: bound}, nil
+}
+
+func (r llmReader) schema() *jsonscan.Value {
+	properties := jsonscan.NewObject()
+	for _, name := range r.names {
+		properties.Set(name, newSchema("string", ""))
+	}
+	return objectSchema("", properties, r.names)
 }

@@ -135,8 +135,9 @@ func FuzzLLM(f *testing.F) {
 		value = "x" + strings.ToValidUTF8(value, "")
 		var argv []string
 		object := map[string]string{}
-		for _, p := range s.llmProperties() {
-			argv, object[p.name] = append(argv, "--"+p.name+"="+value), value
+		for _, p := range s.Params() {
+			argv = append(argv, p.Key+"="+value)
+			object[strings.TrimPrefix(p.Key, "--")] = value
 		}
 		_, want, _, err := render(s, "", argv...)
 		data, _ := json.Marshal(object)

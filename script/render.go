@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/aldrinleal/garrascript/docopt"
+	"strconv"
+	"strings"
+	"unicode"
 )
 
 // maxPrompt bounds a script that repeats a large input many times over.
@@ -14,64 +15,27 @@ const maxPrompt = 256 << 20
 // ErrEmptyStdin reports that the script needs stdin, which holds no text.
 var ErrEmptyStdin = errors.New("stdin is empty")
 
-// Args are a command line that matches a script's usage.
-type Args struct {
-	values docopt.Values
-	words  []string
-	stdin  *string // if set, it stands for standard input
-}
-
-// ParseArgs matches argv against the script's usage. Its errors are those of
-// [docopt.Usage.Match].
-func (s *Script) ParseArgs(argv []string) (Args, error) {
-	if s.isLLM {
-		return s.matchLLM(argv)
-	}
-	values, err := s.usage.Match(argv)
-	return Args{values: values, words: withoutDashes(argv)}, err
-}
-
-// withoutDashes returns argv less the "--" that ends its options.
-func withoutDashes(argv []string) []string {
-	if i := slices.Index(argv, "--"); i >= 0 {
-		return slices.Concat(argv[:i], argv[i+1:])
-	}
-	return argv
-}
-
-// ParseArgsWith is [Script.ParseArgs] with one more word, which can only be an
-// argument, whatever it and argv hold.
-func (s *Script) ParseArgsWith(argv []string, last string) (Args, error) {
-	if s.isLLM {
-		return Args{}, argErrorf("a template takes its values by name, so give them as JSON objects")
-	}
-	values, err := s.usage.MatchWith(argv, last)
-	args := Args{values: values, words: slices.Concat(withoutDashes(argv), []string{last})}
-	if s.defaultUsage && last == "-" {
-		args.stdin = &last // so that the dash stands for itself
-	}
-	return args, err
-}
-
-// WithStdin returns a with text in the place of standard input.
-func (a Args) WithStdin(text string) Args {
-	a.stdin = &text
-	return a
-}
-
-// ReadsStdin reports whether the script names {{stdin}}.
-func (s *Script) ReadsStdin() bool { return s.messages.has(stdinSlot) }
-
-// Input is what placeholders take from outside the command line.
+// Input is what placeholders take from outside the command line. Any function
+// may be nil, so the zero Input has no stdin, no files and no variables.
 type Input struct {
 	// Stdin returns all of standard input. It is called at most once, and
-	// only if the script asks for it.
+	// only if the script asks for it. If it is nil, stdin is empty.
 	Stdin           func() (string, error)
 	StdinIsTerminal bool
-	// File reads a file that an argument names; "-" is stdin.
+	// File reads a file that an argument names; "-" is stdin. If it is nil,
+	// "-" is the text of Stdin and any other name is an error.
 	File func(name string) (File, error)
-	// Env returns a variable's value, or why a prompt may not hold it.
+	// Env returns a variable's value, or an error that says why a prompt may
+	// not hold it. If it is nil, every variable is unset, and so empty.
 	Env func(name string) (string, error)
+}
+
+// A File is what {{file.x}} finds: text, or else data of a media type.
+type File struct {
+	Name      string
+	Text      string
+	MediaType string
+	Data      []byte
 }
 
 // A Prompt is a script's messages, filled in. Each is the concatenation of
@@ -79,29 +43,30 @@ type Input struct {
 // nil or not blank.
 type Prompt struct {
 	System, User []string
-	Attachments  []File // of the user message
+	Attachments  []File // they belong to the user message
 }
 
 // Render fills in the script's placeholders. It returns the errors of
 // in.Stdin and in.File as they are.
 func (s *Script) Render(args Args, in Input) (*Prompt, error) {
-	r := renderer{Script: s, args: args, in: in, stdin: args.stdin, read: make(map[string]File)}
+	r := renderer{Script: s, args: args, in: in, stdin: args.stdin, files: make(map[string]File)}
 	if err := r.gatherArguments(); err != nil {
 		return nil, err
 	}
+	hasArguments := !allBlank(r.arguments)
 	m := s.messages
-	if s.plain && !allBlank(r.arguments) {
-		m = messages{system: s.unsplit}
+	if s.plain && hasArguments {
+		m = messages{system: s.wholeBody}
 	}
-	system, err := r.fill(m.system)
+	system, err := r.message(m.system)
 	if err != nil {
 		return nil, err
 	}
-	user, err := r.fill(m.user)
+	user, err := r.message(m.user)
 	if err != nil {
 		return nil, err
 	}
-	if s.appendsArgs && !allBlank(r.arguments) {
+	if s.appendsArgs && hasArguments {
 		if user != nil {
 			user = append(user, "\n\n")
 		}
@@ -122,32 +87,35 @@ type renderer struct {
 	args Args
 	in   Input
 
-	arguments   []string // the command line as text, in pieces
-	stdin       *string  // nil until it is read
-	read        map[string]File
+	arguments   []string        // the command line as text, in pieces
+	stdin       *string         // nil until it is read
+	files       map[string]File // those read so far, by name
 	attachments []File
-	size        int
+	size        int // the bytes rendered so far
 }
 
 // gatherArguments joins the words of the command line. Under the default
-// usage stdin takes the place of a dash, or of no words at all.
+// usage, stdin takes the place of a dash, or of no words at all.
 func (r *renderer) gatherArguments() error {
-	if !r.appendsArgs && !r.messages.has(paramSlot) && !r.messages.has(argumentsSlot) {
+	if !r.appendsArgs && !r.messages.has(paramNode, argumentsNode) {
 		return nil
 	}
-	if r.takesPipe && len(r.args.words) == 0 && (!r.in.StdinIsTerminal || r.stdin != nil) {
-		text, err := r.readStdin()
-		if !errors.Is(err, ErrEmptyStdin) {
-			r.arguments = []string{text}
-			return err
+	isPiped := !r.in.StdinIsTerminal || r.stdin != nil
+	if r.takesPipe && isPiped && len(r.args.words) == 0 {
+		text, err := r.requireStdin()
+		if errors.Is(err, ErrEmptyStdin) {
+			return nil // an empty pipe is no input
 		}
+		r.arguments = []string{text}
+		return err
 	}
 	for i, word := range r.args.words {
 		if r.defaultUsage && word == "-" {
-			var err error
-			if word, err = r.readStdin(); err != nil {
+			text, err := r.requireStdin()
+			if err != nil {
 				return err
 			}
+			word = text
 		}
 		if i > 0 {
 			r.arguments = append(r.arguments, " ")
@@ -157,25 +125,19 @@ func (r *renderer) gatherArguments() error {
 	return nil
 }
 
-func (r *renderer) readStdin() (string, error) {
-	if r.stdin == nil {
-		text, err := r.in.Stdin()
-		if err != nil {
-			return "", err
-		}
-		r.stdin = &text
+// message returns the pieces of a message, or nil if it is blank.
+func (r *renderer) message(t template) ([]string, error) {
+	pieces, err := r.appendNodes(nil, t.nodes)
+	if err != nil || allBlank(pieces) {
+		return nil, err
 	}
-	if isBlank(*r.stdin) {
-		return "", ErrEmptyStdin
-	}
-	return *r.stdin, nil
+	return pieces, nil
 }
 
-// fill returns the pieces of a message, or nil if it is blank.
-func (r *renderer) fill(t template) ([]string, error) {
-	var pieces []string
-	for _, s := range t.slots {
-		value, err := r.value(t, s)
+// appendNodes appends the text of each node to pieces.
+func (r *renderer) appendNodes(pieces []string, nodes []node) ([]string, error) {
+	for _, n := range nodes {
+		value, err := r.value(n)
 		if err != nil {
 			return nil, err
 		}
@@ -187,40 +149,130 @@ func (r *renderer) fill(t template) ([]string, error) {
 		}
 		pieces = append(pieces, value...)
 	}
-	if allBlank(pieces) {
-		return nil, nil
-	}
 	return pieces, nil
 }
 
-func (r *renderer) value(t template, s slot) ([]string, error) {
-	switch s.kind {
-	case argumentsSlot:
+// value returns the text that n stands for, in pieces.
+func (r *renderer) value(n node) ([]string, error) {
+	switch n.kind {
+	case argumentsNode:
 		return r.arguments, nil
-	case paramSlot:
+	case paramNode:
 		if r.defaultUsage {
 			return r.arguments, nil
 		}
-		return []string{r.args.values[s.text].String()}, nil
-	case fileSlot:
-		return r.files(s.text)
-	case stdinSlot:
-		text, err := r.readStdin()
+		return []string{r.args.values[n.text].String()}, nil
+	case fileNode:
+		return r.fileContents(n.text)
+	case stdinNode:
+		text, err := r.requireStdin()
 		return []string{text}, err
-	case envSlot:
-		text, err := r.in.Env(s.text)
+	case envNode:
+		if r.in.Env == nil {
+			return nil, nil
+		}
+		text, err := r.in.Env(n.text)
 		if err != nil {
-			return nil, r.src.envError(t, s, err)
+			return nil, n.variableError(err)
 		}
 		return []string{text}, nil
 	}
-	return []string{s.text}, nil
+	return []string{n.text}, nil
+}
+
+// readStdin returns the text of standard input, which it reads only once.
+func (r *renderer) readStdin() (string, error) {
+	if r.stdin != nil {
+		return *r.stdin, nil
+	}
+	if r.in.Stdin == nil {
+		return "", nil
+	}
+	text, err := r.in.Stdin()
+	if err != nil {
+		return "", err
+	}
+	r.stdin = &text
+	return text, nil
+}
+
+// requireStdin is like readStdin, but blank text is an error.
+func (r *renderer) requireStdin() (string, error) {
+	text, err := r.readStdin()
+	if err == nil && isBlank(text) {
+		return "", ErrEmptyStdin
+	}
+	return text, err
+}
+
+// fileContents returns the text of the files that a parameter names. If there
+// are several, each stands under its name. A file that is not text is attached,
+// and a note takes its place.
+func (r *renderer) fileContents(key string) ([]string, error) {
+	names := r.args.values[key].Words
+	if len(names) == 0 && r.takesPipe && !r.in.StdinIsTerminal {
+		names = []string{"-"}
+	}
+	var pieces []string
+	allEmpty := true
+	for i, name := range names {
+		f, err := r.readFile(name)
+		if err != nil {
+			return nil, err
+		}
+		if strings.ContainsFunc(name, unicode.IsControl) {
+			name = strconv.Quote(name)
+		}
+		text := f.Text
+		if f.MediaType != "" {
+			text = "[attached: " + name + "]"
+		}
+		allEmpty = allEmpty && isBlank(text)
+		if len(names) == 1 {
+			pieces = []string{text}
+			break
+		}
+		if i > 0 {
+			pieces = append(pieces, "\n")
+		}
+		pieces = append(pieces, "==> "+name+" <==\n", text)
+		if text != "" && !strings.HasSuffix(text, "\n") {
+			pieces = append(pieces, "\n")
+		}
+	}
+	switch {
+	case len(names) == 0 || !allEmpty:
+		return pieces, nil
+	case names[0] == "-":
+		return nil, ErrEmptyStdin
+	}
+	return nil, &Error{File: names[0], Msg: fmt.Sprintf("the file is empty, so %s gives no input", key)}
+}
+
+// readFile reads and attaches each file once, however often it is named.
+func (r *renderer) readFile(name string) (File, error) {
+	if f, ok := r.files[name]; ok {
+		return f, nil
+	}
+	stdinIsText := r.args.stdin != nil || r.in.File == nil
+	if name == "-" && stdinIsText {
+		text, err := r.readStdin()
+		return File{Text: text}, err
+	}
+	if r.in.File == nil {
+		return File{}, &Error{File: name, Msg: "cannot be read, because the script was given no access to files"}
+	}
+	f, err := r.in.File(name)
+	if err != nil {
+		return File{}, err
+	}
+	if f.MediaType != "" {
+		r.attachments = append(r.attachments, f)
+	}
+	r.files[name] = f
+	return f, nil
 }
 
 func allBlank(pieces []string) bool {
 	return !slices.ContainsFunc(pieces, func(piece string) bool { return !isBlank(piece) })
-}
-
-func (s *source) envError(t template, variable slot, err error) *Error {
-	return s.errorf(s.locate(t.excerpt, int(variable.at)), "{{env.%s}}: %v", variable.text, err)
 }

@@ -7,6 +7,8 @@ package script
 
 import (
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +18,11 @@ import (
 
 // MaxSize is the size of the largest script, in bytes.
 const MaxSize = 8 << 20
+
+const (
+	skillFile     = "SKILL.md"
+	byteOrderMark = "\uFEFF"
+)
 
 // A Script is a command-line interface and a prompt. It does not change once
 // it is parsed, so any number of runs may share it.
@@ -33,27 +40,26 @@ type Script struct {
 	WantsPrograms bool
 	// NoTools says that the model is offered no tools, as for a .llm template.
 	NoTools bool
-	// Strays may be settings that were put where none are read. The caller
-	// knows which keys those are.
+	// Strays are entries that look like settings, but stand where none are
+	// read. The caller, which knows the keys of settings, decides if they are.
 	Strays []Setting
 
-	src       *source
-	saved     string        // the file's text with its BOM and line ends
+	src     *source
+	rawText string // the file as saved, with its byte order mark and line ends
+
+	reader    argsReader
+	params    []docopt.Param
 	usage     *docopt.Usage // nil for a .llm template
-	usageText excerpt
+	usageText excerpt       // where the usage is written
 
-	messages     messages
-	fileKeys     map[string]bool // the parameters that name files
-	unsplit      template        // a plain skill's body, which is not split when there is input
-	isLLM        bool            // a .llm template
-	llmNames     []string        // its names, in order of first use
-	plain        bool            // a skill that was not written for grsc
-	defaultUsage bool            // the arguments are free text: [<input>...]
-	takesPipe    bool            // with no arguments, stdin takes their place
-	appendsArgs  bool            // no placeholder takes the arguments
+	messages  messages
+	wholeBody template // a plain skill's body, which is all system message when there is input
+
+	plain        bool // it is a skill that was not written for grsc
+	defaultUsage bool // it declares no usage, so its arguments are free text
+	takesPipe    bool // with no arguments, stdin takes their place
+	appendsArgs  bool // no placeholder takes the arguments, so they end the user message
 }
-
-type messages struct{ system, user template }
 
 // Parse reads text as the contents of the file at path, telling the layout
 // from the text unless path ends in .llm. Every error is an [*Error].
@@ -61,14 +67,14 @@ func Parse(path, text string) (*Script, error) {
 	if len(text) > MaxSize {
 		return nil, &Error{File: path, Msg: fmt.Sprintf("is larger than %d MiB, the limit for a script", MaxSize>>20)}
 	}
-	saved := text
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	rawText := text
+	text = strings.ReplaceAll(strings.TrimPrefix(text, byteOrderMark), "\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r", "\n")
 	isLLM := hasExtension(path, llmExtension)
 	if isBlank(text) && !isLLM {
 		return nil, &Error{File: path, Msg: "the file is empty"}
 	}
-	s := &Script{Path: path, src: &source{path, text}, saved: saved, isLLM: isLLM}
+	s := &Script{Path: path, src: &source{path, text}, rawText: rawText}
 	if strings.Contains(text, "\x00") || !utf8.ValidString(text) {
 		at := strings.IndexAny(text, "\x00\uFFFD")
 		return nil, s.src.errorf(at, "the file is not UTF-8 text").hint("save it as UTF-8")
@@ -80,15 +86,17 @@ func Parse(path, text string) (*Script, error) {
 		rest = after.trimBlankLines()
 	}
 	var err *Error
-	switch first, after := rest.cutLine(); {
+	first, after := rest.cutLine()
+	first = strings.TrimLeft(first, blanks)
+	switch {
 	case isLLM:
 		err = s.readLLM(rest)
-	case strings.HasPrefix(strings.TrimLeft(first, blanks), docQuotes):
+	case strings.HasPrefix(first, docQuotes):
 		err = s.readClassic(rest)
-	case isSeparator(strings.TrimLeft(first, blanks)):
+	case isSeparator(first):
 		err = s.readSkill(after, rest.offset)
 	case isSkillFile(path):
-		err = s.readSkillBody(field{doc: rest, src: s.src}, rest)
+		err = s.readSkillBody(field{in: passage{rest, s.src}}, rest)
 	default:
 		err = s.src.errorf(rest.offset, "not a script").
 			hint(`a script starts with a """ docstring, or with front matter between two --- lines`)
@@ -110,3 +118,127 @@ func (s *Script) defaultName() string {
 	base := filepath.Base(s.Path)
 	return strings.TrimSuffix(base, filepath.Ext(base))
 }
+
+// OneLiner makes a script whose user message is prompt, and which takes input
+// as a skill does. It has no Path. Every error is an [*Error].
+func OneLiner(prompt string) (*Script, error) {
+	s := &Script{Name: "grsc -e <prompt>", src: &source{"-e", prompt}}
+	if isBlank(prompt) {
+		return nil, &Error{File: s.src.file, Msg: "the prompt is empty"}
+	}
+	err := s.readSkillUsage(field{}, field{})
+	if err != nil {
+		return nil, err
+	}
+	s.messages, err = s.scope().parseMessages(excerpt{}, excerpt{text: prompt})
+	if err != nil {
+		return nil, err
+	}
+	s.appendsArgs = !s.messages.takesArgs()
+	s.takesPipe = !s.ReadsStdin()
+	return s, nil
+}
+
+// Load reads the script at path, which may be a folder that holds a SKILL.md.
+// Every error is an [*Error].
+func Load(path string) (*Script, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path, err = findSkill(path)
+		if err != nil {
+			return nil, err
+		}
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	return Parse(path, string(data))
+}
+
+// findSkill returns the path of the SKILL.md in dir, in whatever letter case.
+func findSkill(dir string) (string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return "", fileError(dir, err)
+	}
+	for _, entry := range entries {
+		if isSkillFile(entry.Name()) {
+			return filepath.Join(dir, entry.Name()), nil
+		}
+	}
+	return "", &Error{File: dir, Msg: "is a folder with no " + skillFile}
+}
+
+func isSkillFile(path string) bool { return strings.EqualFold(filepath.Base(path), skillFile) }
+
+// Dir returns the absolute path of the script's folder, with links resolved.
+func (s *Script) Dir() string {
+	path := s.Path
+	// filepath.Abs would resolve .. by the text alone, which goes wrong if the
+	// working directory was reached through a symbolic link.
+	if dir, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		path = dir + string(filepath.Separator) + path
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	return filepath.Dir(path)
+}
+
+// Resolve returns a path that the script names as an absolute path. A relative
+// one starts at [Script.Dir].
+func (s *Script) Resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Dir(), path)
+}
+
+// HasFolder reports whether the script is a SKILL.md, whose folder is part of
+// the skill. A link named SKILL.md that leads to a file of another name is not.
+func (s *Script) HasFolder() bool {
+	if !isSkillFile(s.Path) {
+		return false
+	}
+	target, err := filepath.EvalSymlinks(s.Path)
+	return err == nil && isSkillFile(target)
+}
+
+// Expand replaces each folder among paths with the scripts, templates and skill
+// folders directly in it. A skill's own folder stays as it is. Every error is an [*Error].
+func Expand(paths []string) ([]string, error) {
+	var scripts []string
+	for _, path := range paths {
+		entries, err := os.ReadDir(path)
+		if err != nil || isSkillFolder(path) {
+			scripts = append(scripts, path) // if it cannot be read, Load says why
+			continue
+		}
+		before := len(scripts)
+		for _, entry := range entries {
+			inner := filepath.Join(path, entry.Name())
+			if strings.HasPrefix(entry.Name(), ".") {
+				continue
+			}
+			if hasExtension(inner, ".grsc") || hasExtension(inner, llmExtension) || isSkillFolder(inner) {
+				scripts = append(scripts, inner)
+			}
+		}
+		if len(scripts) == before {
+			return nil, &Error{File: path, Msg: "is a folder with no script or skill"}
+		}
+	}
+	return scripts, nil
+}
+
+func isSkillFolder(path string) bool {
+	_, err := findSkill(path)
+	return err == nil
+}
+
+func hasExtension(path, ext string) bool { return strings.EqualFold(filepath.Ext(path), ext) }

@@ -331,3 +331,55 @@ func TestVariables(t *testing.T) {
 		}
 	}
 }
+
+func TestZeroInput(t *testing.T) {
+	const skill = "---\nname: s\n---\n"
+	const noAccess = "a.txt: cannot be read, because the script was given no access to files"
+	piped := Input{Stdin: func() (string, error) { return "piped", nil }}
+	tests := []struct {
+		name, text, argv string
+		in               Input
+		want             string // the user message, or the error
+	}{
+		{name: "plain skill", text: skill + "A", want: "A"},
+		{name: "optional pipe", text: skill + "A{{input}}", want: "A"},
+		{name: "dash", text: skill + "A", argv: "-", want: ErrEmptyStdin.Error()},
+		{name: "stdin", text: classic("p", "{{stdin}}"), want: ErrEmptyStdin.Error()},
+		{name: "variable", text: classic("p", "<{{env.HOME}}>"), want: "<>"},
+		{name: "file", text: classic("p <f>", "{{file.f}}"), argv: "a.txt", want: noAccess},
+		{name: "file with only stdin", text: classic("p <f>", "{{file.f}}"), argv: "a.txt", in: piped, want: noAccess},
+		{name: "dash as a file", text: classic("p <f>", "{{file.f}}"), argv: "-", want: ErrEmptyStdin.Error()},
+		{name: "dash as a file with only stdin", text: classic("p <f>", "{{file.f}}"), argv: "-", in: piped, want: "piped"},
+		{name: "pipe as a file", text: skill + "{{file.input}}", want: ErrEmptyStdin.Error()},
+	}
+	for _, tt := range tests {
+		s := mustParse(t, "f", tt.text)
+		args, err := s.ParseArgs(strings.Fields(tt.argv))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got string
+		if p, err := s.Render(args, tt.in); err != nil {
+			got = err.Error()
+		} else {
+			got = strings.Join(p.User, "")
+		}
+		if got != tt.want {
+			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestCheckWithoutEnv(t *testing.T) {
+	if found := mustParse(t, "f", classic("p", "{{env.HOME}}")).Check(nil); found != nil {
+		t.Errorf("found %v", found)
+	}
+}
+
+func TestZeroMachine(t *testing.T) {
+	r := Requirements{Env: []string{"A"}, Bins: []string{"b"}, AnyBins: []string{"c", "d"}}
+	want := []string{"the variable A", "the program b", "the program c or d"}
+	if got := r.Missing(Machine{}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -1,8 +1,12 @@
 package script
 
 import (
+	"errors"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
@@ -12,13 +16,14 @@ func (s *Script) readSkill(e excerpt, offset int) *Error {
 	if !found {
 		return s.src.errorf(offset, "front matter is never closed").hint("add a --- line below it")
 	}
-	front := field{yamlfm.ParseLoose(header.text), header, s.src}
+	front := field{yamlfm.ParseLoose(header.text), passage{header, s.src}}
 	if err := checkFrontMatter(front); err != nil {
 		return err
 	}
 	return s.readSkillBody(front, body)
 }
 
+// readSkillBody reads a skill from its front matter, which may be absent, and its Markdown.
 func (s *Script) readSkillBody(front field, body excerpt) *Error {
 	s.Name = strings.TrimSpace(front.get("name").text().text)
 	if s.Name == "" {
@@ -37,10 +42,11 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 	if !own.absent() && own.Kind != yamlfm.Mapping {
 		return own.errorf("garrascript must be a map of settings, not %v", own.Kind)
 	}
-	if at := findSettingsKey(front.doc); at >= 0 && own.Node == nil {
+	if at := findSettingsKey(front.in.excerpt); at >= 0 && own.Node == nil {
 		return s.src.errorf(at, "these settings would not be read").
 			hint("they go in the front matter, under metadata: and then, indented, garrascript:")
 	}
+	// An empty garrascript key suggests that its entries lack their indentation.
 	if own.Node != nil && own.absent() {
 		s.Strays = metadata.settings("version")
 	}
@@ -51,7 +57,8 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 		return err
 	}
 	err = s.readSkillMessages(own, body)
-	// Other top-level keys belong to other tools; a lost predicate would open a gate.
+	// Top-level keys belong to other tools and are ignored. A predicate is the
+	// exception, because without it a check that should fail would end with 0.
 	for _, setting := range front.settings() {
 		if setting.Key == "predicate" && !s.plain {
 			s.Strays = append(s.Strays, setting)
@@ -60,6 +67,8 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 	return err
 }
 
+// readSkillMessages parses the body and the user setting, and works out from
+// their placeholders how the skill takes its input.
 func (s *Script) readSkillMessages(own field, body excerpt) *Error {
 	user, err := own.get("user").scalar("user")
 	if err != nil {
@@ -69,17 +78,170 @@ func (s *Script) readSkillMessages(own field, body excerpt) *Error {
 	if own.get("user").absent() {
 		system, user, _ = cutMarkdown(body)
 	}
-	c := s.compiler()
-	c.skillDir = s.Dir()
-	if s.messages, err = c.messages(system, user); err != nil {
+	sc := s.scope()
+	sc.skillDir = s.Dir()
+	s.messages, err = sc.parseMessages(system, user)
+	if err != nil {
 		return err
 	}
 	s.appendsArgs = !s.messages.takesArgs()
-	s.plain = s.Shebang == "" && s.defaultUsage && own.Node == nil && !s.messages.has(paramSlot) && !s.messages.has(fileSlot) && !s.ReadsStdin()
-	// A script that places {{stdin}} itself would otherwise send it twice.
-	s.takesPipe = s.defaultUsage && (s.plain || !s.appendsArgs && !s.ReadsStdin())
+	writtenForGrsc := s.Shebang != "" || own.Node != nil || !s.defaultUsage || s.messages.has(paramNode, fileNode, stdinNode)
+	s.plain = !writtenForGrsc
+	// A script that places {{stdin}} itself must not get it as its arguments too.
+	placesOnlyArgs := !s.appendsArgs && !s.ReadsStdin()
+	wantsPipe := s.plain || placesOnlyArgs
+	s.takesPipe = s.defaultUsage && wantsPipe
 	if s.plain {
-		s.unsplit, err = c.template(body)
+		s.wholeBody, err = sc.parseMessage(body)
 	}
 	return err
+}
+
+// inputKey is the one parameter of the default usage.
+const inputKey = "<input>"
+
+// readSkillUsage reads the usage under grsc's own key, or else the one at the top
+// level. A skill that has neither gets the default usage, which takes any words.
+func (s *Script) readSkillUsage(own, topLevel field) *Error {
+	written, err := own.scalar("usage")
+	if err != nil {
+		return err
+	}
+	if isBlank(written.text) && s.looksLikeDocopt(topLevel.text().text) {
+		written = topLevel.text()
+	}
+	written = written.trimBlankLines()
+
+	shown := written.text
+	s.defaultUsage = shown == ""
+	if s.defaultUsage {
+		// The real name stays out of the pattern, where its punctuation would be syntax.
+		err = s.readUsage(written, "Usage: skill ["+inputKey+"...]")
+		s.Synopsis = "Usage: " + s.Name + " [" + inputKey + "...]"
+		shown = s.Synopsis
+	} else {
+		if _, err := docopt.Parse(shown); errors.Is(err, docopt.ErrNoUsage) {
+			shown = "Usage: " + shown
+		}
+		err = s.readUsage(written, shown+"\n\n"+docopt.OptionSections(s.Description))
+	}
+	s.Help = strings.TrimSpace(s.Description + "\n\n" + shown)
+	return err
+}
+
+// looksLikeDocopt tells a top-level usage from the prose that other tools'
+// skills keep under that key, which would parse as a row of commands.
+func (s *Script) looksLikeDocopt(text string) bool {
+	line := firstPattern(text)
+	words := strings.Fields(line)
+	endsInFullStop := strings.HasSuffix(line, ".") && !strings.HasSuffix(line, "...")
+	if len(words) == 0 || endsInFullStop {
+		return false
+	}
+	program := strings.TrimSuffix(filepath.Base(words[0]), ".grsc")
+	if strings.EqualFold(program, s.Name) || strings.EqualFold(program, s.defaultName()) {
+		return len(words) <= 2 || slices.ContainsFunc(words[1:], looksLikeParam)
+	}
+	return len(words) > 1 && looksLikeParam(words[1])
+}
+
+// firstPattern returns the line of text that would be its first usage pattern,
+// without any heading before it or remark after it.
+func firstPattern(text string) string {
+	usage, err := docopt.Parse(text)
+	if err == nil {
+		text = usage.Section()
+	}
+	if !errors.Is(err, docopt.ErrNoUsage) {
+		colon := max(strings.IndexAny(text, ":："), 0)
+		text = strings.TrimPrefix(text[colon:], "：")
+	}
+	line, _, _ := strings.Cut(strings.TrimLeft(text, ":\n"+blanks), "\n")
+	line, _, _ = strings.Cut(line, "  ")
+	return line
+}
+
+// looksLikeParam reports whether word is written as <this>, [this], (this), -t or THIS.
+func looksLikeParam(word string) bool {
+	isUpperCase := len(word) > 1 && word == strings.ToUpper(word) && word != strings.ToLower(word)
+	return startsWithAny(word, "<[(-") || isUpperCase
+}
+
+// checkFrontMatter reports the mistakes that cannot be ignored: a broken or
+// repeated entry that affects the run, and a prompt in the place of front matter.
+func checkFrontMatter(front field) *Error {
+	if len(front.Entries) == 0 {
+		if root, err := yamlfm.Parse(front.in.text); err != nil || root.Kind != yamlfm.Null {
+			return front.in.src.errorf(front.in.trimBlankLines().offset, "front matter holds no key: value entries").
+				hint(`a script with no front matter starts with a """ docstring`)
+		}
+	}
+	for _, entry := range front.Entries {
+		switch {
+		case !affectsRun(entry):
+		case entry.Err != nil:
+			return front.in.yamlError(entry.Err)
+		case entry.Value != front.Get(entry.Key):
+			return front.in.errorAt(entry.Offset, "%s is given twice", entry.Key)
+		}
+	}
+	return nil
+}
+
+// affectsRun reports whether an entry holds a usage, settings or requirements.
+func affectsRun(entry yamlfm.Entry) bool {
+	if entry.Key != "metadata" {
+		return entry.Key == "usage"
+	}
+	if entry.Err != nil {
+		return mentionsSettings(entry.Source)
+	}
+	hasRequirements := func(namespace string) bool { return entry.Value.Get(namespace).Get("requires") != nil }
+	return entry.Value.Get("garrascript") != nil || slices.ContainsFunc(clawNamespaces[:], hasRequirements)
+}
+
+// mentionsSettings reports whether the text of a metadata entry seems to hold
+// settings or requirements.
+func mentionsSettings(metadata string) bool {
+	words := strings.FieldsFunc(metadata, func(r rune) bool { return !isWordRune(r) })
+	has := func(keys ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(keys, word) })
+	}
+	if has("garrascript") {
+		return true
+	}
+	if !has(clawNamespaces[:]...) {
+		return false
+	}
+	listsRequirements := has("requires") && has("env", "bins", "anyBins")
+	return has("os") || listsRequirements
+}
+
+// readMetadata returns the metadata entry, which may be JSON in a string.
+func readMetadata(front field) (field, *Error) {
+	metadata := front.get("metadata")
+	if !metadata.isScalar() {
+		return metadata, nil
+	}
+	in := passage{metadata.text(), front.in.src}
+	root, err := yamlfm.Parse(in.text)
+	if err != nil && mentionsSettings(in.text) {
+		return field{}, in.yamlError(err)
+	}
+	return field{root, in}, nil
+}
+
+// findSettingsKey returns the offset of the first line that seems to start with
+// the garrascript key, wherever it is nested and in any letter case, or -1.
+func findSettingsKey(e excerpt) int {
+	const key = "garrascript:"
+	at := e.offset
+	for line := range strings.Lines(e.text) {
+		start := strings.TrimPrefix(strings.TrimLeft(line, blanks+"-"), "metadata.")
+		if len(start) >= len(key) && strings.EqualFold(start[:len(key)], key) {
+			return at
+		}
+		at += len(line)
+	}
+	return -1
 }

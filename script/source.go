@@ -5,9 +5,15 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/yamlfm"
+)
+
+const (
+	blanks = " \t"
+	digits = "0123456789"
 )
 
 // An Error is a mistake in a script file.
@@ -31,7 +37,8 @@ func (e *Error) hint(text string) *Error {
 }
 
 func fileError(path string, err error) *Error {
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
 	return &Error{File: path, Msg: err.Error()}
@@ -50,43 +57,12 @@ func (s *source) errorf(offset int, format string, args ...any) *Error {
 	}
 }
 
-// locate returns the offset in the file of byte i of e. A YAML scalar has lost
-// its quotes, escapes and folding but kept its words in order, so the word at
-// i is looked for, past as many like it as come before.
-func (s *source) locate(e excerpt, i int) int {
-	if !e.decoded {
-		return e.offset + i
-	}
-	i = min(i, len(e.text))
-	start := len(strings.TrimRight(e.text[:min(i+1, len(e.text))], blanks+"\n")) - 1
-	if start < 0 {
-		return e.offset
-	}
-	word := e.text[start:]
-	word = word[:1+strings.IndexAny(word[1:]+" ", blanks+"\n\"'\\")]
-	rest := s.text[e.offset:]
-	if strings.IndexAny(rest, "|>") == 0 {
-		_, rest, _ = strings.Cut(rest, "\n") // a comment may follow the indicator
-	} else if strings.IndexAny(rest, `"'`) == 0 {
-		rest = rest[1:]
-	}
-	for range strings.Count(e.text[:start], word) + 1 {
-		var found bool
-		if _, rest, found = strings.Cut(rest, word); !found {
-			return e.offset
-		}
-	}
-	return len(s.text) - len(rest) - len(word) + i - start
-}
-
 // An excerpt is a part of the file that remembers where it starts.
 type excerpt struct {
 	text    string
 	offset  int
 	decoded bool // text is the value of the YAML scalar at offset
 }
-
-const blanks = " \t"
 
 func (e excerpt) to(i int) excerpt {
 	e.text = e.text[:i]
@@ -115,14 +91,150 @@ func (e excerpt) trimBlankLines() excerpt {
 	}
 	last, _ := e.from(end).cutLine()
 	start := len(e.text) - len(strings.TrimLeft(e.text, blanks+"\n"))
-	return e.to(end + len(last)).from(strings.LastIndexByte(e.text[:start], '\n') + 1)
+	lineStart := strings.LastIndexByte(e.text[:start], '\n') + 1
+	return e.to(end + len(last)).from(lineStart)
 }
 
-// yamlError positions an error that yamlfm found in e.
-func (s *source) yamlError(e excerpt, err error) *Error {
+// A passage is an excerpt together with its file, so it can position errors.
+type passage struct {
+	excerpt
+	src *source
+}
+
+// errorAt returns an error that points at byte i of the passage's text.
+func (p passage) errorAt(i int, format string, args ...any) *Error {
+	return p.src.errorf(p.locate(i), format, args...)
+}
+
+// yamlError positions an error that yamlfm found in the passage's text.
+func (p passage) yamlError(err error) *Error {
 	var yamlErr *yamlfm.Error
 	if !errors.As(err, &yamlErr) {
-		return s.errorf(e.offset, "%v", err)
+		return p.src.errorf(p.offset, "%v", err)
 	}
-	return s.errorf(s.locate(e, yamlErr.Offset), "%s", yamlErr.Msg)
+	return p.errorAt(yamlErr.Offset, "%s", yamlErr.Msg)
+}
+
+// locate returns the offset in the file of byte i of the passage's text.
+//
+// A decoded YAML scalar has lost its quotes, escapes and folding, but its words
+// are still in order. So locate takes the word at i, counts its earlier
+// occurrences in the scalar, and skips as many in the file. If that fails, it
+// returns the start of the scalar.
+func (p passage) locate(i int) int {
+	if !p.decoded {
+		return p.offset + i
+	}
+	i = min(i, len(p.text))
+	through := p.text[:min(i+1, len(p.text))]
+	start := len(strings.TrimRight(through, blanks+"\n")) - 1
+	if start < 0 {
+		return p.offset
+	}
+	// The word ends at the first character that the file may write differently.
+	length := 1 + strings.IndexAny(p.text[start+1:]+" ", blanks+"\n\"'\\")
+	word := p.text[start : start+length]
+
+	rest := p.src.text[p.offset:]
+	switch {
+	case startsWithAny(rest, "|>"):
+		_, rest, _ = strings.Cut(rest, "\n") // a comment may follow a block scalar's indicator
+	case startsWithAny(rest, `"'`):
+		rest = rest[1:]
+	}
+	for range strings.Count(p.text[:start], word) + 1 {
+		_, after, found := strings.Cut(rest, word)
+		if !found {
+			return p.offset
+		}
+		rest = after
+	}
+	wordOffset := len(p.src.text) - len(rest) - len(word)
+	return wordOffset + i - start
+}
+
+// isSeparator reports whether line is the --- that divides a script into parts.
+func isSeparator(line string) bool { return strings.TrimRightFunc(line, unicode.IsSpace) == "---" }
+
+// cutHeader splits e at its first separator. It ignores code fences, because
+// what comes before that separator is YAML and not Markdown.
+func cutHeader(e excerpt) (header, rest excerpt, found bool) {
+	at := 0
+	for line := range strings.Lines(e.text) {
+		if isSeparator(line) {
+			return e.to(at), e.from(at + len(line)), true
+		}
+		at += len(line)
+	}
+	return e, excerpt{}, false
+}
+
+// cutMarkdown splits e at its first separator outside code fences.
+func cutMarkdown(e excerpt) (before, after excerpt, found bool) {
+	var open *mark
+	for _, m := range findMarks(e.text) {
+		switch {
+		case open != nil:
+			if m.char == open.char && m.canClose && m.width >= open.width {
+				open = nil
+			}
+		case m.char == '-':
+			return e.to(m.start), e.from(m.end), true
+		case m.isClosed:
+			open = &m
+		}
+	}
+	return e, excerpt{}, false
+}
+
+// A mark is a line that is a separator or a code fence.
+type mark struct {
+	start, end int  // the byte offsets of the line
+	char       byte // '-', '`' or '~'
+	width      int  // how often a fence repeats char
+	canClose   bool // the fence is alone on its line, so it can close a code block
+	isClosed   bool // a later fence can close this one; otherwise it opens no code block
+}
+
+// findMarks returns the separators and code fences of text, in order.
+func findMarks(text string) []mark {
+	var marks []mark
+	at := 0
+	for line := range strings.Lines(text) {
+		if m, ok := readMark(line); ok {
+			m.start, m.end = at, at+len(line)
+			marks = append(marks, m)
+		}
+		at += len(line)
+	}
+	var widestCloser ['~' + 1]int // by char, among the marks after the current one
+	for i := len(marks) - 1; i >= 0; i-- {
+		m := &marks[i]
+		m.isClosed = widestCloser[m.char] >= m.width
+		if m.canClose {
+			widestCloser[m.char] = max(widestCloser[m.char], m.width)
+		}
+	}
+	return marks
+}
+
+func readMark(line string) (mark, bool) {
+	if isSeparator(line) {
+		return mark{char: '-'}, true
+	}
+	fence := strings.TrimLeft(line, blanks+digits+"-*+.") // a fence may follow a list marker
+	if !strings.HasPrefix(fence, "```") && !strings.HasPrefix(fence, "~~~") {
+		return mark{}, false
+	}
+	info := strings.TrimLeft(fence, fence[:1])
+	isInlineCode := fence[0] == '`' && strings.Contains(info, "`")
+	isAlone := isBlank(line[:len(line)-len(fence)]) && isBlank(info)
+	return mark{char: fence[0], width: len(fence) - len(info), canClose: isAlone}, !isInlineCode
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// startsWithAny reports whether the first byte of text is one of chars.
+func startsWithAny(text, chars string) bool {
+	return text != "" && strings.IndexByte(chars, text[0]) >= 0
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,69 +12,154 @@ import (
 // A template is a message split into literal text and placeholders. It is
 // split once, before any value is known, so a value is never scanned.
 type template struct {
-	excerpt
-	slots []slot
+	written passage
+	nodes   []node
 }
 
-type slot struct {
-	text string // literal text, a parameter's key or a variable's name
-	at   int32  // where in the template a placeholder stands
-	kind slotKind
+// A node is one part of a template. A placeholder knows its own position, so
+// it can be reported without the template that holds it.
+type node struct {
+	text string   // what it holds depends on the kind
+	in   *passage // the text that a placeholder was read from
+	at   int32    // the placeholder's byte offset in that text
+	kind nodeKind
 }
 
-type slotKind uint8
+type nodeKind uint8
 
 const (
-	literalSlot   slotKind = iota
-	paramSlot              // {{topic}}
-	envSlot                // {{env.HOME}}
-	stdinSlot              // {{stdin}}
-	fileSlot               // {{file.doc}}
-	argumentsSlot          // $ARGUMENTS
+	literalNode   nodeKind = iota // text is sent as it is
+	unknownNode                   // {{nothing}}; text is the placeholder, which is sent as it is
+	paramNode                     // {{topic}}; text is the parameter's key
+	fileNode                      // {{file.doc}}; text is the parameter's key
+	envNode                       // {{env.HOME}}; text is the variable's name
+	stdinNode                     // {{stdin}}
+	argumentsNode                 // $ARGUMENTS
 )
 
-func (m messages) has(kind slotKind) bool {
-	is := func(s slot) bool { return s.kind == kind }
-	return slices.ContainsFunc(m.system.slots, is) || slices.ContainsFunc(m.user.slots, is)
+// errorf returns an error that points at the placeholder n.
+func (n node) errorf(format string, args ...any) *Error {
+	return n.in.errorAt(int(n.at), format, args...)
 }
 
-func (m messages) takesArgs() bool {
-	return m.has(paramSlot) || m.has(fileSlot) || m.has(argumentsSlot)
+// variableError reports why the variable of the envNode n cannot be used.
+func (n node) variableError(err error) *Error { return n.errorf("{{env.%s}}: %v", n.text, err) }
+
+// messages holds the templates of a prompt. Either one may be empty.
+type messages struct{ system, user template }
+
+// placeholders yields the nodes of the given kinds, in order. Every question
+// about what a script uses goes through it; only rendering also walks the nodes.
+func (m messages) placeholders(kinds ...nodeKind) iter.Seq[node] {
+	return func(yield func(node) bool) {
+		wantsMore := walk(m.system.nodes, kinds, yield)
+		if wantsMore {
+			walk(m.user.nodes, kinds, yield)
+		}
+	}
 }
 
-// A compiler makes templates of one script's messages.
-type compiler struct {
+// walk yields the nodes of the given kinds, and reports whether yield wants more.
+func walk(nodes []node, kinds []nodeKind, yield func(node) bool) bool {
+	for _, n := range nodes {
+		if !slices.Contains(kinds, n.kind) {
+			continue
+		}
+		if !yield(n) {
+			return false
+		}
+	}
+	return true
+}
+
+// has reports whether there is a placeholder of any of the given kinds.
+func (m messages) has(kinds ...nodeKind) bool {
+	for range m.placeholders(kinds...) {
+		return true
+	}
+	return false
+}
+
+// names returns the keys or variables that placeholders of one kind use, each
+// once, in order of first use.
+func (m messages) names(kind nodeKind) []string {
+	var names []string
+	seen := make(map[string]bool)
+	for n := range m.placeholders(kind) {
+		if !seen[n.text] {
+			seen[n.text] = true
+			names = append(names, n.text)
+		}
+	}
+	return names
+}
+
+// takesArgs reports whether a placeholder puts any argument into the prompt.
+func (m messages) takesArgs() bool { return m.has(paramNode, fileNode, argumentsNode) }
+
+// ReadsStdin reports whether the script names {{stdin}}.
+func (s *Script) ReadsStdin() bool { return s.messages.has(stdinNode) }
+
+// Variables returns the names that the script's {{env.X}} placeholders use,
+// each once, in order of first use.
+func (s *Script) Variables() []string { return s.messages.names(envNode) }
+
+// A placeholderReader reads the placeholder that starts at byte i of p, and
+// returns its node and its width in bytes. The width is 0 if none starts there.
+type placeholderReader func(p *passage, i int) (n node, width int, err *Error)
+
+// parseTemplate splits p into literal text and the placeholders that read finds.
+func parseTemplate(p *passage, read placeholderReader) (template, *Error) {
+	text := p.text
+	nodes := make([]node, 0, 2*strings.Count(text, "}}")+1)
+	literalStart := 0
+	for i := range len(text) {
+		mayStart := text[i] == '{' || text[i] == '$'
+		if !mayStart || i < literalStart {
+			continue
+		}
+		n, width, err := read(p, i)
+		if err != nil {
+			return template{}, err
+		}
+		if width > 0 {
+			n.in, n.at = p, int32(i)
+			nodes = append(nodes, node{text: text[literalStart:i]}, n)
+			literalStart = i + width
+		}
+	}
+	nodes = append(nodes, node{text: text[literalStart:]})
+	return template{*p, nodes}, nil
+}
+
+// A scope holds what the placeholders of a script with a usage can refer to.
+type scope struct {
 	src      *source
-	keys     map[string][]string // by placeholder name; several if it is ambiguous
-	fileKeys map[string]bool     // it adds those that name files
+	keys     map[string][]string // the parameters that each name could mean
 	skillDir string              // empty unless the script is a skill
 }
 
-func (s *Script) compiler() *compiler {
-	s.fileKeys = make(map[string]bool)
-	return &compiler{src: s.src, keys: s.keysByName(), fileKeys: s.fileKeys}
-}
-
-func (s *Script) keysByName() map[string][]string {
+func (s *Script) scope() *scope {
 	keys := make(map[string][]string)
-	params := s.usage.Params()
-	for _, p := range params {
-		for _, name := range shortNames(p) {
+	for _, p := range s.params {
+		for _, name := range aliases(p) {
 			keys[name] = append(keys[name], p.Key)
 		}
 	}
-	for _, p := range params {
+	// A parameter's exact key is never ambiguous.
+	for _, p := range s.params {
 		keys[p.Key] = []string{p.Key}
 	}
-	return keys
+	return &scope{src: s.src, keys: keys}
 }
 
-// shortNames returns the names that p has besides its key.
-func shortNames(p docopt.Param) []string {
+// aliases returns the names that p has besides its key, such as dry_run for --dry-run.
+func aliases(p docopt.Param) []string {
 	bare := strings.TrimLeft(strings.Trim(p.Key, "<>"), "-")
-	names := []string{bare, strings.ReplaceAll(bare, "-", "_")}
+	underscored := strings.ReplaceAll(bare, "-", "_")
+	names := []string{bare, underscored}
 	if p.Role == docopt.Argument && bare == strings.ToUpper(bare) {
-		names = append(names, strings.ToLower(names[0]), strings.ToLower(names[1]))
+		names = append(names, strings.ToLower(bare), strings.ToLower(underscored))
 	}
 	if p.Short != "" {
 		names = append(names, p.Short)
@@ -82,121 +168,103 @@ func shortNames(p docopt.Param) []string {
 	return slices.Compact(names)
 }
 
-func (c *compiler) messages(system, user excerpt) (m messages, err *Error) {
-	if m.system, err = c.template(system); err == nil {
-		m.user, err = c.template(user)
+func (sc *scope) parseMessages(system, user excerpt) (m messages, err *Error) {
+	m.system, err = sc.parseMessage(system)
+	if err != nil {
+		return messages{}, err
 	}
+	m.user, err = sc.parseMessage(user)
 	return m, err
 }
 
-func (c *compiler) template(e excerpt) (template, *Error) {
-	e = e.trimBlankLines()
-	slots := make([]slot, 0, 2*strings.Count(e.text, "}}")+1)
-	done := 0
-	for i := 0; i < len(e.text); i++ {
-		if e.text[i] != '{' && e.text[i] != '$' {
-			continue
-		}
-		s, width, err := c.placeholder(e, i)
-		if err != nil {
-			return template{}, err
-		}
-		if width > 0 {
-			s.at = int32(i)
-			slots = append(slots, slot{text: e.text[done:i]}, s)
-			done = i + width
-			i = done - 1
-		}
-	}
-	return template{e, append(slots, slot{text: e.text[done:]})}, nil
+func (sc *scope) parseMessage(e excerpt) (template, *Error) {
+	return parseTemplate(&passage{e.trimBlankLines(), sc.src}, sc.readPlaceholder)
 }
 
-// placeholder reads the placeholder at byte i of e. Its width is 0 if there is none.
-func (c *compiler) placeholder(e excerpt, i int) (s slot, width int, err *Error) {
-	before, rest := e.text[:i], e.text[i:]
-	inner, ok := cutBraces(rest)
+// readPlaceholder is the [placeholderReader] of classic scripts and skills.
+func (sc *scope) readPlaceholder(p *passage, i int) (n node, width int, err *Error) {
+	before, rest := p.text[:i], p.text[i:]
+	name, written, ok := cutBraces(rest)
 	if !ok {
-		s, width = c.skillPlaceholder(before, rest)
-		return s, width, nil
+		n, width = sc.readSkillPlaceholder(before, rest)
+		return n, width, nil
 	}
-	width = len("{{}}") + len(inner)
-	name := strings.Trim(inner, blanks)
-	if name == "stdin" {
-		return slot{kind: stdinSlot}, width, nil
+	if name == stdinKey {
+		return node{kind: stdinNode}, len(written), nil
 	}
+	// A prompt may quote GitHub Actions, whose expressions are ${{ padded }}.
+	isPadded := written != "{{"+name+"}}"
+	isGitHubExpression := isPadded && strings.HasSuffix(before, "$")
+
 	if variable, ok := strings.CutPrefix(name, "env."); ok && isIdentifier(variable) {
-		if isGitHubExpression(before, inner) {
-			return slot{}, 0, nil
+		if isGitHubExpression {
+			return node{}, 0, nil
 		}
-		return slot{kind: envSlot, text: variable}, width, nil
+		return node{kind: envNode, text: variable}, len(written), nil
 	}
-	kind := paramSlot
-	if param, ok := strings.CutPrefix(name, "file."); ok && c.keys[name] == nil {
-		kind, name = fileSlot, param
+	kind, param := paramNode, name
+	if after, ok := strings.CutPrefix(name, "file."); ok && sc.keys[name] == nil {
+		kind, param = fileNode, after
 	}
-	switch keys := c.keys[name]; len(keys) {
-	case 0:
-		return slot{}, 0, nil
-	case 1:
-		c.fileKeys[keys[0]] = c.fileKeys[keys[0]] || kind == fileSlot
-		return slot{kind: kind, text: keys[0]}, width, nil
-	default:
-		return slot{}, 0, c.src.errorf(c.src.locate(e, i), "{{%s}} could mean %s", name, strings.Join(keys, " or ")).
+	switch keys := sc.keys[param]; {
+	case len(keys) == 1:
+		return node{kind: kind, text: keys[0]}, len(written), nil
+	case len(keys) > 1:
+		return node{}, 0, p.errorAt(i, "{{%s}} could mean %s", param, strings.Join(keys, " or ")).
 			hint("write {{" + strings.Join(keys, "}} or {{") + "}}")
+	case isNameLike(name) && !isGitHubExpression:
+		return node{kind: unknownNode, text: written}, len(written), nil
 	}
+	return node{}, 0, nil
 }
 
-// isGitHubExpression tells ${{ spaced }} from a placeholder after a dollar sign.
-func isGitHubExpression(before, inner string) bool {
-	return strings.HasSuffix(before, "$") && inner != strings.Trim(inner, blanks)
-}
-
-// cutBraces returns what stands between {{ at the start of text and }}.
-func cutBraces(text string) (inner string, ok bool) {
-	text, ok = strings.CutPrefix(text, "{{")
-	if !ok {
-		return "", false
+// readSkillPlaceholder reads the placeholders that other hosts of skills define.
+func (sc *scope) readSkillPlaceholder(before, rest string) (n node, width int) {
+	if sc.skillDir == "" {
+		return node{}, 0
 	}
-	end := strings.IndexAny(text, "{}\n")
-	if end < 0 || !strings.HasPrefix(text[end:], "}}") {
-		return "", false
-	}
-	return text[:end], true
-}
-
-// skillPlaceholder reads the placeholders that other hosts of skills define.
-func (c *compiler) skillPlaceholder(before, rest string) (s slot, width int) {
-	if c.skillDir == "" {
-		return slot{}, 0
-	}
-	if after, ok := strings.CutPrefix(rest, "$ARGUMENTS"); ok && !startsInWord(after) && !strings.HasPrefix(after, "[") {
-		return slot{kind: argumentsSlot}, len(rest) - len(after)
+	const arguments = "$ARGUMENTS"
+	if after, ok := strings.CutPrefix(rest, arguments); ok && !startsInWord(after) && !strings.HasPrefix(after, "[") {
+		return node{kind: argumentsNode}, len(arguments)
 	}
 	for _, name := range []string{"{baseDir}", "${CLAUDE_SKILL_DIR}"} {
 		if strings.HasPrefix(rest, name) && !strings.HasSuffix(before, "{") {
-			return slot{text: c.skillDir}, len(name)
+			return node{text: sc.skillDir}, len(name)
 		}
 	}
-	return slot{}, 0
+	return node{}, 0
 }
 
+// cutBraces reads the {{ name }} that text starts with. It returns the name
+// without the blanks round it, and the whole placeholder as written.
+func cutBraces(text string) (name, written string, ok bool) {
+	rest, ok := strings.CutPrefix(text, "{{")
+	if !ok {
+		return "", "", false
+	}
+	end := strings.IndexAny(rest, "{}\n")
+	if end < 0 || !strings.HasPrefix(rest[end:], "}}") {
+		return "", "", false
+	}
+	return strings.Trim(rest[:end], blanks), text[:end+len("{{}}")], true
+}
+
+// isNameLike reports whether what stands between braces looks like a name,
+// rather than like a number or an expression of another template language.
+func isNameLike(name string) bool {
+	isForeign := func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune("<>-.:", r) }
+	startsWithWord := strings.IndexFunc(strings.TrimLeft(name, "<-"), isWordRune) == 0
+	isNumber := strings.Trim(name, digits) == ""
+	return startsWithWord && !isNumber && !strings.ContainsFunc(name, isForeign)
+}
+
+// isIdentifier reports whether name is made of ASCII letters, digits and
+// underscores, and does not start with a digit.
 func isIdentifier(name string) bool {
-	return name != "" && !unicode.IsDigit(rune(name[0])) &&
-		!strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII || !isWordRune(r) })
+	isForeign := func(r rune) bool { return !isASCIIWordRune(r) }
+	return name != "" && !startsWithAny(name, digits) && !strings.ContainsFunc(name, isForeign)
 }
 
 func isWordRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-// Variables returns the names that the script's {{env.X}} placeholders use,
-// each once, in order of first use.
-func (s *Script) Variables() []string {
-	var names []string
-	seen := make(map[string]bool)
-	for _, p := range slices.Concat(s.messages.system.slots, s.messages.user.slots) {
-		if p.kind == envSlot && !seen[p.text] {
-			seen[p.text] = true
-			names = append(names, p.text)
-		}
-	}
-	return names
-}
+func isASCIIWordRune(r rune) bool { return r <= unicode.MaxASCII && isWordRune(r) }

@@ -62,7 +62,7 @@ func TestPropertyNames(t *testing.T) {
 		"<a-b> <a_b> <a_b_argument>":        "a_b_argument_1 a_b_argument_2 a_b_argument",
 		"<" + long + "1> <" + long + "2>":   long[:40] + " " + long[:40] + "_argument",
 	} {
-		all, _ := mustParse(t, "p", classic("p "+usage, "x")).properties()
+		all := usageReader{mustParse(t, "p", classic("p "+usage, "x"))}.properties().all
 		if got := strings.Join(propertyNames(all), " "); got != want {
 			t.Errorf("%s: got %s, want %s", usage, got, want)
 		}
@@ -99,6 +99,9 @@ func TestParseJSONArgs(t *testing.T) {
 		{poem, `{"topic":["a",null]}`, `"topic" must be an array of strings`},
 		{poem, `{"dry_run":"yes"}`, `"dry_run" must be true or false`},
 		{poem, `{"v":1e9}`, `"v" must be a whole number from 0 to 1000`},
+		{poem, `{"v":"2"}`, `"v" must be a whole number from 0 to 1000`},
+		{poem, `{"topic":` + strings.Repeat("[", 200), "the arguments are nested more than 200 levels deep"},
+		{poem, `{} x`, "the arguments are not valid JSON: invalid character 'x' after top-level value"},
 		{poem, `["sea"]`, `the arguments must be a JSON object, as in {"name":"value"}`},
 		{poem, `{"topic":`, "the arguments are not valid JSON: unexpected end of JSON input"},
 		{poem, "{\"topic\":\"\xff\"}", "the arguments are not UTF-8 text"},
@@ -203,12 +206,13 @@ func FuzzJSONArgs(f *testing.F) {
 			return
 		}
 		var schema struct{ Properties map[string]json.RawMessage }
-		all, meanings := s.properties()
+		set := usageReader{s}.properties()
+		all := set.all
 		if err := json.Unmarshal(s.ArgsSchema(), &schema); err != nil || len(schema.Properties) != len(all) {
 			t.Fatalf("%s: %v", s.ArgsSchema(), err)
 		}
 		for _, p := range all {
-			if found, _ := findProperty(p.name, all, meanings); found != p || !valid.MatchString(p.name) {
+			if found, _ := set.find(p.name); found != p || !valid.MatchString(p.name) {
 				t.Fatalf("%s is named %q", p.Key, p.name)
 			}
 		}
