@@ -9,12 +9,86 @@ import (
 	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
+// Match returns the values that argv, which lacks the program's name, gives.
+// The error is [ErrHelp], [ErrVersion] or an [*ArgError]. Help and the version
+// can be asked for whether or not the usage lists them, and whatever else is wrong.
+func (u *Usage) Match(argv []string) (Values, error) { return u.match(argv) }
+
+// MatchWith is [Usage.Match] with one more word, which can only be an
+// argument: never an option, an option's value, a command or "--".
+func (u *Usage) MatchWith(argv []string, last string) (Values, error) {
+	return u.match(argv, last)
+}
+
+// match matches argv, followed by words that can only be arguments.
+func (u *Usage) match(argv []string, arguments ...string) (Values, error) {
+	c, err := u.scan(argv)
+	if err != nil {
+		return nil, err
+	}
+	// If the usage names "--", a "--" in argv is first tried as that command,
+	// and then as nothing but the end of the options.
+	readings := []words{c.words}
+	if c.dashes >= 0 && u.byName["--"] != nil {
+		withDashes := slices.Insert(slices.Clone(c.words.list), c.dashes, "--")
+		readings = []words{{list: withDashes, dashes: c.dashes}, c.words}
+	}
+	for i := range readings {
+		for _, word := range arguments {
+			readings[i].add(word, Argument)
+		}
+	}
+	gaveUp := false
+	for _, w := range readings {
+		for _, p := range u.patterns {
+			r := p.match(c, w)
+			if r.matched {
+				return u.values(c, w, r.bound), nil
+			}
+			gaveUp = gaveUp || r.gaveUp
+		}
+	}
+	return nil, u.explain(c, readings, gaveUp)
+}
+
+// values collects the result. Word i of w belongs to bound[i].
+func (u *Usage) values(c *commandLine, w words, bound []*param) Values {
+	given := make(map[*param][]string, len(u.params))
+	for i, p := range bound {
+		given[p] = append(given[p], w.list[i])
+	}
+	for _, o := range c.options {
+		given[o.param] = o.values
+	}
+	if p := u.byName["--"]; p != nil && c.dashes >= 0 {
+		given[p] = []string{"--"}
+	}
+	values := make(Values, len(u.params))
+	for _, p := range u.params {
+		v := Value{Kind: p.Kind}
+		switch {
+		case !p.takesValue:
+			v.Count = len(given[p])
+		case len(given[p]) > 0:
+			v.Words = given[p]
+		default:
+			v.Words = slices.Clone(p.Default)
+		}
+		values[p.Key] = v
+	}
+	return values
+}
+
 // A commandLine is argv sorted into options and other words.
 type commandLine struct {
-	options []given // in order of first use
-	slots   map[*param]int
+	options []given        // in order of first use
+	slots   map[*param]int // the index in options of each one
 	words   words
 	dashes  int // how many words precede the first "--", or -1
+}
+
+func newCommandLine() *commandLine {
+	return &commandLine{slots: map[*param]int{}, words: words{dashes: -1}, dashes: -1}
 }
 
 // given holds the uses of one option. A flag's values are empty strings.
@@ -28,7 +102,7 @@ type given struct {
 type words struct {
 	list   []string
 	dashes int          // where list holds the "--" that ended the options, or -1
-	roles  map[int]Role // by index, of the words whose role is settled
+	roles  map[int]Role // by index, for the words that can have only one role
 }
 
 // add appends a word that only a parameter of the given role can take.
@@ -36,12 +110,14 @@ func (w *words) add(word string, role Role) {
 	if w.roles == nil {
 		w.roles = map[int]Role{}
 	}
-	w.roles[len(w.list)], w.list = role, append(w.list, word)
+	w.roles[len(w.list)] = role
+	w.list = append(w.list, word)
 }
 
 // fits reports whether there is a word i that p can take.
 func (w words) fits(i int, p *param) bool {
-	if i >= len(w.list) || (i == w.dashes) != (p.Key == "--") {
+	isDashes, wantsDashes := i == w.dashes, p.Key == "--"
+	if i >= len(w.list) || isDashes != wantsDashes {
 		return false
 	}
 	if role, settled := w.roles[i]; settled && role != p.Role {
@@ -57,21 +133,28 @@ type use struct {
 	attached bool // the value is in the same word
 }
 
-// request returns ErrHelp or ErrVersion if that is what word asks for.
+// request returns ErrHelp or ErrVersion if that is what word asks for. A usage
+// may give -h or --version another meaning, but not --help.
 func (u *Usage) request(word string) error {
 	p := u.byName[word]
-	switch {
-	case word == "--help", word == "-h" && (p == nil || p.meansHelp()):
+	switch word {
+	case "--help":
 		return ErrHelp
-	case word == "--version" && (p == nil || !p.valued):
-		return ErrVersion
+	case "-h":
+		if p == nil || p.meansHelp() {
+			return ErrHelp
+		}
+	case "--version":
+		if p == nil || !p.takesValue {
+			return ErrVersion
+		}
 	}
 	return nil
 }
 
-// meansHelp reports whether p, which -h spells, is not described as something else.
+// meansHelp reports whether p, the option that -h stands for, is a request for help.
 func (p *param) meansHelp() bool {
-	if p.valued || p.Key != "-h" {
+	if p.takesValue || p.Key != "-h" {
 		return p.Key == "--help"
 	}
 	text := strings.ToLower(p.Description)
@@ -79,10 +162,12 @@ func (p *param) meansHelp() bool {
 	return text == "" || slices.ContainsFunc(signs, func(s string) bool { return strings.Contains(text, s) })
 }
 
-// scan sorts argv. It reads on after a mistake, as a request for help overrides it.
-func (u *Usage) scan(argv []string, automatic bool) (*commandLine, error) {
-	c := &commandLine{slots: map[*param]int{}, words: words{list: make([]string, 0, len(argv)), dashes: -1}, dashes: -1}
-	var version, mistake error
+// scan sorts argv into options and other words. It reads on after a mistake,
+// because a request for help or the version overrides it.
+func (u *Usage) scan(argv []string) (*commandLine, error) {
+	c := newCommandLine()
+	c.words.list = make([]string, 0, len(argv))
+	var request, mistake error
 	for i := 0; i < len(argv); i++ {
 		word := argv[i]
 		if word == "--" {
@@ -94,59 +179,67 @@ func (u *Usage) scan(argv []string, automatic bool) (*commandLine, error) {
 			c.words.list = append(c.words.list, word)
 			continue
 		}
-		if request := u.request(word); automatic && request == ErrHelp {
-			return nil, request
-		} else if automatic && request != nil {
-			version = request
+		switch u.request(word) {
+		case ErrHelp:
+			return nil, ErrHelp
+		case ErrVersion:
+			request = ErrVersion
 			continue
 		}
-		uses, err := u.split(word, automatic)
-		if mistake = cmp.Or(mistake, err); len(uses) == 0 {
+		uses, err := u.split(word)
+		mistake = cmp.Or(mistake, err)
+		if len(uses) == 0 {
 			c.words.list = append(c.words.list, word)
 		}
 		for _, o := range uses {
 			p := u.byName[o.name]
+			asksFor := u.request(p.Key)
 			switch {
-			case o.attached && !p.valued:
-				mistake = cmp.Or(mistake, argErrorf("%s takes no value", o.name))
-			case automatic && !p.valued && u.request(p.Key) == ErrHelp && word != o.name:
-				mistake = cmp.Or(mistake, unknownOption(word, p.Key))
-			case automatic && !p.valued && u.request(p.Key) != nil:
-				version = u.request(p.Key) // by another spelling, such as -V
-			case o.attached || !p.valued:
-			case i+1 == len(argv) || argv[i+1] == "--":
-				mistake = cmp.Or(mistake, argErrorf("%s needs a value", o.name))
-			default:
+			case p.takesValue && o.attached:
+			case p.takesValue:
+				if i+1 == len(argv) || argv[i+1] == "--" {
+					mistake = cmp.Or(mistake, argErrorf("%s needs a value", o.name))
+					break
+				}
 				i++
 				o.value = argv[i]
+			case o.attached:
+				mistake = cmp.Or(mistake, argErrorf("%s takes no value", o.name))
+			case asksFor == ErrHelp && word != o.name:
+				// An abbreviation or a cluster does not count as a request for help.
+				mistake = cmp.Or(mistake, unknownOption(word, p.Key))
+			case asksFor != nil:
+				request = asksFor // by another spelling, such as -V
 			}
 			c.add(p, o)
 		}
 	}
-	return c, cmp.Or(version, mistake)
+	return c, cmp.Or(request, mistake)
 }
 
+// add records one use of p.
 func (c *commandLine) add(p *param, o use) {
 	slot, ok := c.slots[p]
 	if !ok {
 		slot = len(c.options)
-		c.slots[p], c.options = slot, append(c.options, given{param: p, name: o.name})
+		c.slots[p] = slot
+		c.options = append(c.options, given{param: p, name: o.name})
 	}
 	c.options[slot].values = append(c.options[slot].values, o.value)
 }
 
-// split returns the options in a word that starts with a dash: none if it is
-// a word that cannot be an option.
-func (u *Usage) split(word string, automatic bool) ([]use, error) {
+// split returns the options in a word that starts with a dash. It returns none
+// for a word that can only be an argument, such as "-5" or "- a list item".
+func (u *Usage) split(word string) ([]use, error) {
 	if isLong(word) {
-		return u.splitLong(word, automatic)
+		return u.splitLong(word)
 	}
 	var uses []use
 	for i, r := range word[1:] {
 		name := "-" + string(r)
 		p := u.byName[name]
 		switch {
-		case p != nil && p.valued:
+		case p != nil && p.takesValue:
 			_, value, _ := strings.Cut(word[1+i:], string(r))
 			attached := value != ""
 			if p.equals {
@@ -161,13 +254,15 @@ func (u *Usage) split(word string, automatic bool) ([]use, error) {
 			uses[len(uses)-1].attached = true
 			return uses, nil
 		default:
-			return nil, u.unknownShort(name, word, automatic)
+			return nil, u.unknownShort(name, word)
 		}
 	}
 	return uses, nil
 }
 
-func (u *Usage) unknownShort(name, word string, automatic bool) error {
+// unknownShort reports the option name in word. It suggests the other letter
+// case for a lone option, and a long option for what looks like a cluster.
+func (u *Usage) unknownShort(name, word string) error {
 	head, _, _ := strings.Cut(word, "=")
 	if head == name {
 		for _, other := range []string{strings.ToLower(name), strings.ToUpper(name)} {
@@ -177,13 +272,14 @@ func (u *Usage) unknownShort(name, word string, automatic bool) error {
 		}
 		return unknownOption(name, "")
 	}
-	if near := typo.Nearest("-"+head, u.longNames(automatic)); near != "" {
+	if near := typo.Nearest("-"+head, u.longNames()); near != "" {
 		return unknownOption(head, near)
 	}
 	return argErrorf("unknown option %s in %s", name, word)
 }
 
-func (u *Usage) splitLong(word string, automatic bool) ([]use, error) {
+// splitLong is split for a long option, which any unambiguous prefix can name.
+func (u *Usage) splitLong(word string) ([]use, error) {
 	name, value, attached := strings.Cut(word, "=")
 	if optionName(name) != name {
 		return nil, nil
@@ -191,7 +287,7 @@ func (u *Usage) splitLong(word string, automatic bool) ([]use, error) {
 	if u.byName[name] != nil {
 		return []use{{name, value, attached}}, nil
 	}
-	if automatic && u.request(name) != nil {
+	if u.request(name) != nil {
 		return nil, argErrorf("%s takes no value", name)
 	}
 	var longer []string
@@ -202,7 +298,7 @@ func (u *Usage) splitLong(word string, automatic bool) ([]use, error) {
 	}
 	switch len(longer) {
 	case 0:
-		near := typo.Nearest(name, u.longNames(automatic))
+		near := typo.Nearest(name, u.longNames())
 		if near == "" && hasSpace(word) {
 			return nil, nil
 		}
@@ -213,17 +309,14 @@ func (u *Usage) splitLong(word string, automatic bool) ([]use, error) {
 	return nil, argErrorf("ambiguous option %s; did you mean %s?", name, list(longer))
 }
 
-func (u *Usage) longNames(automatic bool) []string {
+func (u *Usage) longNames() []string {
 	var names []string
 	for _, p := range u.params {
 		if p.Role == Option && isLong(p.Key) {
 			names = append(names, p.Key)
 		}
 	}
-	if automatic {
-		names = append(names, "--help", "--version")
-	}
-	return names
+	return append(names, "--help", "--version")
 }
 
 func unknownOption(name, near string) error {
@@ -235,4 +328,4 @@ func unknownOption(name, near string) error {
 
 func hasSpace(s string) bool { return strings.ContainsFunc(s, unicode.IsSpace) }
 
-func isLetter(b byte) bool { return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
+func isLetter(b byte) bool { return b <= unicode.MaxASCII && unicode.IsLetter(rune(b)) }

@@ -3,6 +3,7 @@ package docopt
 import (
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/aldrinleal/garrascript/internal/dev/corpus"
@@ -19,7 +20,10 @@ func TestOfficialCases(t *testing.T) {
 		t.Errorf("read %d cases, want 175", len(cases))
 	}
 	for _, c := range cases {
-		values, err := mustParse(t, c.Doc).MatchPlain(c.Argv)
+		values, err := mustParse(t, c.Doc).Match(c.Argv)
+		if errors.Is(err, ErrVersion) {
+			values, err = matchVersionAsFlag(t, c.Doc, c.Argv)
+		}
 		var got any = asJSON(values)
 		if errors.As(err, new(*ArgError)) {
 			got = "user-error"
@@ -28,6 +32,24 @@ func TestOfficialCases(t *testing.T) {
 			t.Errorf("%q with %q\n got %v (%v)\nwant %v", c.Doc, c.Argv, got, err, c.Want)
 		}
 	}
+}
+
+// matchVersionAsFlag matches argv as the official cases do, with --version as an
+// ordinary flag. It gives the flag a name without special meaning while it matches.
+func matchVersionAsFlag(t *testing.T, doc string, argv []string) (Values, error) {
+	t.Helper()
+	const flag, standIn = "--version", "--versioned"
+	renamed := make([]string, len(argv))
+	for i, word := range argv {
+		renamed[i] = strings.ReplaceAll(word, flag, standIn)
+	}
+	values, err := mustParse(t, strings.ReplaceAll(doc, flag, standIn)).Match(renamed)
+	if err != nil {
+		return nil, err
+	}
+	values[flag] = values[standIn]
+	delete(values, standIn)
+	return values, nil
 }
 
 // asJSON gives values the types that the official cases decode to.

@@ -72,7 +72,7 @@ type Param struct {
 	Kind        Kind
 	Description string // on one line, with its default as written
 	Default     []string
-	Required    bool // in every pattern, those for help and the version aside
+	Required    bool // every pattern needs it, except those that ask for help or the version
 }
 
 // Values holds one entry for each [Param], by Key.
@@ -105,12 +105,13 @@ type Usage struct {
 	patterns []*pattern
 }
 
+// A param is a [Param] with what parsing and matching need to know of it.
 type param struct {
 	Param
-	names  []string // every spelling of an option
-	valued bool     // takes a word
-	equals bool     // the short form is written -t=<tone>
-	preset *piece   // the default as written
+	names       []string // every spelling of an option
+	takesValue  bool
+	equals      bool   // the short form is written -t=<tone>
+	defaultText *piece // the default as written
 }
 
 // Section returns the usage section as written, heading included.
@@ -126,72 +127,69 @@ func (u *Usage) Params() []Param {
 	return params
 }
 
-// Match returns the values that argv, which lacks the program's name, gives.
-// The error is [ErrHelp], [ErrVersion] or an [*ArgError]. Help and the version
-// can be asked for whether or not the usage lists them, and whatever else is wrong.
-func (u *Usage) Match(argv []string) (Values, error) { return u.match(argv, true) }
-
-// MatchWith is [Usage.Match] with one more word, which can only be an
-// argument: never an option, an option's value, a command or "--".
-func (u *Usage) MatchWith(argv []string, last string) (Values, error) {
-	return u.match(argv, true, last)
-}
-
-// MatchPlain is [Usage.Match] with no special meaning for -h, --help and --version.
-func (u *Usage) MatchPlain(argv []string) (Values, error) { return u.match(argv, false) }
-
-func (u *Usage) match(argv []string, automatic bool, arguments ...string) (Values, error) {
-	c, err := u.scan(argv, automatic)
+// Parse reads a docstring that has a usage section. Its error is a [*SyntaxError].
+func Parse(doc string) (*Usage, error) {
+	lines := splitLines(doc)
+	section, err := findUsage(lines)
 	if err != nil {
 		return nil, err
 	}
-	readings := []words{c.words}
-	if c.dashes >= 0 && u.byName["--"] != nil {
-		marked := slices.Insert(slices.Clone(c.words.list), c.dashes, "--")
-		readings = []words{{list: marked, dashes: c.dashes}, c.words}
+	u := &Usage{
+		section: doc[lines[section.first].start:lines[section.end-1].end()],
+		byName:  map[string]*param{},
 	}
-	for i := range readings {
-		for _, word := range arguments {
-			readings[i].add(word, Argument)
+	mentioned := mentions(section.patterns)
+	above, _ := findEntries(doc, lines[:section.first], mentioned)
+	below, _ := findEntries(doc, lines[section.end:], mentioned)
+	entries := append(above, below...)
+	described, err := u.describeOptions(entries, mentioned)
+	if err != nil {
+		return nil, err
+	}
+	if err := u.parsePatterns(section.patterns, described); err != nil {
+		return nil, err
+	}
+	if err := u.describePositionals(entries); err != nil {
+		return nil, err
+	}
+	u.classify()
+	for _, p := range u.params {
+		if err := p.settleDefault(); err != nil {
+			return nil, err
 		}
 	}
-	gaveUp := false
-	for _, w := range readings {
-		for _, p := range u.patterns {
-			r := p.match(c, w)
-			if r.matched {
-				return u.values(c, w, r.bound), nil
-			}
-			gaveUp = gaveUp || r.gaveUp
-		}
-	}
-	return nil, u.explain(c, readings, gaveUp)
+	return u, nil
 }
 
-// values collects the result. Word i of w belongs to bound[i].
-func (u *Usage) values(c *commandLine, w words, bound []*param) Values {
-	given := make(map[*param][]string, len(u.params))
-	for i, p := range bound {
-		given[p] = append(given[p], w.list[i])
-	}
-	for _, o := range c.options {
-		given[o.param] = o.values
-	}
-	if p := u.byName["--"]; p != nil && c.dashes >= 0 {
-		given[p] = []string{"--"}
-	}
-	values := make(Values, len(u.params))
-	for _, p := range u.params {
-		v := Value{Kind: p.Kind}
-		switch {
-		case !p.valued:
-			v.Count = len(given[p])
-		case len(given[p]) > 0:
-			v.Words = given[p]
-		default:
-			v.Words = slices.Clone(p.Default)
+// classify marks the patterns that only ask for help or the version, and sets
+// each parameter's Kind and Required.
+func (u *Usage) classify() {
+	repeats := map[*param]bool{}
+	requiredIn := map[*param]int{} // by how many of the ordinary patterns
+	ordinary := 0
+	for _, pat := range u.patterns {
+		pat.helpOnly = len(pat.counts) > 0 && !pat.root.nullable
+		for p, n := range pat.counts {
+			repeats[p] = repeats[p] || n.most > 1
+			pat.helpOnly = pat.helpOnly && u.request(p.Key) != nil
 		}
-		values[p.Key] = v
+		if pat.helpOnly {
+			continue
+		}
+		ordinary++
+		for p, n := range pat.counts {
+			requiredIn[p] += min(n.least, 1)
+		}
 	}
-	return values
+	for _, p := range u.params {
+		p.Required = ordinary > 0 && requiredIn[p] == ordinary
+		switch {
+		case p.takesValue && repeats[p]:
+			p.Kind = List
+		case p.takesValue:
+			p.Kind = Single
+		case repeats[p]:
+			p.Kind = Count
+		}
+	}
 }

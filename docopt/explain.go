@@ -13,8 +13,8 @@ import (
 type attempt struct {
 	*pattern
 	result            // of matching the words alone
-	words    words    // all of them
-	commands []string // those that it takes as commands
+	words    words    // the words of the command line
+	commands []string // the words that it takes as commands
 	foreign  []string // given options that it lacks
 	near     string   // the command that the first word left over resembles
 }
@@ -37,6 +37,7 @@ func newAttempt(p *pattern, c *commandLine, w words) *attempt {
 	return a
 }
 
+// left returns how many words the attempt could not place.
 func (a *attempt) left() int { return len(a.words.list) - len(a.bound) }
 
 func (a *attempt) expectedCommands() []string {
@@ -49,7 +50,9 @@ func (a *attempt) expectedCommands() []string {
 	return keys
 }
 
-// compareAttempts puts first the pattern that the user more likely meant.
+// compareAttempts puts first the pattern that the user more likely meant: the one
+// with more matching commands, then fewer foreign options, then a near miss of a
+// command, then fewer words left over.
 func compareAttempts(a, b *attempt) int {
 	return cmp.Or(
 		len(b.commands)-len(a.commands),
@@ -66,7 +69,9 @@ func (u *Usage) explain(c *commandLine, readings []words, gaveUp bool) error {
 	for _, p := range u.patterns {
 		roots = append(roots, p.root)
 		for _, w := range slices.Backward(readings) {
-			if a := newAttempt(p, c, w); !p.auxiliary || len(c.options) > 0 && len(a.foreign) == 0 {
+			a := newAttempt(p, c, w)
+			takesAllOptions := len(c.options) > 0 && len(a.foreign) == 0
+			if !p.helpOnly || takesAllOptions {
 				attempts = append(attempts, a)
 			}
 		}
@@ -95,6 +100,37 @@ func (u *Usage) explain(c *commandLine, readings []words, gaveUp bool) error {
 		return argErrorf("the usage allows too many ways to combine these options; give fewer")
 	}
 	return argErrorf("these arguments do not fit the usage together")
+}
+
+// explainNamed says why no pattern takes the values that [Usage.Bind] put in c.
+func (u *Usage) explainNamed(c *commandLine, gaveUp bool) error {
+	var roots []*node
+	var attempts []*attempt // the patterns that have a place for all that is given
+	for _, p := range u.patterns {
+		roots = append(roots, p.root)
+		isForeign := func(o given) bool { return p.counts[o.param].most == 0 }
+		if !p.helpOnly && !slices.ContainsFunc(c.options, isForeign) {
+			attempts = append(attempts, &attempt{pattern: p})
+		}
+	}
+	whole := group(choice, roots...)
+	if err := cmp.Or(excess(c, whole.counts()), conflict(whole, c, nil), shortfall(attempts, c)); err != nil {
+		return err
+	}
+	if gaveUp {
+		return argErrorf("the usage allows too many ways to combine these values; give fewer")
+	}
+	if len(c.options) == 0 {
+		return argErrorf("expected --help or --version")
+	}
+	var parts []string
+	for _, o := range c.options {
+		if o.param.Kind == List || o.param.Kind == Count {
+			o.name = fmt.Sprintf("%d of %s", len(o.values), o.name)
+		}
+		parts = append(parts, o.name)
+	}
+	return argErrorf("no usage pattern takes %s", strings.Join(parts, " with "))
 }
 
 // excess reports an option that is given more often than counts allows.
@@ -154,7 +190,8 @@ func leftOver(attempts []*attempt) error {
 	return argErrorf("unexpected argument %s", quote(word))
 }
 
-// shortfall reports what would bring one of the attempts a step further.
+// shortfall reports the parameters that the attempts lack. Any one of them would
+// bring an attempt a step further.
 func shortfall(attempts []*attempt, c *commandLine) error {
 	var wanted []*param
 	for _, a := range attempts {
@@ -177,7 +214,8 @@ func shortfall(attempts []*attempt, c *commandLine) error {
 	var keys []string
 	label := "missing command:"
 	for _, p := range distinct(wanted) {
-		if keys = append(keys, p.Key); p.Role != Command || p.Key[0] == '-' {
+		keys = append(keys, p.Key)
+		if p.Role != Command || p.Key[0] == '-' {
 			label = "missing"
 		}
 	}
@@ -197,10 +235,12 @@ func (n *node) missing(present map[*param]bool) (wanted []*param, found int) {
 		w, f := child.missing(present)
 		switch {
 		case n.kind != choice:
-			if found += f; wanted == nil {
+			found += f
+			if wanted == nil {
 				wanted = w
 			}
 		case i == 0, f > found, f == found && w == nil:
+			// Of a choice, the branch with most present counts, and a complete one wins a tie.
 			wanted, found = w, f
 		case f == found && wanted != nil:
 			wanted = append(wanted, w...)

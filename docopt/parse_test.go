@@ -193,15 +193,13 @@ func FuzzParseAndMatch(f *testing.F) {
 			}
 			return
 		}
-		for _, match := range []func([]string) (Values, error){u.Match, u.MatchPlain} {
-			values, err := match(strings.Split(line, " "))
-			if err == nil && len(values) != len(u.Params()) {
-				t.Fatalf("values %v do not fit %v", values, u.Params())
-			}
-			for key, v := range values {
-				if v.Kind == Flag && v.Count > 1 || v.Kind == Single && len(v.Words) > 1 {
-					t.Fatalf("%s = %+v", key, v)
-				}
+		values, err := u.Match(strings.Split(line, " "))
+		if err == nil && len(values) != len(u.Params()) {
+			t.Fatalf("values %v do not fit %v", values, u.Params())
+		}
+		for key, v := range values {
+			if v.Kind == Flag && v.Count > 1 || v.Kind == Single && len(v.Words) > 1 {
+				t.Fatalf("%s = %+v", key, v)
 			}
 		}
 	})

@@ -20,15 +20,15 @@ func (p *pattern) match(c *commandLine, w words) result {
 	if root == nil {
 		return result{}
 	}
-	// Words alone take linear time, and settle most failures.
+	// Matching the words alone takes linear time, and finds most failures.
 	if r := matchWords(root, w); !r.matched || len(c.options) == 0 {
 		return r
 	}
 	return runSearch(root, c, w)
 }
 
-// narrow returns the pattern less the parameters that c lacks, those to keep
-// aside, or nil if that cannot match c.
+// narrow returns the pattern's tree without the parameters that c does not list,
+// unless keep accepts them. It returns nil if what is left cannot match c.
 func (p *pattern) narrow(c *commandLine, keep func(*param) bool) *node {
 	if slices.ContainsFunc(c.options, func(o given) bool { return len(o.values) > p.counts[o.param].most }) {
 		return nil
@@ -63,12 +63,12 @@ type search struct {
 	words   words
 	options []given
 	path    []*param // the owner of each word consumed
-	agreed  int      // how many of these bound shares
+	agreed  int      // the length of the prefix that path shares with bound
 
-	needed, room []int // by option
-	progress     int   // the sum of room
-	visited      []int // by fork: one more than words plus progress when the path last met it
-	trail        []change
+	needed, room []int    // by option
+	progress     int      // the sum of room
+	visited      []int    // by fork: how far the path had come when it last passed, or 0
+	trail        []change // the undo log of the counters above
 	stack        []branch
 	seen         map[state]struct{}
 	seed         maphash.Seed
@@ -86,11 +86,13 @@ type branch struct {
 	path, trail int
 }
 
+// A state is all that decides whether a search can succeed from a fork.
 type state struct {
 	fork, words int32
 	counters    uint64 // a hash
 }
 
+// runSearch compiles root and looks for a path through it that takes all of c and w.
 func runSearch(root *node, c *commandLine, w words) result {
 	comp := &compiler{slots: c.slots}
 	at := comp.compile(root, &step{op: accept, ahead: new(big.Int)}, false)
@@ -107,10 +109,12 @@ func runSearch(root *node, c *commandLine, w words) result {
 	}
 	limit := 1<<16 + 2*comp.forks*size
 	for !s.matched && !s.gaveUp {
-		if at = s.advance(at); at == nil {
-			if at = s.backtrack(); at == nil {
-				break
-			}
+		at = s.advance(at)
+		if at == nil {
+			at = s.backtrack()
+		}
+		if at == nil {
+			break
 		}
 		s.gaveUp = len(s.seen) > limit
 	}
@@ -151,6 +155,8 @@ func (s *search) advance(at *step) *step {
 	return at.next
 }
 
+// consume gives the next word to p, if it fits. It also records the longest path
+// so far and what was expected after it, for error messages.
 func (s *search) consume(p *param) bool {
 	if !s.words.fits(len(s.path), p) {
 		if len(s.path) == len(s.bound) {
@@ -158,7 +164,8 @@ func (s *search) consume(p *param) bool {
 		}
 		return false
 	}
-	if s.path = append(s.path, p); len(s.path) > len(s.bound) {
+	s.path = append(s.path, p)
+	if len(s.path) > len(s.bound) {
 		s.bound = append(s.bound[:s.agreed], s.path[s.agreed:]...)
 		s.agreed, s.expected = len(s.path), s.expected[:0]
 	}
@@ -204,8 +211,9 @@ func (s *search) enter(at *step) bool {
 	return true
 }
 
-// hashCounters sums up the options that lie ahead of a step, and reports
-// whether all the others have their room.
+// hashCounters hashes the counters of the options that a step or its successors
+// name. It reports false if any other option still has a use with no room, since
+// the path can then never match.
 func (s *search) hashCounters(at *step) (hash uint64, ok bool) {
 	for i := range s.options {
 		if at.ahead.Bit(i) == 1 {
@@ -217,6 +225,7 @@ func (s *search) hashCounters(at *step) (hash uint64, ok bool) {
 	return hash, true
 }
 
+// set changes a counter so that backtrack can restore it.
 func (s *search) set(counter *int, value int) {
 	s.trail = append(s.trail, change{counter, *counter})
 	*counter = value
@@ -234,4 +243,101 @@ func (s *search) backtrack() *step {
 	s.stack, s.path, s.trail = s.stack[:len(s.stack)-1], s.path[:b.path], s.trail[:b.trail]
 	s.agreed = min(s.agreed, b.path)
 	return b.step
+}
+
+type opcode int
+
+const (
+	accept  opcode = iota // the end of the pattern
+	consume               // take the next word as param
+	claim                 // take one of the words that were given to param by name
+	fork                  // try next, then other
+	need                  // account for one use of the option, which must be there
+	want                  // make room for a use of the option that has none yet
+	allow                 // make room for a use of the option, if one has none yet
+	free                  // make room for every use of the option
+)
+
+// A step is a state of the automaton that a pattern compiles to.
+type step struct {
+	op          opcode
+	param       *param // for consume and claim
+	slot        int    // the option's place among those given, or the fork's number
+	next, other *step
+	ahead       *big.Int // the slots of the options that this or a later step names
+}
+
+// A compiler builds the automaton for one pattern and one set of given options.
+type compiler struct {
+	slots map[*param]int
+	forks int
+}
+
+// compile returns the steps that match n and go on to next. If n is skippable,
+// the caller also offers a way round it, so an option in it is never required.
+func (c *compiler) compile(n *node, next *step, skippable bool) *step {
+	switch n.kind {
+	case leaf:
+		if _, named := c.slots[n.param]; named && n.param.Role != Option {
+			return c.option(claim, n.param, next)
+		}
+		if n.param.Role != Option {
+			return &step{op: consume, param: n.param, next: next, ahead: next.ahead}
+		}
+		if skippable {
+			return c.option(want, n.param, next)
+		}
+		return c.option(need, n.param, next)
+	case sequence:
+		for _, child := range slices.Backward(n.children) {
+			next = c.compile(child, next, false)
+		}
+		return next
+	case choice:
+		last := len(n.children) - 1
+		return c.choose(n.children[:last], next, c.compile(n.children[last], next, skippable), skippable)
+	case optional:
+		child := n.children[0]
+		if child.kind == leaf && child.param.Role == Option {
+			return c.option(allow, child.param, next)
+		}
+		if child.kind == choice {
+			return c.choose(child.children, next, next, true)
+		}
+		return c.choose(n.children, next, next, true)
+	}
+	return c.loop(n.children[0], next)
+}
+
+// choose returns steps that try each branch in turn, and then fallback.
+func (c *compiler) choose(branches []*node, next, fallback *step, skippable bool) *step {
+	for _, n := range slices.Backward(branches) {
+		fallback = c.fork(c.compile(n, next, skippable), fallback)
+	}
+	return fallback
+}
+
+// loop compiles "body...". An option that can make up a whole repetition fits
+// any number of times, so it gets room for all its uses before the loop starts.
+func (c *compiler) loop(body *node, next *step) *step {
+	again := c.fork(next, next)
+	for p := range body.params {
+		if slot, ok := c.slots[p]; ok {
+			again.ahead.SetBit(again.ahead, slot, 1)
+		}
+	}
+	again.next = c.compile(body, again, false)
+	first := again.next
+	body.standaloneOptions(func(p *param) { first = c.option(free, p, first) })
+	return first
+}
+
+func (c *compiler) option(op opcode, p *param, next *step) *step {
+	slot := c.slots[p]
+	return &step{op: op, param: p, slot: slot, next: next, ahead: new(big.Int).SetBit(next.ahead, slot, 1)}
+}
+
+func (c *compiler) fork(next, other *step) *step {
+	c.forks++
+	return &step{op: fork, slot: c.forks - 1, next: next, other: other, ahead: new(big.Int).Or(next.ahead, other.ahead)}
 }

@@ -3,12 +3,14 @@ package docopt
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // A usageSection is the lines [first, end) of a docstring, and their patterns.
 type usageSection struct {
 	first, end int
-	patterns   [][]piece // the tokens of each, less the program's name
+	patterns   [][]piece // the tokens of each, without the program's name
 }
 
 // findUsageHeading returns the line of the heading and what follows its colon.
@@ -22,15 +24,19 @@ func findUsageHeading(lines []line) (index int, rest piece, err error) {
 		if !ok {
 			before, ok = strings.CutSuffix(label, "用法")
 		}
+		if !ok {
+			continue
+		}
+		// The label may be "program usage", or "usage" after a sentence.
+		mayBeHeading := len(strings.Fields(before)) == 1 || strings.HasSuffix(before, ". ")
 		switch {
-		case !ok:
 		case before == "" && plain:
 			if l.indent <= lines[index].indent {
 				return 0, rest, syntaxErrorf(l.at, "second usage section; list every pattern under the first")
 			}
 		case before == "":
 			index, rest, plain = i, after, true
-		case index < 0 && (len(strings.Fields(before)) == 1 || strings.HasSuffix(before, ". ")):
+		case index < 0 && mayBeHeading:
 			index, rest = i, after
 		}
 	}
@@ -40,6 +46,8 @@ func findUsageHeading(lines []line) (index int, rest piece, err error) {
 	return index, rest, nil
 }
 
+// findUsage returns the usage section. It ends at a heading, or at the first line
+// that neither starts nor continues a pattern.
 func findUsage(lines []line) (*usageSection, error) {
 	first, rest, err := findUsageHeading(lines)
 	if err != nil {
@@ -68,11 +76,16 @@ func findUsage(lines []line) (*usageSection, error) {
 		tokens, args := tokenize(l.piece), tokenize(l.from(len(name)))
 		adjacent, nested := i == s.end, l.indent > heading.indent
 		aligned := nested && l.indent == indent
+		inSection := adjacent || aligned
 		switch {
 		case isHeading(l.piece):
 			return s, nil
-		case name == program && (adjacent || aligned):
-			if isProse(args) && !(adjacent && nested) || !nested && isSentence(args) {
+		case name == program && inSection:
+			// Prose may start with the program's name too.
+			surelyPattern := adjacent && nested
+			readsAsProse := isProse(args) && !surelyPattern
+			readsAsSentence := isSentence(args) && !nested
+			if readsAsProse || readsAsSentence {
 				return s, nil
 			}
 			s.patterns, indent = append(s.patterns, args), l.indent
@@ -97,7 +110,7 @@ func continuesPattern(l line, tokens []piece, deeper bool) bool {
 	if len(tokens) == 0 {
 		return true
 	}
-	if preset, _ := findDefault(l.piece); preset != nil {
+	if defaultText, _ := findDefault(l.piece); defaultText != nil {
 		return false
 	}
 	if strings.ContainsAny(l.text[:1], "[(|)]") {
@@ -108,7 +121,9 @@ func continuesPattern(l line, tokens []piece, deeper bool) bool {
 		return false
 	}
 	if deeper {
-		return len(tokens) == 1 || !isSentence(tokens) && slices.ContainsFunc(tokens, func(t piece) bool { return !isPlain(t) })
+		hasParam := slices.ContainsFunc(tokens, func(t piece) bool { return !isPlain(t) })
+		readsAsPattern := hasParam && !isSentence(tokens)
+		return len(tokens) == 1 || readsAsPattern
 	}
 	return !slices.ContainsFunc(tokens, isPlain) && slices.ContainsFunc(tokens, isSyntax)
 }
@@ -132,7 +147,8 @@ func isProse(tokens []piece) bool {
 func isSentence(tokens []piece) bool {
 	run := 0
 	for _, t := range tokens {
-		if run++; !isPlain(t) {
+		run++
+		if !isPlain(t) {
 			run = 0
 		}
 		if run > 3 {
@@ -142,18 +158,19 @@ func isSentence(tokens []piece) bool {
 	return false
 }
 
-// tokenize splits one line of a pattern, leaving out a remark at its end.
-// That starts with "#", or after a gap with a capital or three bare words.
+// tokenize splits one line of a pattern, leaving out a remark at its end. A remark
+// starts with "#", or follows a gap and has a capital or at least three plain words.
 func tokenize(p piece) []piece {
 	var tokens []piece
-	bare := p.at + strings.LastIndexAny(p.text, "[]()|<>=") + 1 // no syntax from here on
-	for gap := false; p.text != ""; {
+	syntaxEnd := p.at + strings.LastIndexAny(p.text, "[]()|<>=") + 1
+	gap := false // more than one space precedes the token
+	for p.text != "" {
 		n := wordLen(p.text, "[]()|…")
 		word := p.text[:n]
 		switch {
 		case word == "#", gap && isCapitalized(word) && n < len(p.text) && p.text[n] == ' ':
 			return tokens
-		case gap && p.at >= bare && word != "" && isPlain(piece{text: word}) && len(strings.Fields(p.text)) >= 3:
+		case gap && p.at >= syntaxEnd && word != "" && isPlain(piece{text: word}) && len(strings.Fields(p.text)) >= 3:
 			return tokens
 		case strings.HasPrefix(p.text, "..."), strings.HasPrefix(p.text, "…"):
 			n, word = 3, "..." // either is three bytes
@@ -167,4 +184,148 @@ func tokenize(p piece) []piece {
 		p = next
 	}
 	return tokens
+}
+
+// A piece is a part of the docstring and its byte offset there.
+type piece struct {
+	text string
+	at   int
+}
+
+func (p piece) end() int { return p.at + len(p.text) }
+
+// from returns what follows the first i bytes, without leading space.
+func (p piece) from(i int) piece {
+	rest := strings.TrimLeftFunc(p.text[i:], unicode.IsSpace)
+	return piece{rest, p.end() - len(rest)}
+}
+
+// A line is a line of the docstring without the space round it.
+type line struct {
+	piece
+	start  int // offset of the indentation
+	indent int // in columns
+}
+
+func splitLines(doc string) []line {
+	var lines []line
+	body := strings.TrimPrefix(doc, "\ufeff")
+	start := len(doc) - len(body)
+	for raw := range strings.Lines(body) {
+		p := piece{strings.TrimRightFunc(raw, unicode.IsSpace), start}.from(0)
+		lines = append(lines, line{p, start, advance(0, doc[start:p.at])})
+		start += len(raw)
+	}
+	return lines
+}
+
+// advance returns the column reached by printing s from the given one.
+func advance(column int, s string) int {
+	for _, r := range s {
+		column++
+		if r == '\t' {
+			column = (column + 7) / 8 * 8
+		}
+	}
+	return column
+}
+
+// cutLabel splits "label: rest" at an ASCII or full-width colon. The label is
+// in lower case, and empty unless it is made of words alone.
+func cutLabel(p piece) (label string, rest piece) {
+	i := strings.IndexAny(p.text, ":：")
+	if i < 0 || strings.HasPrefix(p.text, "-") || strings.ContainsAny(p.text[:i], "<[(|=") {
+		return "", p
+	}
+	_, size := utf8.DecodeRuneInString(p.text[i:])
+	return strings.ToLower(strings.TrimSpace(p.text[:i])), p.from(i + size)
+}
+
+// cutOptionsHeading returns what follows a heading such as "Global options:".
+func cutOptionsHeading(p piece) (rest piece, ok bool) {
+	label, rest := cutLabel(p)
+	named := strings.HasSuffix(label, "options") || strings.HasSuffix(label, "选项")
+	noProseFollows := rest.text == "" || rest.text[0] == '-'
+	return rest, named && noProseFollows
+}
+
+// isHeading reports whether p opens a section of any kind.
+func isHeading(p piece) bool {
+	_, options := cutOptionsHeading(p)
+	label, rest := cutLabel(p)
+	isShortLabel := label != "" && rest.text == "" && len(strings.Fields(label)) <= 3
+	return options || isShortLabel
+}
+
+// cutGap splits s at the first tab or run of spaces.
+func cutGap(s string) (before, after string) {
+	for i := range len(s) {
+		if s[i] == '\t' || strings.HasPrefix(s[i:], "  ") {
+			return s[:i], strings.TrimSpace(s[i:])
+		}
+	}
+	return s, ""
+}
+
+// wordLen returns how many bytes of s come before a space or one of stops.
+// Neither counts between angle brackets.
+func wordLen(s, stops string) int {
+	inside := false
+	for i, r := range s {
+		switch {
+		case r == '<':
+			n := strings.IndexAny(s[i+1:], "<>")
+			inside = n >= 0 && s[i+1+n] == '>'
+		case r == '>':
+			inside = false
+		case inside:
+		case unicode.IsSpace(r) || strings.ContainsRune(stops, r) || strings.HasPrefix(s[i:], "..."):
+			return i
+		}
+	}
+	return len(s)
+}
+
+func firstWord(s string) string {
+	if i := strings.IndexFunc(s, unicode.IsSpace); i >= 0 {
+		return s[:i]
+	}
+	return s
+}
+
+func isUpper(s string) bool { return s == strings.ToUpper(s) && s != strings.ToLower(s) }
+
+func isArgument(s string) bool {
+	inAngleBrackets := strings.HasPrefix(s, "<") && strings.HasSuffix(s, ">")
+	inCapitals := isUpper(s) && s[0] != '-'
+	return inAngleBrackets || inCapitals
+}
+
+func isOption(s string) bool { return len(s) > 1 && s[0] == '-' && s != "--" }
+
+func isLong(s string) bool { return strings.HasPrefix(s, "--") }
+
+// isCapitalized reports whether s starts as a sentence does.
+func isCapitalized(s string) bool {
+	r, _ := utf8.DecodeRuneInString(s)
+	return unicode.IsUpper(r) && !isUpper(s)
+}
+
+// isPunctuated reports whether a word holds the punctuation of a sentence.
+func isPunctuated(word string) bool {
+	stem := strings.TrimRight(word, ".,;:!?")
+	endsInPunctuation := stem != word && stem != ""
+	return endsInPunctuation || strings.ContainsAny(word, "。，；：！？")
+}
+
+// unwrap joins the lines of s with single spaces.
+func unwrap(s string) string {
+	var parts []string
+	for l := range strings.Lines(s) {
+		l = strings.TrimSpace(l)
+		if l != "" {
+			parts = append(parts, l)
+		}
+	}
+	return strings.Join(parts, " ")
 }

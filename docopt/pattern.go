@@ -1,10 +1,173 @@
 package docopt
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
 )
+
+// A pattern is one way to call the program.
+type pattern struct {
+	root     *node
+	counts   map[*param]span
+	helpOnly bool // only asks for help or the version
+}
+
+type nodeKind int
+
+const (
+	leaf nodeKind = iota
+	sequence
+	choice
+	optional // has one child
+	repeat   // has one child, which comes once or more
+)
+
+// A node is a part of a pattern's tree.
+type node struct {
+	kind     nodeKind
+	param    *param // of a leaf
+	children []*node
+	nullable bool // matches an empty command line
+}
+
+func leafOf(p *param) *node { return &node{kind: leaf, param: p} }
+
+// group returns a node over children, or a lone child that means the same.
+func group(kind nodeKind, children ...*node) *node {
+	if len(children) == 1 {
+		addsNothing := kind == sequence || kind == choice || kind == children[0].kind
+		if addsNothing {
+			return children[0]
+		}
+	}
+	n := &node{kind: kind, children: children, nullable: true}
+	switch kind {
+	case choice:
+		n.nullable = slices.ContainsFunc(children, func(c *node) bool { return c.nullable })
+	case sequence, repeat:
+		n.nullable = !slices.ContainsFunc(children, func(c *node) bool { return !c.nullable })
+	}
+	return n
+}
+
+func (n *node) isEmpty() bool { return n.kind == sequence && len(n.children) == 0 }
+
+// params yields the parameter of each leaf under n.
+func (n *node) params(yield func(*param) bool) { n.walk(yield) }
+
+func (n *node) walk(yield func(*param) bool) bool {
+	if n.kind == leaf {
+		return yield(n.param)
+	}
+	return !slices.ContainsFunc(n.children, func(c *node) bool { return !c.walk(yield) })
+}
+
+// A span is how often a parameter can occur.
+type span struct{ least, most int }
+
+const unbounded = math.MaxInt / 2
+
+// counts returns how often each parameter under n can occur.
+func (n *node) counts() map[*param]span {
+	if n.kind == leaf {
+		return map[*param]span{n.param: {1, 1}}
+	}
+	total, branches := map[*param]span{}, map[*param]int{}
+	for _, child := range n.children {
+		for p, c := range child.counts() {
+			t, again := total[p]
+			switch {
+			case n.kind == optional:
+				c.least = 0
+			case n.kind == repeat:
+				c.most = unbounded
+			case n.kind == sequence:
+				c = span{t.least + c.least, min(t.most+c.most, unbounded)}
+			case again:
+				c = span{min(t.least, c.least), max(t.most, c.most)}
+			}
+			total[p] = c
+			branches[p]++
+		}
+	}
+	for p, c := range total {
+		if n.kind == choice && branches[p] < len(n.children) {
+			total[p] = span{0, c.most}
+		}
+	}
+	return total
+}
+
+// rewrite replaces each leaf with what replace returns for it and
+// simplifies the result. A nil node is one that cannot match.
+func (n *node) rewrite(replace func(*node) *node) *node {
+	if n.kind == leaf {
+		return replace(n)
+	}
+	var children []*node
+	needsAll := n.kind == sequence || n.kind == repeat
+	hasEmpty := false // a choice keeps one empty branch
+	for _, c := range n.children {
+		c = c.rewrite(replace)
+		switch {
+		case c == nil && needsAll:
+			return nil
+		case c == nil:
+		case !c.isEmpty():
+			children = append(children, c)
+		case n.kind == choice && !hasEmpty:
+			children, hasEmpty = append(children, c), true
+		}
+	}
+	switch {
+	case len(children) > 0:
+		return group(n.kind, children...)
+	case n.kind == choice:
+		return nil
+	}
+	return group(sequence)
+}
+
+// standaloneOptions yields each option that matches n with nothing else given.
+func (n *node) standaloneOptions(yield func(*param)) {
+	if n.kind == leaf && n.param.Role == Option {
+		yield(n.param)
+	}
+	children := n.children
+	if n.kind == sequence && !n.nullable {
+		children = slices.DeleteFunc(slices.Clone(children), func(c *node) bool { return c.nullable })
+		if len(children) > 1 {
+			return
+		}
+	}
+	for _, c := range children {
+		c.standaloneOptions(yield)
+	}
+}
+
+// companions adds to set what can be given along with p, and reports whether p
+// occurs under n.
+func (n *node) companions(p *param, set map[*param]bool) bool {
+	var holders []*node // the children under which p occurs
+	for _, c := range n.children {
+		if c.companions(p, set) {
+			holders = append(holders, c)
+		}
+	}
+	if len(holders) == 0 || n.kind == choice {
+		return n.param == p || len(holders) > 0
+	}
+	for _, c := range n.children {
+		if n.kind == repeat || len(holders) > 1 || c != holders[0] {
+			for q := range c.params {
+				set[q] = true
+			}
+		}
+	}
+	return true
+}
 
 const (
 	maxDepth     = 200
@@ -15,20 +178,23 @@ const (
 type parser struct {
 	*Usage
 	tokens    []piece
-	described bool // some option is, so [OPTIONS] is no argument
+	described bool // the docstring describes options, so [OPTIONS] means them and is no argument
 	seen      map[*param]bool
 	shortcut  *node // stands for every [options]
 	shortcuts []int // the offset of each
 	position  int   // where in params the first [options] is, or -1
 }
 
+// parsePatterns builds the usage's patterns from their tokens, and declares their
+// parameters. [options] stands for the described options that no pattern names.
 func (u *Usage) parsePatterns(patterns [][]piece, described []*param) error {
 	p := &parser{Usage: u, described: len(described) > 0, seen: map[*param]bool{}, shortcut: group(sequence), position: -1}
 	for _, tokens := range patterns {
 		u.declareValued(tokens)
 	}
 	var roots []*node
-	for _, p.tokens = range patterns {
+	for _, tokens := range patterns {
+		p.tokens = tokens
 		branches, err := p.alternatives(0)
 		if err != nil {
 			return err
@@ -59,9 +225,9 @@ func (u *Usage) parsePatterns(patterns [][]piece, described []*param) error {
 	return nil
 }
 
-// declareValued gives a value to each undescribed option that is written
-// "[--to <lang>]", or so in one alternative of the brackets. It runs ahead of
-// the parser so that the option reads alike in every pattern.
+// declareValued declares that an undescribed option takes a value if it is
+// written as in "[--to <lang>]" or "[-a | --to <lang>]". It runs before the
+// parser, so that the option means the same in every pattern.
 func (u *Usage) declareValued(tokens []piece) {
 	var open []string
 	for i, t := range tokens {
@@ -71,12 +237,16 @@ func (u *Usage) declareValued(tokens []piece) {
 		case "]", ")":
 			open = open[:max(len(open)-1, 0)]
 		}
-		if t.text != "[" && t.text != "|" || len(open) == 0 || open[len(open)-1] != "[" || i+3 >= len(tokens) {
+		startsBranch := t.text == "[" || t.text == "|"
+		inSquareBrackets := len(open) > 0 && open[len(open)-1] == "["
+		if !startsBranch || !inSquareBrackets || i+3 >= len(tokens) {
 			continue
 		}
 		name, value, end := tokens[i+1].text, tokens[i+2].text, tokens[i+3].text
-		if optionName(name) == name && u.byName[name] == nil && isArgument(value) && (end == "]" || end == "|") {
-			u.byName[name] = &param{Param: Param{Key: name, Role: Option}, names: []string{name}, valued: true}
+		isNewOption := optionName(name) == name && u.byName[name] == nil
+		endsBranch := end == "]" || end == "|"
+		if isNewOption && isArgument(value) && endsBranch {
+			u.byName[name] = &param{Param: Param{Key: name, Role: Option}, names: []string{name}, takesValue: true}
 		}
 	}
 }
@@ -197,10 +367,13 @@ func (p *parser) options(t piece) ([]*node, error) {
 		nodes = append(nodes, leaf)
 		o := leaf.param
 		if strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, "<") {
-			o.valued, o.equals = true, o.equals || rest[0] == '=' && !isLong(name)
+			o.takesValue = true
+			if rest[0] == '=' && !isLong(name) {
+				o.equals = true
+			}
 		}
-		if o.valued {
-			if next := p.peek(); rest == "" && next != "" && (next[0] == '<' || !isSyntax(p.tokens[0])) {
+		if o.takesValue {
+			if rest == "" && p.atValueName() {
 				p.take()
 			}
 			break
@@ -209,11 +382,20 @@ func (p *parser) options(t piece) ([]*node, error) {
 	return nodes, nil
 }
 
+// atValueName reports whether the next token can name the value of an option.
+func (p *parser) atValueName() bool {
+	next := p.peek()
+	if next == "" {
+		return false
+	}
+	return next[0] == '<' || !isSyntax(p.tokens[0])
+}
+
 // leaf returns a node for the named parameter, which it declares if need be.
 func (p *parser) leaf(name string, role Role) *node {
 	target := p.byName[name]
 	if target == nil {
-		target = &param{Param: Param{Key: name, Role: role}, names: []string{name}, valued: role == Argument}
+		target = &param{Param: Param{Key: name, Role: role}, names: []string{name}, takesValue: role == Argument}
 		p.byName[name] = target
 	}
 	if !p.seen[target] {
