@@ -13,15 +13,17 @@ const module = "github.com/aldrinleal/garrascript/"
 // layers orders the packages that grsc is built from. Each may import only
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
-	{"internal/status", "internal/typo", "internal/lines", "openrouter/chat"},
+	{"internal/status", "internal/typo", "internal/lines", "internal/await", "openrouter/chat"},
 	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child"},
 	{"internal/secret", "internal/web", "internal/files", "internal/casefile"},
 	{"internal/console", "internal/store", "openrouter/internal"},
 	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/jsonschema", "internal/completion"},
 	{"internal/run"},
-	{"internal/environ", "internal/trust", "internal/mcptools", "internal/batch", "internal/replay"},
+	{"internal/environ", "internal/mcptools", "internal/batch"},
 	{"internal/provider", "internal/tools"},
-	{"internal/settings"},
+	{"internal/settings", "internal/trust"},
+	{"internal/session"},
+	{"internal/live", "internal/replay"},
 	{"internal/cli"},
 	{"cmd/grsc"},
 }

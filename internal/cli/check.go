@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
@@ -19,7 +21,7 @@ running them. A folder stands for the scripts in it. Any finding gives status 65
 Usage:
   grsc check <script>...`
 
-func (c *command) check(args docopt.Values) (int, error) {
+func (c *command) check(_ context.Context, args docopt.Values) (int, error) {
 	k := checker{seen: make(map[string]bool)}
 	for _, arg := range args["<script>"].Words {
 		paths, err := script.Expand([]string{arg})
@@ -66,23 +68,15 @@ func (k *checker) checkScript(sc *script.Script) {
 		return
 	}
 	k.seen[path] = true
-	blank := session{host: new(host)}
-	k.found = append(k.found, sc.Check(blank.promptVariable)...)
-
-	// Resolve stops at the first mistake, so it is given one setting at a time.
-	resolve := func(part script.Script) *settings.Settings {
-		part.Path = sc.Path
-		set, err := settings.Resolve(nil, blank.env.Get, &part)
+	k.found = append(k.found, sc.Check(session.CheckVariable)...)
+	set, mistakes := settings.Check(sc)
+	for _, err := range mistakes {
 		k.add(sc.Path, err)
-		return set
 	}
-	for _, stray := range sc.Strays {
-		resolve(script.Script{Strays: []script.Setting{stray}})
-	}
-	for _, setting := range sc.Settings[:min(len(sc.Settings), script.MaxFindings)] {
-		if set := resolve(script.Script{Settings: []script.Setting{setting}}); set != nil {
-			k.checkUses(sc, setting, set.Use)
-		}
+	_, err := session.CompileSchema(sc, set)
+	k.add(sc.Path, err)
+	if i := slices.IndexFunc(sc.Settings, func(s script.Setting) bool { return s.Key == "use" }); i >= 0 {
+		k.checkUses(sc, sc.Settings[i], set.Use)
 	}
 }
 
@@ -91,7 +85,7 @@ func (k *checker) checkUses(sc *script.Script, setting script.Setting, paths []s
 	if abs, _ := filepath.Abs(dir); abs != sc.Dir() {
 		dir = sc.Dir()
 	}
-	var uses []*program
+	var uses []*script.Script
 	for _, path := range paths {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
@@ -99,12 +93,12 @@ func (k *checker) checkUses(sc *script.Script, setting script.Setting, paths []s
 		used, err := script.Load(path)
 		if err != nil {
 			k.add(sc.Path, setting.Errorf("use: %v", err))
-		} else if !slices.ContainsFunc(uses, func(p *program) bool { return p.script.Path == used.Path }) {
-			uses = append(uses, &program{script: used})
+		} else if !slices.ContainsFunc(uses, func(other *script.Script) bool { return other.Path == used.Path }) {
+			uses = append(uses, used)
 			k.checkScript(used)
 		}
 	}
-	if err := checkNames(uses, usedPrefix); err != nil {
+	if err := session.CheckNames(session.UsedPrefix, uses); err != nil {
 		k.add(sc.Path, setting.Errorf("use: %v", err))
 	}
 }

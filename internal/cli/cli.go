@@ -1,9 +1,6 @@
 // Package cli is the grsc command, less the process: it is handed arguments,
-// streams and an environment, and returns a status.
-//
-// It has two halves. A command reads the command line and owns stdout and the
-// status. A session turns scripts into programs, and those into jobs for
-// package run; it sees its command only as a host.
+// streams and an environment, and returns a status. It reads command lines and
+// prints. Package session makes the runs.
 package cli
 
 import (
@@ -11,18 +8,24 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/internal/replay"
 	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/secret"
+	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/web"
 )
 
 // A Process is what the command is given.
@@ -48,19 +51,138 @@ const BrokenPipe = -1
 
 // Main runs the command and returns its exit status. Cancelling ctx stops it
 // in silence.
-func Main(ctx context.Context, p Process) int { return newCommand(p).main(ctx) }
+func Main(ctx context.Context, p Process) int {
+	c := newCommand(p)
+	code, err := c.dispatch(ctx)
+	return c.end(ctx, code, err)
+}
+
+// A command is one invocation of grsc.
+type command struct {
+	Process
+	console *console.Console
+	secrets *secret.Set
+	files   replay.Files // those that the command line names
+	user    settings.User
+
+	json   bool       // stdout gets the report, however the command ends
+	report run.Report // of the run, once there has been one
+}
 
 func newCommand(p Process) *command {
-	c := &command{host: host{Process: p, console: console.New(p.Stdout, p.Stderr, p.Env.Get)}}
-	c.locate = func(path string) string { return path }
-	c.guard(provider.Keys(environ.Env{Real: p.Env})...)
+	c := &command{Process: p, secrets: new(secret.Set), files: files.Dir("")}
+	c.console = console.New(p.Stdout, p.Stderr, p.Env.Get, c.secrets)
+	session.AddSecrets(c.secrets, environ.Env{Real: p.Env})
 	return c
 }
 
-func (c *command) main(ctx context.Context) int {
-	code, err := c.dispatch(ctx)
-	err = withStatus(err)
+// A subcommand is a word that takes the place of a script.
+type subcommand struct {
+	name    string
+	usage   string // its line in grsc's own help, after the name
+	summary string // for completion
+	help    string // with a usage section that reads its arguments
+	// takesOptions says that it runs scripts, so grsc's options may also stand
+	// among its arguments.
+	takesOptions bool
+	run          func(*command, context.Context, docopt.Values) (int, error)
+}
+
+// subcommands is a function because some of them refer to the list.
+func subcommands() []subcommand {
+	return []subcommand{
+		{name: "check", usage: "<script>...", summary: "find mistakes in scripts",
+			help: checkHelp, run: (*command).check},
+		{name: "test", usage: "[--update] [<path>...]", summary: "run recorded cases",
+			help: testHelp, run: (*command).test},
+		{name: "completion", usage: "(bash | zsh | fish) [<script>...]", summary: "print Tab completion for a shell",
+			help: completionHelp, run: (*command).completion},
+		{name: "serve", usage: "[options] <script>...", summary: "offer scripts as MCP tools",
+			help: serveHelp, takesOptions: true, run: (*command).serve},
+		{name: "trust", usage: "[--deny | --forget | --list] [<script>]", summary: "approve this directory's configuration",
+			help: trustHelp, run: (*command).trust},
+	}
+}
+
+func findSubcommand(name string) (subcommand, bool) {
+	all := subcommands()
+	i := slices.IndexFunc(all, func(s subcommand) bool { return s.name == name })
+	if i < 0 {
+		return subcommand{}, false
+	}
+	return all[i], true
+}
+
+func (c *command) dispatch(ctx context.Context) (int, error) {
+	args, err := c.readOptions()
+	if err != nil {
+		return 0, c.answerOptions(err)
+	}
+	if sub, ok := findSubcommand(args[0]); ok {
+		c.json = false
+		return c.runSubcommand(ctx, sub, args[1:])
+	}
+	supply, err := c.chooseSupply(args)
+	if err != nil {
+		return 0, err
+	}
+	return c.runScript(ctx, args, supply)
+}
+
+// readOptions reads grsc's own options, and returns the words after them.
+func (c *command) readOptions() (args []string, err error) {
+	options, args, err := settings.ParseOptions(splitShebangWord(c.Args))
+	c.user = settings.User{Options: options, Getenv: c.Env.Get}
+	set, _ := c.user.Settings() // a mistake is reported once the script's --help has had its chance
+	c.json = set.JSON && !set.DryRun && set.Each == settings.NoBatch && !asksForText(err)
+	if err == nil && len(args) == 0 {
+		return nil, status.Usage.Errorf("no script is given\n%s", synopsis())
+	}
+	return args, err
+}
+
+// answerOptions answers grsc's own --help and --version. It returns any other error.
+func (c *command) answerOptions(err error) error {
+	if asksForText(err) {
+		return c.answerUsage(err, help(), "grsc "+version(), "")
+	}
+	return err
+}
+
+func (c *command) runSubcommand(ctx context.Context, sub subcommand, args []string) (int, error) {
+	if sub.takesOptions {
+		words, err := c.user.Options.Extend(args)
+		switch {
+		case asksForText(err):
+			return 0, c.answerUsage(err, sub.help, "grsc "+version(), "")
+		case err != nil:
+			return 0, err
+		case len(words) == 0:
+			return 0, status.Usage.Errorf("%s needs a script", sub.name).WithHint("grsc %s --help says more", sub.name)
+		}
+		args = slices.Insert(words, 0, "--")
+	}
+	usage, err := docopt.Parse(sub.help)
+	if err != nil {
+		return 0, err
+	}
+	values, err := usage.Match(slices.Insert(args, 0, sub.name))
+	if err != nil {
+		return 0, c.answerUsage(err, sub.help, "grsc "+version(), usage.Section())
+	}
+	// Variables are meant for scripts, so only a wrong option stops every subcommand.
+	typed := settings.User{Options: c.user.Options, Getenv: environ.Real(nil).Get}
+	if _, err := typed.Settings(); err != nil {
+		return 0, err
+	}
+	return sub.run(c, ctx, values)
+}
+
+// end prints the report and the failure of a command that ended with code or
+// err, and returns its status.
+func (c *command) end(ctx context.Context, code int, err error) int {
 	c.console.Close()
+	err = session.WithStatus(err)
 	if c.json && ctx.Err() == nil {
 		err = cmp.Or(c.printReport(code, err), err)
 	}
@@ -73,93 +195,24 @@ func (c *command) main(ctx context.Context) int {
 	failure := status.Of(err)
 	if ctx.Err() == nil {
 		// A stderr that nobody reads must not undo the time limit.
-		atMost(2*time.Second, func() { c.console.Fail(failure.Error(), failure.Hint) })
+		await.AtMost(2*time.Second, func() { c.console.Fail(failure.Error(), failure.Hint) })
 	}
 	return int(failure.Code)
 }
 
-// A command is one invocation of grsc.
-type command struct {
-	host
-	json    bool // stdout gets a report on the account, however the command ends
-	account run.Account
-}
-
-const synopsis = `Usage:
-  grsc [options] <script> [<args>...]
-  grsc [options] -e <prompt> [<input>...]
-  grsc check <script>...
-  grsc test [--update] [<path>...]
-  grsc completion (bash | zsh | fish) [<script>...]
-  grsc serve [options] <script>...
-  grsc trust [--deny | --forget | --list] [<script>]
-  grsc --help | --version`
-
-func (c *command) dispatch(ctx context.Context) (int, error) {
-	options, args, err := settings.ParseOptions(splitShebangWord(c.Args))
-	user, _ := settings.OfUser(options, c.Env.Get)
-	c.json = user.JSON && !user.DryRun && user.Each == settings.NoBatch && options != nil
-	switch {
-	case errors.Is(err, docopt.ErrHelp):
-		return 0, c.println(help())
-	case errors.Is(err, docopt.ErrVersion):
-		return 0, c.println("grsc " + version())
-	case err != nil:
-		return 0, err
-	case len(args) == 0:
-		return 0, status.Usage.Errorf("no script is given\n%s", synopsis)
-	}
-	if sub := c.subcommand(ctx, options, args); sub != nil {
-		c.json = false
-		if c.player != nil {
-			return 0, status.Usage.Errorf("a case runs a script, not a subcommand")
-		}
-		return sub()
-	}
-	if err := c.setUpTape(options, user); err != nil {
-		return 0, err
-	}
-	if c.player == nil && !user.DryRun && user.Provider.LikelyTLS(c.Env.Get) {
-		web.ExpectTLS()
-	}
-	code, err := c.runScript(ctx, options, args)
-	if c.player != nil {
-		err = c.endReplay(err)
-	}
-	return code, err
-}
-
-// subcommand returns what runs the subcommand that args starts with, or nil.
-func (c *command) subcommand(ctx context.Context, options settings.Options, args []string) func() (int, error) {
-	with := func(help string, f func(docopt.Values) (int, error)) func() (int, error) {
-		return func() (int, error) { return c.withUsage(help, args, f) }
-	}
-	switch args[0] {
-	case "check":
-		return with(checkHelp, c.check)
-	case "completion":
-		return with(completionHelp, func(v docopt.Values) (int, error) { return 0, c.completion(v) })
-	case "serve":
-		return func() (int, error) { return 0, c.serve(ctx, options, args[1:]) }
-	case "test":
-		return with(testHelp, func(v docopt.Values) (int, error) { return c.test(ctx, v) })
-	case "trust":
-		return with(trustHelp, func(v docopt.Values) (int, error) { return 0, c.trust(v) })
-	}
-	return nil
-}
-
-// withUsage runs f on args as the usage in help reads them.
-func (c *command) withUsage(help string, args []string, f func(docopt.Values) (int, error)) (int, error) {
-	usage, err := docopt.Parse(help)
+// printReport prints the line that --json asks for.
+func (c *command) printReport(code int, err error) error {
+	report := c.report.Ended(code, err)
+	report.Error = c.secrets.Redact(report.Error)
+	line, err := jsonscan.Line(report)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	values, err := usage.Match(args)
-	if err != nil {
-		return 0, c.answerUsage(err, help, "grsc "+version(), usage.Section())
-	}
-	return f(values)
+	return c.console.Print(string(line))
+}
+
+func asksForText(err error) bool {
+	return errors.Is(err, docopt.ErrHelp) || errors.Is(err, docopt.ErrVersion)
 }
 
 // answerUsage answers a command line that asks for no run, or does not match.
@@ -174,17 +227,26 @@ func (c *command) answerUsage(err error, help, version, synopsis string) error {
 }
 
 func (c *command) setLevel(set *settings.Settings) {
-	if set.Verbose {
+	switch {
+	case set.Verbose:
 		c.console.Level = console.Verbose
-	} else if set.Quiet {
+	case set.Quiet:
 		c.console.Level = console.Quiet
 	}
 }
 
-func (c *command) println(text string) error { return run.Print(c.console.Stdout(), text+"\n") }
+func (c *command) println(text string) error { return c.console.Print(text + "\n") }
+
+func synopsis() string {
+	text := "Usage:\n  grsc [options] <script> [<args>...]\n  grsc [options] -e <prompt> [<input>...]\n"
+	for _, sub := range subcommands() {
+		text += "  grsc " + sub.name + " " + sub.usage + "\n"
+	}
+	return text + "  grsc --help | --version"
+}
 
 func help() string {
-	return "grsc runs a prompt as a command.\n\n" + synopsis + `
+	return "grsc runs a prompt as a command.\n\n" + synopsis() + `
 
 <script> is a file, or a folder that holds a SKILL.md. All that follows it is
 the script's: grsc <script> --help shows what it takes.
@@ -199,4 +261,13 @@ Environment:
   OPENROUTER_BASE_URL   any other OpenAI-compatible endpoint
   OPENROUTER_MODEL      the model for scripts that name none
 Other providers have variables of the same form, such as ANTHROPIC_API_KEY.`
+}
+
+// version returns the module's version as the go command recorded it: a tag, a
+// pseudo-version that names the commit, or "(devel)" if it saw no repository.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }

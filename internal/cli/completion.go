@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/completion"
-	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -16,10 +18,10 @@ print that for their own options and commands instead.
 Usage:
   grsc completion (bash | zsh | fish) [<script>...]`
 
-func (c *command) completion(args docopt.Values) error {
+func (c *command) completion(_ context.Context, args docopt.Values) (int, error) {
 	commands, err := commandsToComplete(args["<script>"].Words)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	shell := "bash"
 	for _, other := range []string{"zsh", "fish"} {
@@ -27,7 +29,7 @@ func (c *command) completion(args docopt.Values) error {
 			shell = other
 		}
 	}
-	return run.Print(c.console.Stdout(), completion.For(shell, commands))
+	return 0, c.console.Print(completion.For(shell, commands))
 }
 
 // commandsToComplete describes the scripts at paths, or with none grsc itself.
@@ -48,22 +50,20 @@ func commandsToComplete(paths []string) ([]completion.Command, error) {
 }
 
 func describeSelf() completion.Command {
-	return completion.Command{
-		Name:   "grsc",
-		Params: append(settings.Params(), docopt.Param{Key: "--version", Role: docopt.Option, Description: "show the version"}),
-		Subcommands: []completion.Command{
-			{Name: "-e", Help: "run the next word as a prompt"},
-			describeSubcommand("check", "find mistakes in scripts", checkHelp),
-			describeSubcommand("completion", "print Tab completion for a shell", completionHelp),
-			{Name: "serve", Help: "offer scripts as MCP tools", Params: settings.Params()},
-			describeSubcommand("test", "run recorded cases", testHelp),
-			describeSubcommand("trust", "approve this directory's configuration", trustHelp),
-		},
+	self := completion.Command{
+		Name:        "grsc",
+		Params:      append(settings.Params(), docopt.Param{Key: "--version", Role: docopt.Option, Description: "show the version"}),
+		Subcommands: []completion.Command{{Name: "-e", Help: "run the next word as a prompt"}},
 	}
-}
-
-func describeSubcommand(name, summary, help string) completion.Command {
-	// The help is a constant that parses, and its first parameter is the name.
-	usage, _ := docopt.Parse(help)
-	return completion.Command{Name: name, Help: summary, Params: usage.Params()[1:]}
+	for _, sub := range subcommands() {
+		// The help is a constant that parses, and its first parameter is the name.
+		usage, _ := docopt.Parse(sub.help)
+		params := usage.Params()[1:]
+		if sub.takesOptions {
+			params = settings.Params()
+		}
+		self.Subcommands = append(self.Subcommands, completion.Command{Name: sub.name, Help: sub.summary, Params: params})
+	}
+	slices.SortFunc(self.Subcommands, func(a, b completion.Command) int { return strings.Compare(a.Name, b.Name) })
+	return self
 }

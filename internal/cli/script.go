@@ -1,18 +1,13 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
-	"github.com/aldrinleal/garrascript/docopt"
-	"github.com/aldrinleal/garrascript/internal/console"
-	"github.com/aldrinleal/garrascript/internal/files"
-	"github.com/aldrinleal/garrascript/internal/jsonscan"
-	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
@@ -20,27 +15,20 @@ import (
 
 // runScript runs the script that args starts with. All that can be wrong is
 // found before the first request, and --help needs nothing but the script.
-func (c *command) runScript(ctx context.Context, options settings.Options, args []string) (int, error) {
+func (c *command) runScript(ctx context.Context, args []string, from supply) (int, error) {
 	sc, argv, err := c.loadScript(args)
 	if err != nil {
 		return 0, err
 	}
-	set, err := settings.Resolve(options, c.Env.Get, sc)
+	p, err := c.newProgram(sc)
 	if err != nil {
 		return 0, err
 	}
-	if options["http"] != nil {
+	set := p.Settings
+	if c.user.Options["http"] != nil {
 		return 0, status.Usage.Errorf("--http goes with serve")
 	}
-	var (
-		values    script.Args
-		parseLine lineParser
-	)
-	if set.Each == settings.NoBatch {
-		values, err = parseArgs(sc, set, argv)
-	} else {
-		parseLine, err = newLineParser(sc, set, argv)
-	}
+	argsFor, err := readArgs(sc, set, argv)
 	if err != nil {
 		c.json = c.json && !asksForText(err)
 		return 0, hintMisplacedOption(c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis), argv)
@@ -50,22 +38,96 @@ func (c *command) runScript(ctx context.Context, options settings.Options, args 
 		c.CatchSignals() // to erase the status line
 	}
 
-	limited, clock := startClock(ctx, set.Timeout)
-	defer clock.stop()
-	p, err := interruptible(limited, func() (*program, error) { return c.newSession(options, set).prepare(sc) })
+	supplier := from.supplier(p)
+	if set.DryRun {
+		supplier, set.MaxCost = c.dryRun(supplier), nil
+	}
+	limited, cancel := session.WithTimeLimit(ctx, set.Timeout)
+	defer cancel()
+	s, err := c.open(limited, supplier, set, p)
 	if err != nil {
 		return 0, err
 	}
-	defer p.session.start()()
-	if parseLine != nil {
-		return c.runBatch(ctx, p, parseLine) // each line has a time limit of its own
+	defer s.Close()
+	if set.Each != settings.NoBatch {
+		return c.runBatch(ctx, s, p, argsFor) // each line has a time limit of its own
 	}
-	c.account.MaxTurns, c.account.Budget = set.MaxTurns, &run.Budget{Max: set.MaxCost}
-	code, err := interruptible(limited, func() (int, error) { return c.runOnce(limited, p, values) })
-	if c.recorder != nil && ctx.Err() == nil {
-		err = cmp.Or(p.session.saveRecording(ctx, args, c.account.Report(code, err).Status), err)
+	outcome := p.Run(limited, c.ownCall(set, argsFor.line("")))
+	c.report = outcome.Report
+	if outcome.Usage != nil {
+		c.console.Detail("in all: " + outcome.Usage.String())
 	}
-	return code, err
+	return outcome.Status, from.finish(ctx, outcome)
+}
+
+func (c *command) newProgram(sc *script.Script) (*session.Program, error) {
+	set, err := c.user.For(sc)
+	if err != nil {
+		return nil, err
+	}
+	return session.NewProgram(sc, set)
+}
+
+func (c *command) open(ctx context.Context, supplier session.Supplier, set *settings.Settings, programs ...*session.Program) (*session.Session, error) {
+	return session.Open(ctx, session.Config{Supplier: supplier, Settings: set, Secrets: c.secrets, Console: c.console}, programs...)
+}
+
+// ownCall returns a call on the command's own streams.
+func (c *command) ownCall(set *settings.Settings, args func() (script.Args, error)) session.Call {
+	call := session.Call{Args: args, Stdin: c.Stdin}
+	if c.json {
+		return call
+	}
+	call.Stdout, call.Stream = c.console.Stdout(), c.console.Interactive()
+	if set.Stream != nil {
+		call.Stream = *set.Stream
+	}
+	return call
+}
+
+func (c *command) loadScript(args []string) (sc *script.Script, argv []string, err error) {
+	if args[0] != "-e" {
+		sc, err = script.Load(c.files.Locate(args[0]))
+		return sc, args[1:], err
+	}
+	if len(args) == 1 {
+		return nil, nil, status.Usage.Errorf("-e needs a prompt")
+	}
+	sc, err = script.OneLiner(args[1])
+	if err != nil {
+		return nil, nil, status.Usage.Errorf("%v", err)
+	}
+	return sc, args[2:], nil
+}
+
+// An argsReader gives the arguments of a run. In a batch it is given the line.
+type argsReader func(line string) (script.Args, error)
+
+func (read argsReader) line(text string) func() (script.Args, error) {
+	return func() (script.Args, error) { return read(text) }
+}
+
+// readArgs finds whatever is wrong with argv at once, so that it does not fail
+// every line of a batch.
+func readArgs(sc *script.Script, set *settings.Settings, argv []string) (argsReader, error) {
+	args, err := parseArgs(sc, set, argv)
+	hasArgs := len(argv) > 0 || set.Args != ""
+	switch {
+	case set.Each == settings.NoBatch || asksForText(err):
+		return func(string) (script.Args, error) { return args, nil }, err
+	case set.Each == settings.EachJSON && hasArgs:
+		return nil, errors.New("with --each=json the lines hold all the arguments")
+	case set.Each == settings.EachJSON:
+		return func(line string) (script.Args, error) { return sc.ParseJSONArgs([]byte(line)) }, nil
+	case sc.ReadsStdin():
+		return func(line string) (script.Args, error) { return args.WithStdin(line), nil }, err
+	case set.Args != "":
+		return nil, errors.New("a line cannot be added to --args; use --each=json")
+	}
+	if _, err := sc.ParseArgsWith(argv, "<line>"); err != nil {
+		return nil, fmt.Errorf("with each line as one more argument: %w", err)
+	}
+	return func(line string) (script.Args, error) { return sc.ParseArgsWith(argv, line) }, nil
 }
 
 // parseArgs reads the script's command line, or --args in its place.
@@ -89,84 +151,4 @@ func hintMisplacedOption(err error, argv []string) error {
 		}
 	}
 	return err
-}
-
-func asksForText(err error) bool {
-	return errors.Is(err, docopt.ErrHelp) || errors.Is(err, docopt.ErrVersion)
-}
-
-func (c *command) loadScript(args []string) (sc *script.Script, argv []string, err error) {
-	if args[0] != "-e" {
-		sc, err = script.Load(c.locate(args[0]))
-		return sc, args[1:], err
-	}
-	if len(args) == 1 {
-		return nil, nil, status.Usage.Errorf("-e needs a prompt")
-	}
-	if sc, err = script.OneLiner(args[1]); err != nil {
-		return nil, nil, status.Usage.Errorf("%v", err)
-	}
-	return sc, args[2:], nil
-}
-
-// runOnce runs p on the command's own streams.
-func (c *command) runOnce(ctx context.Context, p *program, args script.Args) (int, error) {
-	source := &files.Source{Stdin: c.Stdin}
-	if console.IsTerminal(c.Stdin) {
-		source.BeforeStdin = func() { c.console.Activity("reading the input from the terminal; Ctrl-D ends it") }
-	}
-	job, err := p.job(args, source, &c.account, 0)
-	if err != nil {
-		return 0, err
-	}
-	if p.settings.DryRun {
-		return 0, c.dryRun(p, job)
-	}
-	if !c.json {
-		job.Stdout, job.Stream = c.console.Stdout(), c.console.Interactive()
-		if p.settings.Stream != nil {
-			job.Stream = *p.settings.Stream
-		}
-	}
-	if job.Offer, err = p.session.offer(ctx); err != nil {
-		return 0, err
-	}
-	code, err := job.Run(ctx)
-	if usage := c.account.Report(code, err).Usage; usage != nil {
-		c.console.Detail("in all: " + usage.String())
-	}
-	return code, err
-}
-
-// dryRun prints the first request's body. A predicate then fails, so that a
-// dry run cannot pass a gate.
-func (c *command) dryRun(p *program, job *run.Job) error {
-	job.NeedsTools = job.NeedsTools || len(p.session.servers) > 0
-	body, err := p.client.Body(job.FirstRequest())
-	if err != nil {
-		return err
-	}
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, body, "", "  "); err != nil {
-		return err
-	}
-	if err := c.println(c.console.Redact(indented.String())); err != nil {
-		return err
-	}
-	for _, server := range p.session.servers {
-		c.console.Activity("the tools of MCP server " + server.Name + " are left out of a dry run")
-	}
-	if job.Predicate {
-		return status.NoAnswer.Errorf("a dry run gives no verdict")
-	}
-	return nil
-}
-
-// printReport prints the line that --json asks for, of a run that ended with code or err.
-func (c *command) printReport(code int, err error) error {
-	line, err := jsonscan.Line(c.report(&c.account, code, err))
-	if err != nil {
-		return err
-	}
-	return run.Print(c.console.Stdout(), string(line))
 }

@@ -3,13 +3,17 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"net"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/aldrinleal/garrascript/internal/mcptools"
+	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/mcp"
@@ -27,76 +31,112 @@ Usage:
 It takes grsc's options, which grsc --help lists. With --http=<addr> it serves
 the path /mcp to clients that have the bearer token in ` + tokenVar + `.`
 
-func (c *command) serve(ctx context.Context, options settings.Options, args []string) error {
-	paths, err := options.Extend(args)
-	if asksForText(err) {
-		return c.answerUsage(err, serveHelp, "grsc "+version(), "")
-	} else if err != nil {
-		return err
-	} else if len(paths) == 0 {
-		return status.Usage.Errorf("serve needs a script").WithHint("grsc serve --help says more")
-	}
-	set, err := settings.OfUser(options, c.Env.Get)
+func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
+	set, err := c.user.Settings()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	token := strings.TrimSpace(c.Env.Get(tokenVar))
 	switch {
 	case set.DryRun || set.Each != settings.NoBatch || set.Args != "" || set.Record != "" || set.Replay != "":
-		return status.Usage.Errorf("--dry-run, --each, --args, --record and --replay do not go with serve")
+		return 0, status.Usage.Errorf("--dry-run, --each, --args, --record and --replay do not go with serve")
 	case set.HTTP != "" && token == "":
-		return status.Missing.Errorf("%s is not set", tokenVar).WithHint("set it to a long random text, which clients send as their bearer token")
+		return 0, status.Missing.Errorf("%s is not set", tokenVar).WithHint("set it to a long random text, which clients send as their bearer token")
 	}
 	c.setLevel(set)
-	c.guard(token)
+	c.secrets.AddKey(token)
 	// The working directory's file usually lists this very server.
 	set.NoMCP = set.NoMCP || set.MCPConfig == ""
 
-	s := c.newSession(options, set)
-	programs, err := s.loadServed(paths)
+	programs, err := c.loadServed(args["<script>"].Words)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	defer s.start()()
-	offered, err := s.certainTools(ctx)
+	s, err := c.open(ctx, c.machine(set).Supply, set, programs...)
 	if err != nil {
-		return err
+		return 0, err
+	}
+	defer s.Close()
+	if err := s.AwaitTools(ctx); err != nil {
+		return 0, err
 	}
 	service := &mcp.Service{Name: "grsc", Version: version()}
 	for _, p := range programs {
-		service.Tools = append(service.Tools, p.served(mcptools.Patterns(p.settings.Tools).Filter(offered)))
+		service.Tools = append(service.Tools, c.served(p))
 	}
 	if set.HTTP != "" {
-		return c.serveHTTP(ctx, set.HTTP, service.Handler(token))
+		return 0, c.serveHTTP(ctx, set.HTTP, service.Handler(token))
 	}
 	if err := service.ServeStdio(ctx, c.Stdin, c.Stdout); err != nil {
-		return status.BadOutput.Errorf("the connection to the client is lost: %w", err)
+		return 0, status.BadOutput.Errorf("the connection to the client is lost: %w", err)
 	}
-	return nil
+	return 0, nil
 }
 
-func (s *session) loadServed(paths []string) ([]*program, error) {
+func (c *command) loadServed(paths []string) ([]*session.Program, error) {
 	paths, err := script.Expand(paths)
 	if err != nil {
 		return nil, err
 	}
-	var programs []*program
+	var (
+		scripts  []*script.Script
+		programs []*session.Program
+	)
 	for _, path := range paths {
 		sc, err := script.Load(path)
 		if err != nil {
 			return nil, err
 		}
-		set, err := settings.Resolve(s.options, s.Env.Get, sc)
+		p, err := c.newProgram(sc)
 		if err != nil {
 			return nil, err
 		}
-		p, err := s.newProgram(sc, set)
-		if err != nil {
-			return nil, err
-		}
-		programs = append(programs, p)
+		scripts, programs = append(scripts, sc), append(programs, p)
 	}
-	return programs, cmp.Or(checkNames(programs, ""), s.makeReady())
+	return programs, session.CheckNames("", scripts)
+}
+
+// served returns p as an MCP tool. Each call is a run with limits of its own.
+func (c *command) served(p *session.Program) mcp.ServedTool {
+	tool := p.Describe("")
+	return mcp.ServedTool{
+		Tool: mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema},
+		Call: func(ctx context.Context, arguments json.RawMessage, progress func(string)) *mcp.Result {
+			outcome := p.Run(ctx, session.Call{
+				Args:     func() (script.Args, error) { return p.Script.ParseJSONArgs(arguments) },
+				Confined: true,
+				Log:      progressLog{backgroundLog{c.console}, progress},
+			})
+			return resultOf(outcome.Report)
+		},
+	}
+}
+
+// resultOf gives a client what a shell would see: stdout, and any status but 0.
+func resultOf(report run.Report) *mcp.Result {
+	result := &mcp.Result{IsError: report.Status != 0}
+	if report.Content != "" || !result.IsError {
+		result.Content = append(result.Content, mcp.Content{Type: "text", Text: report.Content})
+	}
+	if result.IsError {
+		text := strings.TrimSuffix(fmt.Sprintf("status %d: %s", report.Status, report.Error), ": ")
+		result.Content = append(result.Content, mcp.Content{Type: "text", Text: text})
+	}
+	if len(report.Data) > 0 && report.Data[0] == '{' {
+		result.Structured = report.Data
+	}
+	return result
+}
+
+// A progressLog sends a run's tool activity to the client that called it.
+type progressLog struct {
+	backgroundLog
+	progress func(string)
+}
+
+func (l progressLog) Activity(line string) {
+	l.backgroundLog.Activity(line)
+	l.progress(line)
 }
 
 // serveHTTP listens on addr, whose host is loopback unless it names another.

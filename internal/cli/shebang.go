@@ -69,9 +69,20 @@ func splitWords(text string) []string {
 	return words
 }
 
+// typed reports whether the user chose the file that an option names. A
+// relative path in a shebang means whatever lies where the script is run.
+func (c *command) typed(path string, sc *script.Script) bool {
+	if filepath.IsAbs(path) && !strings.Contains(sc.Shebang, "PWD") {
+		return true
+	}
+	// env -S could have made any path of quotes, escapes or variables.
+	mayName := strings.Contains(sc.Shebang, path) || strings.ContainsAny(sc.Shebang, `"'\$`)
+	return !mayName || !c.mayBeExecuted(sc)
+}
+
 // mayBeExecuted is false only where it is certain that grsc's options were
 // typed, and did not come from the shebang of sc.
-func (h *host) mayBeExecuted(sc *script.Script) bool {
+func (c *command) mayBeExecuted(sc *script.Script) bool {
 	if info, err := os.Stat(sc.Path); err == nil && info.Mode()&0o111 == 0 {
 		return false
 	}
@@ -79,10 +90,10 @@ func (h *host) mayBeExecuted(sc *script.Script) bool {
 	words := strings.Fields(sc.Shebang)
 	const neverCut = 120 // a longer line may lose its end
 	if runtime.GOOS == "linux" && len(words) > 1 && len(sc.Shebang) < neverCut && isSelf(words[0]) {
-		return strings.TrimSpace(h.Args[0]) == strings.TrimSpace(sc.Shebang[len(words[0]):])
+		return strings.TrimSpace(c.Args[0]) == strings.TrimSpace(sc.Shebang[len(words[0]):])
 	}
 	// Shells put the command that they ran in $_, which grsc's children never inherit.
-	return !isSelf(h.Env.Get("_"))
+	return !isSelf(c.Env.Get("_"))
 }
 
 func isSelf(path string) bool {

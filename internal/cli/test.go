@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,9 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/internal/replay"
+	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
@@ -64,35 +68,42 @@ func findCases(roots []string) ([]string, error) {
 			switch {
 			case err != nil:
 				return err
-			case entry.IsDir() && name != "." && (entry.Name()[0] == '.' || entry.Name() == "node_modules"):
+			case entry.IsDir() && name != "." && isPassedOver(entry.Name()):
 				return fs.SkipDir
-			case !entry.IsDir() && entry.Name()[0] != '.' && strings.EqualFold(filepath.Ext(name), ".test"):
+			case !entry.IsDir() && !isPassedOver(entry.Name()) && strings.EqualFold(filepath.Ext(name), ".test"):
 				paths = append(paths, filepath.Join(root, name))
 			}
 			return nil
 		})
 		if err != nil {
 			return nil, status.BadInput.Errorf("%s: %w", root, errors.Unwrap(err))
-		} else if len(paths) == before {
+		}
+		if len(paths) == before {
 			return nil, status.BadInput.Errorf("there is no *.test case in %s", root).WithHint("grsc --record=<file> makes one")
 		}
 	}
 	return paths, nil
 }
 
+func isPassedOver(name string) bool { return name[0] == '.' || name == "node_modules" }
+
 // testCase runs one case. If it updates it, it says what differed first.
 func testCase(ctx context.Context, path string, update bool) (updated string, err error) {
-	c, err := loadCase(path)
+	c, err := replay.Load(path)
 	if err != nil {
 		return "", err
 	}
-	outcome, fault := replayCase(ctx, path, c)
+	outcome, misfit := runCase(ctx, path, c)
 	difference := c.FirstDifference(outcome)
+	failedEarly := len(outcome.Requests) == 0 && outcome.Stderr != "" && outcome.Status != c.Status
+	// A difference says more than the misfit of replies that follows from it,
+	// but --update cannot mend the latter.
+	misfitMatters := update || difference == nil || len(outcome.Requests) > len(c.Requests())
 	switch {
-	case len(outcome.Requests) == 0 && outcome.Stderr != "" && outcome.Status != c.Status:
+	case failedEarly:
 		return "", errors.New(strings.TrimSpace(outcome.Stderr))
-	case fault != nil && (update || difference == nil || len(outcome.Requests) > len(c.Requests())):
-		return "", fault
+	case misfit != nil && misfitMatters:
+		return "", misfit
 	case difference == nil || !update:
 		return "", difference
 	case outcome.Status != c.Status:
@@ -101,5 +112,53 @@ func testCase(ctx context.Context, path string, update bool) (updated string, er
 		updated, _, _ = strings.Cut(difference.Error(), " (")
 	}
 	c.Update(outcome)
-	return updated, saveCase(path, c)
+	return updated, replay.Save(path, c)
+}
+
+// runCase runs the case at path as a command in this process, on nothing but
+// what it holds and the files beside it. It fails if the replies do not fit the run.
+func runCase(ctx context.Context, path string, recorded *casefile.Case) (casefile.Outcome, error) {
+	folder := replay.NewFolder(path, recorded)
+	var stdout, stderr strings.Builder
+	c := newCommand(Process{
+		Args:         argsOf(recorded, folder),
+		Env:          replay.EnvOf(recorded),
+		Stdin:        strings.NewReader(recorded.Get("stdin")),
+		Stdout:       &stdout,
+		Stderr:       &stderr,
+		CatchSignals: func() {},
+	})
+	c.files = folder
+	player, err := replay.NewPlayer(path, recorded, c.secrets)
+	if err != nil {
+		folder.Close()
+		return casefile.Outcome{}, err
+	}
+	player.CompareLater = true
+	code, err := c.dispatchCase(ctx, player)
+
+	outcome := casefile.Outcome{Status: c.end(ctx, code, err)}
+	outcome.Stdout, outcome.Stderr = player.Hide(stdout.String()), folder.Shorten(player.Hide(stderr.String()))
+	outcome.Requests, err = player.End()
+	return outcome, cmp.Or(folder.Close(), err)
+}
+
+// dispatchCase is like dispatch, for the command of a case, which must do
+// nothing but run a script.
+func (c *command) dispatchCase(ctx context.Context, player *replay.Player) (int, error) {
+	args, err := c.readOptions()
+	if err != nil {
+		return 0, c.answerOptions(err)
+	}
+	set, _ := c.user.Settings()
+	_, isSubcommand := findSubcommand(args[0])
+	switch {
+	case isSubcommand:
+		return 0, status.Usage.Errorf("a case runs a script, not a subcommand")
+	case set.Each != settings.NoBatch:
+		return 0, errBatchInCase
+	case set.Record != "":
+		return 0, errRecordNeedsRun
+	}
+	return c.runScript(ctx, args, supply{c.playing(player), keepError})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -27,7 +28,11 @@ Options:
   --forget  Forget the decisions for this directory.
   --list    Show the decisions for all directories.`
 
-func (c *command) trust(args docopt.Values) error {
+func (c *command) trust(_ context.Context, args docopt.Values) (int, error) {
+	return 0, c.decide(args)
+}
+
+func (c *command) decide(args docopt.Values) error {
 	decisions := trust.StoreIn(c.ConfigDir)
 	switch {
 	case args["--list"].Count > 0:
@@ -86,26 +91,26 @@ func filesToDecide(scriptPath string) ([]trust.File, error) {
 	for _, path := range shebangPaths(shebang, "--mcp-config", "GRSC_MCP_CONFIG") {
 		configPath = path
 	}
-	config, err := readMCPConfig(configPath)
+	config, err := trust.ReadMCPConfig(configPath)
 	if err != nil {
 		return nil, err
 	}
 	var files []trust.File
 	var variables []string
 	if config != nil {
-		files = append(files, config.subject(func(string) bool { return true }))
-		servers, _ := config.servers() // a broken file can still be denied
-		variables = serverVariables(servers)
+		files = append(files, config.Subject(func(string) bool { return true }))
+		servers, _ := config.Servers() // a broken file can still be denied
+		variables = trust.ServerVariables(servers)
 	}
 	for _, path := range shebangPaths(shebang, "--env-file", "GRSC_ENV_FILE") {
 		f, err := environ.Load(path)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, envSubject(f, variables))
+		files = append(files, trust.EnvSubject(f, variables))
 	}
 	if files == nil {
-		return nil, status.BadInput.Errorf("there is no %s here, and nothing else to decide on", defaultMCPConfig)
+		return nil, status.BadInput.Errorf("there is no %s here, and nothing else to decide on", trust.DefaultMCPConfig)
 	}
 	return files, nil
 }

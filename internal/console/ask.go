@@ -20,7 +20,7 @@ func (c *Console) Ask(open func() (io.ReadCloser, error), question string) (yes,
 	c.asking.Lock()
 	defer c.asking.Unlock()
 	discardTypeAhead(keyboard)
-	c.stderr.write("grsc: "+c.Redact(question)+" [y/N] ", plain)
+	c.stderr.write("grsc: "+c.secrets.Redact(question)+" [y/N] ", plain)
 	answer, err := bufio.NewReader(keyboard).ReadString('\n')
 	if err != nil {
 		return false, false

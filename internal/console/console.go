@@ -4,9 +4,11 @@ package console
 
 import (
 	"io"
-	"slices"
 	"strings"
 	"sync"
+
+	"github.com/aldrinleal/garrascript/internal/secret"
+	"github.com/aldrinleal/garrascript/internal/status"
 )
 
 // A Level says how much goes to stderr besides failures.
@@ -23,6 +25,7 @@ const (
 type Console struct {
 	Level Level
 
+	secrets        *secret.Set
 	stdout, stderr stream
 	animate        bool // stderr can show a status line
 	color          bool
@@ -30,17 +33,16 @@ type Console struct {
 	asking sync.Mutex // one question at a time
 
 	mu       sync.Mutex // guards what follows, and writes to a terminal
-	secrets  []string
-	midLine  *stream // the one that left a line on the terminal unfinished
+	midLine  *stream    // the one that left a line on the terminal unfinished
 	wait     *waitLine
 	progress string
 	drawn    bool // the status line is on the terminal
 	closed   bool
 }
 
-// New returns a console on the given streams.
-func New(stdout, stderr io.Writer, getenv func(string) string) *Console {
-	c := &Console{}
+// New returns a console on the given streams. Its diagnostics hold none of the secrets.
+func New(stdout, stderr io.Writer, getenv func(string) string, secrets *secret.Set) *Console {
+	c := &Console{secrets: secrets}
 	c.stdout = stream{c, stdout, IsTerminal(stdout)}
 	c.stderr = stream{c, stderr, IsTerminal(stderr)}
 	c.animate = c.stderr.terminal && getenv("TERM") != "dumb"
@@ -49,8 +51,14 @@ func New(stdout, stderr io.Writer, getenv func(string) string) *Console {
 }
 
 // Stdout takes text in whole runes. Only a terminal gets it changed: there,
-// control characters are made harmless.
+// control characters are made harmless. Its errors have a status.
 func (c *Console) Stdout() io.Writer { return &c.stdout }
+
+// Print writes text to stdout.
+func (c *Console) Print(text string) error {
+	_, err := c.stdout.WriteString(text)
+	return err
+}
 
 // Stderr is like Stdout.
 func (c *Console) Stderr() io.Writer { return &c.stderr }
@@ -66,7 +74,13 @@ type stream struct {
 
 func (s *stream) Write(p []byte) (int, error) { return s.WriteString(string(p)) }
 
-func (s *stream) WriteString(text string) (int, error) { return s.write(text, "") }
+func (s *stream) WriteString(text string) (int, error) {
+	n, err := s.write(text, "")
+	if err != nil {
+		return n, status.BadOutput.Errorf("the output could not be written: %w", err)
+	}
+	return n, nil
+}
 
 func (s *stream) write(text, style string) (int, error) {
 	c := s.console
@@ -83,42 +97,18 @@ func (s *stream) write(text, style string) (int, error) {
 		return 0, nil
 	}
 	shown := c.styled(harmless(text), style)
-	if c.midLine != nil && (c.midLine != s || style != "") {
+	continuesLine := c.midLine == s && style == ""
+	if c.midLine != nil && !continuesLine {
 		shown = "\n" + shown
 	}
-	if c.midLine = s; strings.HasSuffix(text, "\n") {
+	c.midLine = s
+	if strings.HasSuffix(text, "\n") {
 		c.midLine = nil
 	}
 	c.eraseStatus()
 	_, err := io.WriteString(s.w, shown)
 	c.drawStatus(c.progress)
 	return len(text), err
-}
-
-// Hide keeps secret out of all diagnostics from now on, unless it is as short
-// as a flag's value.
-func (c *Console) Hide(secret string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	// A server's output is shown a line at a time.
-	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= 5 && !slices.Contains(c.secrets, line) {
-			inJSON := strings.ReplaceAll(strings.ReplaceAll(line, `\`, `\\`), `"`, `\"`)
-			c.secrets = append(c.secrets, line, inJSON)
-		}
-	}
-	// One secret may hold another.
-	slices.SortFunc(c.secrets, func(a, b string) int { return len(b) - len(a) })
-}
-
-// Redact returns text without the hidden secrets.
-func (c *Console) Redact(text string) string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, secret := range c.secrets {
-		text = strings.ReplaceAll(text, secret, "[redacted]")
-	}
-	return text
 }
 
 // Fail prints a failure and, unless it is empty, the way out.
@@ -151,7 +141,7 @@ const faint, plain = "\x1b[2m", "\x1b[0m"
 
 // say makes text harmless even off a terminal, as logs are read on one.
 func (c *Console) say(text, style string) {
-	c.stderr.write("grsc: "+harmless(c.Redact(strings.TrimRight(text, "\n")))+"\n", style)
+	c.stderr.write("grsc: "+harmless(c.secrets.Redact(strings.TrimRight(text, "\n")))+"\n", style)
 }
 
 func (c *Console) styled(text, style string) string {

@@ -5,6 +5,8 @@ package environ
 import (
 	"iter"
 	"maps"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -22,7 +24,11 @@ type Real []string
 func (r Real) Lookup(name string) (string, bool) {
 	for _, entry := range r {
 		key, value, _ := strings.Cut(entry, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+		isSame := key == name
+		if runtime.GOOS == "windows" {
+			isSame = strings.EqualFold(key, name)
+		}
+		if isSame {
 			return value, true
 		}
 	}
@@ -56,6 +62,19 @@ func Load(path string) (*File, error) {
 	}
 	vars, err := parse(path, text)
 	return &File{path, text, vars}, err
+}
+
+// LoadUsers reads grsc/env in the user's configuration folder. It returns nil if
+// there is no such folder or file.
+func LoadUsers(configDir string) (*File, error) {
+	if configDir == "" {
+		return nil, nil
+	}
+	path := filepath.Join(configDir, "grsc", "env")
+	if _, err := os.Stat(path); err != nil {
+		return nil, nil
+	}
+	return Load(path)
 }
 
 // Names returns the variables that f defines, sorted.
@@ -94,7 +113,8 @@ func (e Env) Mentions(name string) bool {
 // source if both do, and else the first.
 func (e Env) Either(first, second string) Var {
 	a, b := e.Lookup(first), e.Lookup(second)
-	if b.Value != "" && (a.Value == "" || b.depth < a.depth) {
+	outranks := a.Value == "" || b.depth < a.depth
+	if b.Value != "" && outranks {
 		return b
 	}
 	return a
@@ -104,7 +124,8 @@ func (e Env) Either(first, second string) Var {
 func (e Env) All() iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
 		for _, entry := range e.Real {
-			if name, value, _ := strings.Cut(entry, "="); !yield(name, value) {
+			name, value, _ := strings.Cut(entry, "=")
+			if !yield(name, value) {
 				return
 			}
 		}

@@ -1,19 +1,43 @@
 package files
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-// OpenConfined opens a file that lies under dir and is no dotfile.
-func OpenConfined(dir, path string) (*os.File, error) {
-	dir, err := realPath(dir)
-	if err != nil {
-		return nil, err
+// A Dir is a working directory. The empty Dir is that of the process.
+type Dir string
+
+// Locate returns where a path that is given in d leads.
+func (d Dir) Locate(path string) string {
+	if d == "" || filepath.IsAbs(path) {
+		return path
 	}
-	return OpenUnder(dir, path)
+	return filepath.Join(string(d), path)
+}
+
+// Open opens a file for reading. If it is confined, it must lie under d and be
+// no dotfile.
+func (d Dir) Open(path string, confined bool) (io.ReadCloser, error) {
+	if !confined {
+		f, err := os.Open(d.Locate(path))
+		if err != nil {
+			return nil, unreadable(path, err)
+		}
+		return f, nil
+	}
+	dir, err := realPath(string(d))
+	if err != nil {
+		return nil, status.BadInput.Errorf("%w", err)
+	}
+	f, err := OpenUnder(dir, path)
+	if err != nil {
+		return nil, status.BadInput.Errorf("%w", err)
+	}
+	return f, nil
 }
 
 // WorkingDir returns the working directory, with no symbolic link in its path.

@@ -2,7 +2,6 @@ package files
 
 import (
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -13,14 +12,9 @@ const MaxRun = 64 << 20
 
 // A Source gives one run its stdin and files.
 type Source struct {
-	Stdin       io.Reader
-	BeforeStdin func() // may be nil
-	// Confined is for paths that the user did not choose: they must lie under
-	// the working directory, and be no dotfiles.
-	Confined bool
-
-	// Open, if set, opens files in the place of os.Open.
-	Open func(path string) (io.ReadCloser, error)
+	Stdin       io.Reader // nil for none
+	BeforeStdin func()    // may be nil
+	Open        func(path string) (io.ReadCloser, error)
 
 	read map[string][]byte // by path; "-" is stdin
 	used int
@@ -55,7 +49,10 @@ func (s *Source) File(path string) (File, error) {
 	f := File{Name: filepath.Base(name), MediaType: mediaType(data)}
 	if f.MediaType != "" {
 		f.Data = data
-	} else if f.Text, err = asText(name, data); err != nil {
+		return f, nil
+	}
+	f.Text, err = asText(name, data)
+	if err != nil {
 		return f, status.Of(err).WithHint("a file must be UTF-8 text, a PNG, JPEG, GIF or WebP image, a PDF or audio; iconv converts other text")
 	}
 	return f, nil
@@ -66,9 +63,12 @@ func (s *Source) bytes(path string) (data []byte, err error) {
 	if data, ok := s.read[path]; ok {
 		return data, nil
 	}
-	if path != "-" {
+	switch {
+	case path != "-":
 		data, err = s.readFile(path)
-	} else {
+	case s.Stdin == nil:
+		return nil, nil
+	default:
 		if s.BeforeStdin != nil {
 			s.BeforeStdin()
 		}
@@ -85,20 +85,9 @@ func (s *Source) bytes(path string) (data []byte, err error) {
 }
 
 func (s *Source) readFile(path string) ([]byte, error) {
-	var f io.ReadCloser
-	var err error
-	switch {
-	case s.Open != nil:
-		f, err = s.Open(path)
-	case s.Confined:
-		f, err = OpenConfined(".", path)
-	default:
-		f, err = os.Open(path)
-	}
-	if err != nil && s.Confined {
-		return nil, status.BadInput.Errorf("%w", err)
-	} else if err != nil {
-		return nil, unreadable(path, err)
+	f, err := s.Open(path)
+	if err != nil {
+		return nil, err
 	}
 	defer f.Close()
 	return s.take(path, f)

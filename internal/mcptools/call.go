@@ -13,10 +13,11 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// adapt makes a run's tool of the server's.
+// adapt returns one of the server's tools as a run calls it.
 func (s *server) adapt(name string, tool mcp.Tool) run.Tool {
 	return run.Tool{
 		Tool:     chat.Tool{Name: name, Description: tool.Description, Schema: jsonschema.Mend(tool.InputSchema)},
+		FullName: s.Name + joiner + tool.Name,
 		ReadOnly: tool.ReadOnly,
 		Call: func(ctx context.Context, arguments string) (run.Result, error) {
 			if err := run.CheckObject(arguments); err != nil {
@@ -63,7 +64,8 @@ func convert(from *mcp.Result) run.Result {
 			lines = append(lines, fmt.Sprintf("[%d bytes of %s, left out]", len(c.Data), strings.TrimSpace(c.MIMEType+" "+c.URI)))
 		}
 	}
-	if to.Text = strings.Join(lines, "\n"); to.Text == "" {
+	to.Text = strings.Join(lines, "\n")
+	if to.Text == "" {
 		to.Text = string(from.Structured)
 	}
 	return to

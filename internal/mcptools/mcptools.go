@@ -56,19 +56,11 @@ func (b *Box) Close() {
 
 // Offer returns the tools for a run. It waits only for servers of which
 // nothing is remembered.
-func (b *Box) Offer(ctx context.Context) (run.Offer, error) {
-	tools, guessed, err := b.tools(ctx, true)
-	offer := run.Offer{Tools: tools}
-	if guessed {
-		offer.Confirm = func(ctx context.Context) ([]run.Tool, error) {
-			tools, _, err := b.tools(ctx, false)
-			return tools, err
-		}
-	}
-	return offer, err
-}
+func (b *Box) Offer(ctx context.Context) (run.Offer, error) { return b.offer(ctx, true) }
 
-func (b *Box) tools(ctx context.Context, mayGuess bool) (tools []run.Tool, guessed bool, err error) {
+// offer lists the tools of all servers. With allowStale, an old list stands in
+// for that of a server which has not started, until the offer is confirmed.
+func (b *Box) offer(ctx context.Context, allowStale bool) (run.Offer, error) {
 	// One server's failure should not wait for another's slow start.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -77,8 +69,8 @@ func (b *Box) tools(ctx context.Context, mayGuess bool) (tools []run.Tool, guess
 	for i, s := range b.servers {
 		waiting.Go(func() {
 			var err error
-			lists[i], err = s.list(ctx, mayGuess)
-			if errors.Is(err, mcp.ErrNeedsLogin) && !b.Patterns.name(s.Name) {
+			lists[i], err = s.list(ctx, allowStale)
+			if errors.Is(err, mcp.ErrNeedsLogin) && !b.Patterns.names(s.Name) {
 				s.leftOut.Do(func() { b.Warn("MCP server " + s.Name + " wants a browser login, and is left out") })
 			} else if err != nil {
 				cancel(s.failure(err))
@@ -87,19 +79,22 @@ func (b *Box) tools(ctx context.Context, mayGuess bool) (tools []run.Tool, guess
 	}
 	waiting.Wait()
 	if ctx.Err() != nil {
-		return nil, false, context.Cause(ctx)
+		return run.Offer{}, context.Cause(ctx)
 	}
 
+	var offer run.Offer
 	names := make(namer)
 	for i, s := range b.servers {
-		guessed = guessed || lists[i].guess
+		if lists[i].stale {
+			offer.Confirm = func(ctx context.Context) (run.Offer, error) { return b.offer(ctx, false) }
+		}
 		for _, tool := range lists[i].tools {
-			if b.Patterns.match(s.Name, tool.Name) {
-				tools = append(tools, s.adapt(names.name(s.Name, tool.Name), tool))
+			if b.Patterns.match(run.Tool{FullName: s.Name + joiner + tool.Name}) {
+				offer.Tools = append(offer.Tools, s.adapt(names.name(s.Name, tool.Name), tool))
 			}
 		}
 	}
-	return tools, guessed, nil
+	return offer, nil
 }
 
 func (s *server) failure(err error) error {

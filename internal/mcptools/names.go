@@ -1,6 +1,7 @@
 package mcptools
 
 import (
+	"context"
 	"path"
 	"slices"
 	"strconv"
@@ -16,18 +17,29 @@ const joiner = "__"
 // is offered. Nil matches every tool.
 type Patterns []string
 
-func (ps Patterns) match(server, tool string) bool {
-	return ps == nil || slices.ContainsFunc(ps, func(p string) bool { return matches(p, server+joiner+tool) })
+// match reports whether a tool is wanted.
+func (ps Patterns) match(tool run.Tool) bool {
+	return ps == nil || slices.ContainsFunc(ps, func(p string) bool {
+		if tool.FullName == "" { // a case knows only the portable name, in which dots became underscores
+			p = strings.ReplaceAll(p, ".", "_")
+		}
+		return matches(p, tool.FullName) || matches(p, tool.Name)
+	})
 }
 
-// Filter returns those of the offered tools that match.
-func (ps Patterns) Filter(offered []run.Tool) []run.Tool {
+// Narrow returns the offer with only the tools that match.
+func (ps Patterns) Narrow(offer run.Offer) run.Offer {
 	if ps == nil {
-		return offered
+		return offer
 	}
-	return slices.DeleteFunc(slices.Clone(offered), func(t run.Tool) bool {
-		return !slices.ContainsFunc(ps, func(p string) bool { return matches(p, t.Name) || matches(strings.ReplaceAll(p, ".", "_"), t.Name) })
-	})
+	offer.Tools = slices.DeleteFunc(slices.Clone(offer.Tools), func(t run.Tool) bool { return !ps.match(t) })
+	if confirm := offer.Confirm; confirm != nil {
+		offer.Confirm = func(ctx context.Context) (run.Offer, error) {
+			live, err := confirm(ctx)
+			return ps.Narrow(live), err
+		}
+	}
+	return offer
 }
 
 // CanMatch reports whether any tool of the server could be offered.
@@ -42,15 +54,20 @@ func (ps Patterns) CanMatch(server string) bool {
 	})
 }
 
-// name reports whether a pattern spells out the server's name.
-func (ps Patterns) name(server string) bool {
+// names reports whether a pattern spells out the server's name.
+func (ps Patterns) names(server string) bool {
 	return slices.ContainsFunc(ps, func(p string) bool {
 		literal, _, _ := strings.Cut(p, "*")
-		return (strings.HasPrefix(literal, server) || strings.HasPrefix(literal, run.PortableName(server))) && Patterns{p}.CanMatch(server)
+		startsWithName := strings.HasPrefix(literal, server) || strings.HasPrefix(literal, run.PortableName(server))
+		return startsWithName && Patterns{p}.CanMatch(server)
 	})
 }
 
+// matches reports whether a pattern matches name as it is, or in its portable form.
 func matches(pattern, name string) bool {
+	if name == "" {
+		return false
+	}
 	asSpelled, _ := path.Match(pattern, name)
 	asOffered, _ := path.Match(pattern, run.PortableName(name))
 	return asSpelled || asOffered

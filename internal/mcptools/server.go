@@ -9,8 +9,8 @@ import (
 	"github.com/aldrinleal/garrascript/mcp"
 )
 
-// headStart is how long a server that nobody waits for leaves the processor to
-// the first request. A run that is over by then never starts it.
+// headStart delays the start of a server that nobody waits for, so that the first
+// request has the processor to itself. A run that is over by then never starts it.
 const headStart = 20 * time.Millisecond
 
 // A server is one MCP server in the course of its start.
@@ -38,9 +38,9 @@ func newServer(b *Box, entry mcp.ServerConfig) *server {
 // serve owns the server's connection until ctx ends.
 func (s *server) serve(ctx context.Context) {
 	client, err := s.connect(ctx)
-	s.client.keep(client, err)
+	s.client.resolve(client, err)
 	if err != nil {
-		s.live.keep(nil, err)
+		s.live.resolve(nil, err)
 		return
 	}
 	defer client.Close()
@@ -48,9 +48,9 @@ func (s *server) serve(ctx context.Context) {
 	listed := time.Now()
 	list, err := client.Tools(ctx)
 	if err != nil {
-		s.live.keep(nil, err)
+		s.live.resolve(nil, err)
 	} else {
-		s.live.keep(list.Tools, nil)
+		s.live.resolve(list.Tools, nil)
 		s.memory.save(list, client.Era(), listed, s.box.Redact)
 	}
 	<-ctx.Done()
@@ -79,18 +79,18 @@ func (s *server) connect(ctx context.Context) (*mcp.Client, error) {
 	return client, err
 }
 
-// A list is a server's tools. A guess is an old list that is yet to be confirmed.
+// A list is a server's tools. A stale one is remembered, and yet to be confirmed.
 type list struct {
 	tools []mcp.Tool
-	guess bool
+	stale bool
 }
 
-func (s *server) list(ctx context.Context, mayGuess bool) (list, error) {
+func (s *server) list(ctx context.Context, allowStale bool) (list, error) {
 	switch {
-	case s.live.kept():
+	case s.live.resolved():
 	case s.memory.fresh():
 		return list{tools: s.memory.Tools}, nil
-	case s.memory.found && mayGuess:
+	case s.memory.found && allowStale:
 		return list{s.memory.Tools, true}, nil
 	}
 	s.want()
@@ -108,12 +108,12 @@ type promise[T any] struct {
 	err   error
 }
 
-func (p *promise[T]) keep(value T, err error) {
+func (p *promise[T]) resolve(value T, err error) {
 	p.value, p.err = value, err
 	close(p.done)
 }
 
-func (p *promise[T]) kept() bool {
+func (p *promise[T]) resolved() bool {
 	select {
 	case <-p.done:
 		return true

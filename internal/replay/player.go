@@ -3,66 +3,154 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/secret"
+	"github.com/aldrinleal/garrascript/internal/session"
+	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// A Player answers a run from a case. It never calls what is live.
+// A Player answers a run from a case. It reaches no provider, server or command.
 type Player struct {
-	Case *casefile.Case
-	// Lenient has it answer requests that differ from the case's, for a
-	// caller that compares them afterwards.
-	Lenient bool
+	// CompareLater has it answer requests that differ from the case's, for a
+	// caller that compares them once the run is over.
+	CompareLater bool
 
-	name    string
-	masks   Masks
-	want    []string
-	replies []casefile.Reply
+	name         string
+	recorded     *casefile.Case
+	placeholders placeholders
+	want         []string
+	replies      []casefile.Reply
+	offered      []string // the tools that the case knows
 
-	mu       sync.Mutex
-	results  []casefile.Result // those not yet given
-	requests []string
-	calls    int
-	fault    error // the first way in which the run left the case
+	mu        sync.Mutex
+	results   []casefile.Result // those not yet given
+	requests  []string
+	calls     int
+	departure error // the first way in which the run differed from the case
 }
 
 // NewPlayer returns a player of c, which errors call name.
-func NewPlayer(name string, c *casefile.Case, redact func(string) string) (*Player, error) {
+func NewPlayer(name string, c *casefile.Case, secrets *secret.Set) (*Player, error) {
 	replies, repliesErr := c.Replies()
 	results, resultsErr := c.Results()
-	p := &Player{Case: c, name: name, masks: Masks{Redact: redact}, want: c.Requests(), replies: replies, results: results}
+	p := &Player{name: name, recorded: c, placeholders: placeholders{secrets: secrets}, want: c.Requests(), replies: replies, results: results}
+	for _, request := range p.want {
+		p.addOffered(casefile.ToolsOf(request)...)
+	}
+	for _, result := range results {
+		p.addOffered(result.Tool)
+	}
 	return p, cmp.Or(repliesErr, resultsErr)
 }
 
-// Masks implements [Tape].
-func (p *Player) Masks() *Masks { return &p.masks }
-
-// Offered returns the names of the tools that the case's requests offer, and
-// of those that it has results for.
-func (p *Player) Offered() []string {
-	var names []string
-	add := func(name string) {
-		if name != "" && !slices.Contains(names, name) {
-			names = append(names, name)
+func (p *Player) addOffered(tools ...string) {
+	for _, name := range tools {
+		if name != "" && !slices.Contains(p.offered, name) {
+			p.offered = append(p.offered, name)
 		}
 	}
-	for _, request := range p.want {
-		for _, name := range casefile.ToolsOf(request) {
-			add(name)
-		}
-	}
-	results, _ := p.Case.Results()
-	for _, result := range results {
-		add(result.Tool)
-	}
-	return names
 }
+
+// Files are the files that a command line names.
+type Files interface {
+	// Locate returns where a path leads.
+	Locate(path string) string
+	// Open is as in [session.World].
+	Open(path string, confined bool) (io.ReadCloser, error)
+}
+
+// A Command is what a replay takes from the command, as a case holds only the
+// model's and the tools' side of a run.
+type Command struct {
+	Settings  *settings.Settings
+	Env       environ.Real
+	ConfigDir string
+	Files     Files
+}
+
+// Supplier returns the supplier of a world that the case answers for.
+func (p *Player) Supplier(in Command) session.Supplier {
+	return func(programs []*session.Program) (session.World, error) {
+		env, err := p.env(in, programs)
+		models := func(prompt *session.Prompt) (chat.Model, error) {
+			requests, err := p.placeholders.formatter(prompt, env)
+			return p.model(requests), err
+		}
+		return session.World{
+			Env: env,
+			// The prompt had a value here when it was recorded, so it must not be empty.
+			Variable: func(name string) string { return cmp.Or(env.Get(name), placeholderOf(name)) },
+			Open:     in.Files.Open,
+			Connect:  func(*session.Program) (session.Models, error) { return models, nil },
+			Tools:    p.commands,
+			Start:    func() error { return nil },
+			Offer:    func(context.Context) (run.Offer, error) { return p.offer(in.Settings), nil },
+			Close:    func() {},
+		}, err
+	}
+}
+
+// env returns the command's variables, with the default models of the case.
+func (p *Player) env(in Command, programs []*session.Program) (environ.Env, error) {
+	var env environ.Env
+	for _, program := range programs {
+		name := program.Settings.Provider.ModelVar()
+		env.Real = append(env.Real, name+"="+EnvOf(p.recorded).Get(name))
+	}
+	env.Real = append(env.Real, in.Env...)
+	for _, path := range in.Settings.EnvFiles {
+		f, err := environ.Load(in.Files.Locate(path))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // it holds the key, so it is not where tests run
+		}
+		if err != nil {
+			return env, err
+		}
+		env.Files = append(env.Files, f)
+	}
+	own, err := environ.LoadUsers(in.ConfigDir)
+	if own != nil {
+		env.Files = append(env.Files, own)
+	}
+	return env, err
+}
+
+// commands stands in for the run tool, where it was granted or the user was
+// asked about each command.
+func (p *Player) commands(program *session.Program) []run.Tool {
+	wasAsked := program.WantsPrograms() && slices.Contains(p.offered, "run")
+	if len(program.Settings.Allow) == 0 && !wasAsked {
+		return nil
+	}
+	return []run.Tool{p.tool("run")}
+}
+
+// offer stands in for the tools of the MCP servers that the case had.
+func (p *Player) offer(set *settings.Settings) (offer run.Offer) {
+	for _, name := range p.offered {
+		isServers := strings.Contains(name, "__") && !strings.HasPrefix(name, session.UsedPrefix)
+		if isServers && !set.NoMCP {
+			offer.Tools = append(offer.Tools, p.tool(name))
+		}
+	}
+	return mcptools.Patterns(set.Tools).Narrow(offer)
+}
+
+// Hide returns some output of the run as a case holds it.
+func (p *Player) Hide(text string) string { return p.placeholders.hide(text) }
 
 // End returns the run's requests, and fails unless it used the whole case and
 // nothing more.
@@ -70,26 +158,25 @@ func (p *Player) End() ([]string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if n := len(p.requests); n < len(p.replies) {
-		p.leave("the run ended without asking for reply.%d", n+1)
+		p.depart("the run ended without asking for reply.%d", n+1)
 	} else if len(p.results) > 0 {
-		p.leave("the run ended without the call that this result answers: %s", p.results[0].Tool+" "+p.results[0].Arguments)
+		p.depart("the run ended without the call that this result answers: %s", p.results[0].Tool+" "+p.results[0].Arguments)
 	}
-	return p.requests, p.fault
+	return p.requests, p.departure
 }
 
-// leave notes that the run has left the case. The first such error stays, so
-// that no caller of a nested script can get past it.
-func (p *Player) leave(format string, args ...any) error {
-	if p.fault == nil {
-		p.fault = status.NoAnswer.Errorf("%s: %s", p.name, fmt.Sprintf(format, args...))
+// depart notes that the run differs from the case. The first such error stays,
+// so that the caller of a used script cannot go on past it.
+func (p *Player) depart(format string, args ...any) error {
+	if p.departure == nil {
+		p.departure = status.NoAnswer.Errorf("%s: %s", p.name, fmt.Sprintf(format, args...))
 	}
-	return p.fault
+	return p.departure
 }
 
-// Model implements [Tape].
-func (p *Player) Model(_ chat.Model, opening Opening) chat.Model {
+func (p *Player) model(requests *formatter) chat.Model {
 	return modelFunc(func(_ context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-		turn, thought, err := p.answer(p.masks.spell(req, opening))
+		turn, thought, err := p.answer(requests.format(req))
 		if thought != "" && on.Reasoning != nil {
 			on.Reasoning(thought)
 		}
@@ -108,15 +195,18 @@ func (p *Player) answer(request string) (turn chat.Turn, thought string, err err
 	defer p.mu.Unlock()
 	p.requests = append(p.requests, request)
 	n := len(p.requests)
-	if n > len(p.replies) {
-		p.leave("the run makes request %d, and there is no reply.%[1]d", n)
-	} else if differs := casefile.CompareRequest(p.want, n, request); differs != nil && !p.Lenient {
-		p.leave("%v", differs)
-	} else if p.replies[n-1].Status != 0 {
-		p.leave("reply.%d is a raw response, which cannot be replayed; write fail KIND MESSAGE", n)
+	if n <= len(p.want) { // what was no secret when it was recorded may be one here
+		p.want[n-1] = p.placeholders.secrets.Redact(p.want[n-1])
 	}
-	if p.fault != nil {
-		return turn, "", p.fault
+	if n > len(p.replies) {
+		p.depart("the run makes request %d, and there is no reply.%[1]d", n)
+	} else if differs := casefile.CompareRequest(p.want, n, request); differs != nil && !p.CompareLater {
+		p.depart("%v", differs)
+	} else if p.replies[n-1].Status != 0 {
+		p.depart("reply.%d is a raw response, which cannot be replayed; write fail KIND MESSAGE", n)
+	}
+	if p.departure != nil {
+		return turn, "", p.departure
 	}
 	return p.play(p.replies[n-1])
 }
@@ -125,7 +215,7 @@ func (p *Player) play(reply casefile.Reply) (turn chat.Turn, thought string, err
 	turn = chat.Turn{Message: chat.Message{Role: chat.Assistant}, Model: reply.Model, Usage: reply.Usage}
 	brokeOff := &chat.Error{Kind: chat.Unavailable, Msg: "the reply broke off before the end"}
 	for _, step := range reply.Steps {
-		text := p.masks.reveal(step.Text)
+		text := p.placeholders.reveal(step.Text)
 		switch step.Kind {
 		case casefile.Text:
 			turn.Message.Text = append(turn.Message.Text, text)
@@ -151,28 +241,28 @@ func (p *Player) play(reply casefile.Reply) (turn chat.Turn, thought string, err
 		err = brokeOff
 	}
 	if f := reply.Failure; f != nil {
-		err = &chat.Error{Kind: f.Kind, Msg: p.masks.reveal(f.Msg)}
+		err = &chat.Error{Kind: f.Kind, Msg: p.placeholders.reveal(f.Msg)}
 	}
 	return turn, thought, err
 }
 
-// Tool implements [Tape].
-func (p *Player) Tool(live run.Tool) run.Tool {
-	return run.Tool{Tool: live.Tool, Call: func(_ context.Context, arguments string) (run.Result, error) {
+// tool returns a tool that answers with the case's results.
+func (p *Player) tool(name string) run.Tool {
+	return run.Tool{Tool: chat.Tool{Name: name}, Call: func(_ context.Context, arguments string) (run.Result, error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		arguments = p.masks.Hide(arguments)
+		arguments = p.placeholders.hide(arguments)
 		i := slices.IndexFunc(p.results, func(r casefile.Result) bool {
-			return cmp.Or(r.Tool, live.Name) == live.Name && cmp.Or(r.Arguments, arguments) == arguments
+			return cmp.Or(r.Tool, name) == name && cmp.Or(r.Arguments, arguments) == arguments
 		})
 		if i < 0 {
-			return run.Result{}, p.leave("there is no result for the call %s %s", live.Name, arguments)
+			return run.Result{}, p.depart("there is no result for the call %s %s", name, arguments)
 		}
 		kept := p.results[i]
 		p.results = slices.Delete(p.results, i, i+1)
 		if kept.Outage != "" {
-			return run.Result{}, status.Unavailable.Errorf("%s", p.masks.reveal(kept.Outage))
+			return run.Result{}, status.Unavailable.Errorf("%s", p.placeholders.reveal(kept.Outage))
 		}
-		return run.Result{Text: p.masks.reveal(kept.Text), Images: kept.Images, Failed: kept.Failed}, nil
+		return run.Result{Text: p.placeholders.reveal(kept.Text), Images: kept.Images, Failed: kept.Failed}, nil
 	}}
 }

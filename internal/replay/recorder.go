@@ -1,62 +1,150 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/secret"
+	"github.com/aldrinleal/garrascript/internal/session"
+	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // A Recorder keeps what passes between a run and the world.
 type Recorder struct {
-	masks Masks
+	path         string
+	placeholders placeholders
+	programs     []*session.Program
 
+	// Sections are added to the case at the end, when every placeholder is known.
 	mu     sync.Mutex
 	inputs []func(*casefile.Case)
-	events []func(*casefile.Case) // run at the end, when every mask is known
+	events []func(*casefile.Case)
 }
 
-// NewRecorder returns a recorder that keeps out what redact takes out.
-func NewRecorder(redact func(string) string) *Recorder {
-	return &Recorder{masks: Masks{Redact: redact}}
+// NewRecorder returns a recorder for a case at path. It finds out, before
+// anything is paid for, that the case can be written and that no other file
+// would be lost.
+func NewRecorder(path string, secrets *secret.Set) (*Recorder, error) {
+	if err := checkReplaceable(path); err != nil {
+		return nil, err
+	}
+	target, _ := filepath.EvalSymlinks(path)
+	probe, err := os.CreateTemp(filepath.Dir(cmp.Or(target, path)), "*.tmp")
+	if err != nil {
+		return nil, status.BadOutput.Errorf("--record: %s cannot be written: %w", path, errors.Unwrap(err))
+	}
+	probe.Close()
+	return &Recorder{path: path, placeholders: placeholders{secrets: secrets}}, os.Remove(probe.Name())
 }
 
-// Masks implements [Tape].
-func (r *Recorder) Masks() *Masks { return &r.masks }
+// checkReplaceable fails unless the file at path is missing, empty or a case.
+func checkReplaceable(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil
+	case !info.Mode().IsRegular():
+		return status.BadInput.Errorf("--record: %s is not a regular file", path)
+	case info.Size() == 0:
+		return nil
+	}
+	// A shell script of one command would pass for a case, but for its replies.
+	c, err := Load(path)
+	if err != nil || c.Get("reply.1") == "" {
+		return status.BadInput.Errorf("--record would overwrite %s, which is not a case", path)
+	}
+	return nil
+}
 
-// Input keeps a file that the run read; "-" is stdin.
-func (r *Recorder) Input(path string, data []byte) {
+// Wrap returns a supplier whose models and tools are those of live, recorded.
+func (r *Recorder) Wrap(live session.Supplier) session.Supplier {
+	return func(programs []*session.Program) (session.World, error) {
+		inner, err := live(programs)
+		r.programs = programs
+		world := inner
+		world.Connect = func(p *session.Program) (session.Models, error) {
+			models, err := inner.Connect(p)
+			return r.models(models, inner.Env), err
+		}
+		world.Tools = func(p *session.Program) []run.Tool { return r.tools(inner.Tools(p)) }
+		world.Offer = func(ctx context.Context) (run.Offer, error) {
+			offer, err := inner.Offer(ctx)
+			if err == nil { // a request with an outdated tool list has no place in a case
+				offer, err = offer.Confirmed(ctx)
+			}
+			offer.Tools = r.tools(offer.Tools)
+			return offer, err
+		}
+		return world, err
+	}
+}
+
+// Case returns the recording of a command, or nil if no model was asked. The
+// command is grsc's options, and then args: the script or -e, and its arguments.
+func (r *Recorder) Case(options, args []string) *casefile.Case {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.inputs = append(r.inputs, func(c *casefile.Case) { c.AddInput(path, r.masks.Hide(string(data))) })
-}
-
-func (r *Recorder) keep(event func(*casefile.Case)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.events = append(r.events, event)
-}
-
-// Fill adds the recording to c, and reports whether a model was asked.
-func (r *Recorder) Fill(c *casefile.Case) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	if len(r.events) == 0 {
+		return nil
+	}
+	words := slices.Concat([]string{"grsc"}, options, args)
+	if args[0] != "-e" {
+		words[1+len(options)] = relativeTo(filepath.Dir(r.path), args[0])
+	}
+	for i := range words {
+		words[i] = r.placeholders.hide(words[i])
+	}
+	var env []casefile.Var
+	for _, p := range r.programs {
+		v := casefile.Var{Name: p.Settings.Provider.ModelVar(), Value: strings.Join(p.Models, ",")}
+		if p.Settings.Models == nil && !slices.Contains(env, v) {
+			env = append(env, v)
+		}
+	}
+	c := casefile.New("Recorded on "+time.Now().Format(time.DateOnly)+".", env, words)
 	for _, add := range slices.Concat(r.inputs, r.events) {
 		add(c)
 	}
-	return len(r.events) > 0
+	return c
 }
 
-// Model implements [Tape].
-func (r *Recorder) Model(live chat.Model, opening Opening) chat.Model {
+func (r *Recorder) keep(list *[]func(*casefile.Case), add func(*casefile.Case)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	*list = append(*list, add)
+}
+
+func (r *Recorder) models(live session.Models, env environ.Env) session.Models {
+	return func(prompt *session.Prompt) (chat.Model, error) {
+		inputs := prompt.Inputs()
+		for _, path := range slices.Sorted(maps.Keys(inputs)) {
+			r.keep(&r.inputs, func(c *casefile.Case) { c.AddInput(path, r.placeholders.hide(string(inputs[path]))) })
+		}
+		requests, err := r.placeholders.formatter(prompt, env)
+		if err != nil {
+			return nil, err
+		}
+		model, err := live(prompt)
+		return r.model(model, requests), err
+	}
+}
+
+func (r *Recorder) model(live chat.Model, requests *formatter) chat.Model {
 	return modelFunc(func(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-		asked, reply := *req, casefile.Reply{Steps: []casefile.Step{{Kind: casefile.Stall}}}
-		r.keep(func(c *casefile.Case) { c.AddExchange(r.masks.spell(&asked, opening), r.hideReply(reply)) })
+		reply := casefile.Reply{Steps: []casefile.Step{{Kind: casefile.Stall}}}
+		r.keep(&r.events, func(c *casefile.Case) { c.AddExchange(requests.format(req), r.hideReply(reply)) })
 		var streamed strings.Builder
 		if tell := on.Text; tell != nil {
 			on.Text = func(text string) error {
@@ -98,28 +186,53 @@ func replyOf(turn *chat.Turn, err error, streamed string) (reply casefile.Reply)
 
 func (r *Recorder) hideReply(reply casefile.Reply) casefile.Reply {
 	for i := range reply.Steps {
-		reply.Steps[i].Text = r.masks.Hide(reply.Steps[i].Text)
+		reply.Steps[i].Text = r.placeholders.hide(reply.Steps[i].Text)
 	}
 	if reply.Failure != nil {
-		reply.Failure.Msg = r.masks.Hide(reply.Failure.Msg)
+		reply.Failure.Msg = r.placeholders.hide(reply.Failure.Msg)
 	}
 	return reply
 }
 
-// Tool implements [Tape].
-func (r *Recorder) Tool(live run.Tool) run.Tool {
-	taped := live
-	taped.Call = func(ctx context.Context, arguments string) (run.Result, error) {
-		result, err := live.Call(ctx, arguments)
-		r.keep(func(c *casefile.Case) {
-			hide := r.masks.Hide
-			kept := casefile.Result{Tool: live.Name, Arguments: hide(arguments), Text: hide(result.Text), Images: result.Images, Failed: result.Failed}
-			if err != nil {
-				kept.Outage = hide(err.Error())
-			}
-			c.AddResult(kept)
-		})
-		return result, err
+func (r *Recorder) tools(live []run.Tool) []run.Tool {
+	recorded := slices.Clone(live)
+	for i, tool := range live {
+		recorded[i].Call = func(ctx context.Context, arguments string) (run.Result, error) {
+			result, err := tool.Call(ctx, arguments)
+			r.keep(&r.events, func(c *casefile.Case) { c.AddResult(r.resultOf(tool.Name, arguments, result, err)) })
+			return result, err
+		}
 	}
-	return taped
+	return recorded
+}
+
+func (r *Recorder) resultOf(tool, arguments string, result run.Result, err error) casefile.Result {
+	hide := r.placeholders.hide
+	// The model was shown no secret, so a replay must not put one back.
+	text := r.placeholders.secrets.Redact(result.Text)
+	kept := casefile.Result{Tool: tool, Arguments: hide(arguments), Text: hide(text), Images: result.Images, Failed: result.Failed}
+	if err != nil {
+		kept.Outage = hide(err.Error())
+	}
+	return kept
+}
+
+// relativeTo writes path as it is reached from dir, and never as a subcommand or option.
+func relativeTo(dir, path string) string {
+	resolve := func(path string) string {
+		path, _ = filepath.Abs(path)
+		if real, err := filepath.EvalSymlinks(path); err == nil {
+			return real
+		}
+		return path
+	}
+	path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+	within, err := filepath.Rel(resolve(dir), path)
+	switch {
+	case err != nil:
+		return path
+	case within != "." && filepath.IsLocal(within):
+		return "./" + filepath.ToSlash(within)
+	}
+	return filepath.ToSlash(within)
 }

@@ -2,47 +2,51 @@ package run
 
 import (
 	"cmp"
-	"strings"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
 	"sync"
 
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// An Account holds a run to its limits, and keeps what it has done. It may be
-// read while the run goes on, as after a time limit.
+// An Account counts what a run uses, and holds it to its limits. It may be read
+// while the run goes on, as after a time limit.
 type Account struct {
 	MaxTurns int // 0 for no limit
 	Budget   *Budget
-	above    *Account // of the run that called this one
+	// Caller is the account of the run that called this one, if any. All turns
+	// and costs count against it too.
+	Caller *Account
 
 	mu          sync.Mutex
 	turns       int
-	report      Report
+	model       *string // the last that answered
+	usage       *Usage
 	costUnknown bool
-	content     strings.Builder
+	calls       []ToolCall
 }
 
-// Below returns the account of a run that a's run calls. It has limits of its
-// own, and all that it uses counts against a too.
-func (a *Account) Below(maxTurns int, maxCost *float64) *Account {
-	return &Account{MaxTurns: maxTurns, Budget: &Budget{Max: maxCost}, above: a}
-}
-
-// upward applies f to a and to every account above it, and returns the first error.
-func (a *Account) upward(f func(*Account) error) (err error) {
-	for ; a != nil; a = a.above {
+// withCallers applies f to a and to each account above it, and returns the first error.
+func (a *Account) withCallers(f func(*Account) error) (err error) {
+	for ; a != nil; a = a.Caller {
+		a.mu.Lock()
 		err = cmp.Or(err, f(a))
+		a.mu.Unlock()
 	}
 	return err
 }
 
 // startTurn fails if the limits allow no further turn.
 func (a *Account) startTurn() error {
-	err := a.upward(func(a *Account) error {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if a.turns++; a.MaxTurns > 0 && a.turns > a.MaxTurns {
+	err := a.withCallers(func(a *Account) error {
+		a.turns++
+		if a.MaxTurns > 0 && a.turns > a.MaxTurns {
 			return status.NoAnswer.Errorf("no answer within the turn limit of %d", a.MaxTurns).WithHint("--max-turns raises the limit")
 		}
 		return nil
@@ -51,37 +55,170 @@ func (a *Account) startTurn() error {
 }
 
 func (a *Account) checkBudget() error {
-	return a.upward(func(a *Account) error { return a.Budget.check() })
+	return a.withCallers(func(a *Account) error { return a.Budget.check() })
 }
 
 func (a *Account) endTurn(asked string, turn *chat.Turn) error {
 	model := cmp.Or(turn.Model, asked)
-	a.note(func(r *Report) { r.Model = &model })
+	a.mu.Lock()
+	a.model = &model
+	a.mu.Unlock()
 	return a.charge(turn.Usage)
 }
 
-// waste counts a failed attempt, and fails if no other may follow.
-func (a *Account) waste(u *chat.Usage) error { return cmp.Or(a.charge(u), a.checkBudget()) }
+// chargeFailure counts a failed attempt, and fails if the budget allows no other.
+func (a *Account) chargeFailure(u *chat.Usage) error {
+	return cmp.Or(a.charge(u), a.checkBudget())
+}
 
+// charge counts what one reply used; u is nil if that went unreported. It fails
+// if there is a cost limit and the reply's cost is unknown.
 func (a *Account) charge(u *chat.Usage) error {
-	return a.upward(func(a *Account) error {
-		a.addUsage(u)
-		return a.Budget.charge(u)
-	})
-}
-
-func (a *Account) addUsage(u *chat.Usage) {
-	a.note(func(r *Report) {
-		r.Usage = r.Usage.plus(u)
-		// A part of the cost must not pass for the whole.
-		if a.costUnknown = a.costUnknown || u == nil || u.Cost == nil; a.costUnknown && r.Usage != nil && r.Usage.Cost != nil {
-			r.Usage = &Usage{r.Usage.PromptTokens, r.Usage.CompletionTokens, r.Usage.TotalTokens, nil}
+	return a.withCallers(func(a *Account) error {
+		if u != nil {
+			sum := cmp.Or(a.usage, &Usage{}).plus(u)
+			a.usage = &sum
 		}
+		if u == nil || u.Cost == nil {
+			a.costUnknown = true
+			return a.Budget.chargeUnknown()
+		}
+		a.Budget.charge(*u.Cost)
+		return nil
 	})
 }
 
-func (a *Account) note(change func(*Report)) {
+func (a *Account) noteCall(call chat.Call) {
+	arguments := json.RawMessage(call.Arguments)
+	if !jsonscan.Valid(arguments) {
+		arguments = jsonscan.AppendString(nil, call.Arguments)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	change(&a.report)
+	a.calls = append(a.calls, ToolCall{call.ID, call.Name, arguments})
+}
+
+// Report describes the account's run, which ended with code or err. Its
+// output, Content and Data, is for whoever holds that to fill in.
+func (a *Account) Report(code int, err error) Report {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := Report{Model: a.model, ToolCalls: slices.Clone(a.calls)}
+	if a.usage != nil {
+		usage := *a.usage
+		if a.costUnknown { // a part of the cost must not pass for the whole
+			usage.Cost = nil
+		}
+		r.Usage = &usage
+	}
+	return r.Ended(code, err)
+}
+
+// A Report is the outcome of a run, as --json prints it.
+type Report struct {
+	Content   string          `json:"content"`
+	Model     *string         `json:"model"`
+	Usage     *Usage          `json:"usage"`
+	ToolCalls []ToolCall      `json:"tool_calls"`
+	Status    int             `json:"status"`
+	Data      json.RawMessage `json:"data,omitempty"`
+	Error     string          `json:"error,omitempty"`
+}
+
+// Ended returns r as the report of a run that ended with code or err. The zero
+// Report stands for a run that never started.
+func (r Report) Ended(code int, err error) Report {
+	r.Status, r.Error = code, ""
+	if err != nil {
+		r.Status, r.Error = int(status.Of(err).Code), err.Error()
+	}
+	if r.ToolCalls == nil {
+		r.ToolCalls = []ToolCall{}
+	}
+	return r
+}
+
+// A ToolCall is a call that was made. Arguments that are not JSON become a string.
+type ToolCall struct {
+	ID        string          `json:"id"`
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+// Usage is the sum of what turns consumed.
+type Usage struct {
+	PromptTokens     int      `json:"prompt_tokens"`
+	CompletionTokens int      `json:"completion_tokens"`
+	TotalTokens      int      `json:"total_tokens"`
+	Cost             *float64 `json:"cost"`
+}
+
+func (u Usage) plus(turn *chat.Usage) Usage {
+	u.PromptTokens += turn.PromptTokens
+	u.CompletionTokens += turn.CompletionTokens
+	u.TotalTokens = u.PromptTokens + u.CompletionTokens
+	if turn.Cost != nil {
+		cost := *turn.Cost
+		if u.Cost != nil {
+			cost = math.Round((cost+*u.Cost)*1e12) / 1e12
+		}
+		u.Cost = &cost
+	}
+	return u
+}
+
+func (u Usage) String() string {
+	text := fmt.Sprintf("%d tokens in, %d out", u.PromptTokens, u.CompletionTokens)
+	if u.Cost != nil {
+		text += ", " + dollars(*u.Cost)
+	}
+	return text
+}
+
+// A Budget bounds what any number of runs may cost together.
+type Budget struct {
+	Max *float64 // dollars; nil for no limit
+
+	mu      sync.Mutex
+	spent   float64
+	unknown bool // some reply's cost went unreported
+}
+
+// ErrBudget is in the error of a run that the cost limit ended.
+var ErrBudget = errors.New("the cost limit")
+
+// check fails if no further request may start.
+func (b *Budget) check() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	const rounding = 1e-12 // 0.1 + 0.7 must reach 0.8
+	switch {
+	case b.Max == nil:
+	case b.unknown:
+		return status.NoAnswer.Errorf("%w cannot be kept: the provider reports no cost", ErrBudget).
+			WithHint("bound the run with --max-tokens and --max-turns instead")
+	case b.spent+rounding >= *b.Max:
+		return status.NoAnswer.Errorf("%w of %s is reached: %s is spent", ErrBudget, dollars(*b.Max), dollars(b.spent)).
+			WithHint("--max-cost changes it")
+	}
+	return nil
+}
+
+func (b *Budget) charge(cost float64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.spent += cost
+}
+
+// chargeUnknown notes a reply of unknown cost, and fails if there is a limit.
+func (b *Budget) chargeUnknown() error {
+	b.mu.Lock()
+	b.unknown = true
+	b.mu.Unlock()
+	return b.check()
+}
+
+// dollars formats an amount to the millionth.
+func dollars(amount float64) string {
+	return "$" + strconv.FormatFloat(math.Round(amount*1e6)/1e6, 'f', -1, 64)
 }

@@ -1,86 +1,162 @@
 package run
 
 import (
+	"errors"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // takeAnswer acts on a turn that calls no tool.
-func (r *run) takeAnswer(turn chat.Message) error {
+func (l *loop) takeAnswer(turn chat.Message) error {
 	said := turn.Text.String()
-	if r.reminded {
+	if l.reminded {
 		return status.NoAnswer.Errorf("no verdict: the model did not call exit, even when reminded").
 			WithHint("if the script is not meant to give a verdict, set predicate: false")
 	}
-	if mistake := r.accept(said); mistake != nil {
-		advice, err := r.repair(mistake)
-		r.askForFormat(true)
-		r.reply(turn, advice)
-		return err
+	if !isBlank(said) { // providers refuse a blank message
+		l.add(turn)
 	}
+	mistake := l.accept(said)
 	switch {
-	case r.Predicate:
-		r.reminded = true
-		r.askForFormat(false)
-		r.reply(turn, "Now give your verdict: call the exit tool with its code.")
+	case mistake != nil:
+		advice, err := l.repair(mistake)
+		l.askForFormat(true)
+		l.tell(advice)
+		return err
+	case l.Predicate:
+		l.reminded = true
+		l.askForFormat(false)
+		l.tell("Now give your verdict: call the exit tool with its code.")
 		return nil
-	case isBlank(said) && !r.out.exact:
+	case isBlank(said) && !l.out.written:
 		return status.NoAnswer.Errorf("the model's answer is empty")
 	}
-	return r.finish(&exit{})
+	return l.finish(&Exit{})
+}
+
+// takeCutOff prints what there is of a text, but nothing of a value, and fails.
+func (l *loop) takeCutOff(turn chat.Message) error {
+	if l.Schema == nil {
+		if err := l.print(turn.Text.String()); err != nil {
+			return err
+		}
+	}
+	return status.NoAnswer.Errorf("the answer was cut off by the token limit").WithHint("raise --max-tokens, or shorten the input")
 }
 
 // accept makes text the answer, unless it is against the schema.
-func (r *run) accept(text string) (mistake error) {
-	if r.Schema != nil {
-		if text, mistake = r.Schema.value(text); mistake != nil {
-			return mistake
-		}
+func (l *loop) accept(text string) (mistake error) {
+	if l.Schema != nil {
+		text, mistake = l.Schema.value(text)
 	}
 	if !isBlank(text) {
-		r.answer = text
+		l.answer = text
 	}
-	return nil
+	return mistake
 }
 
-// acceptWithExit takes the text of a turn that calls exit, even if the call
-// then needs a second try. After a reminder it is mostly a remark on the answer.
-func (r *run) acceptWithExit(text string) (mistake error) {
-	isValue := r.Schema != nil && strings.IndexAny(unfence(text), "{[") == 0
-	if r.answer != "" && (isBlank(text) || r.reminded && !isValue) {
+// acceptWithExit takes the text of a turn that calls exit as the answer. An
+// earlier answer stands if the turn has no text, or if it follows a reminder,
+// when its text is only a remark unless it is a new value for the schema.
+func (l *loop) acceptWithExit(text string) (mistake error) {
+	isValue := l.Schema != nil && strings.IndexAny(unfence(text), "{[") == 0
+	isRemark := l.reminded && !isValue
+	addsNothing := isBlank(text) || isRemark
+	if l.answer != "" && addsNothing {
 		return nil
 	}
-	r.answer = ""
-	return r.accept(text)
+	l.answer = ""
+	return l.accept(text)
 }
 
-// reply adds the model's turn, which providers refuse if blank, and a reply to it.
-func (r *run) reply(turn chat.Message, text string) {
-	if !isBlank(turn.Text.String()) {
-		r.add(turn)
-	}
-	r.add(chat.Message{Role: chat.User, Text: chat.Text{text}})
-}
+// tell adds a message of the loop's own, in the user's role.
+func (l *loop) tell(text string) { l.add(chat.Message{Role: chat.User, Text: chat.Text{text}}) }
 
 // finish prints the answer and ends the run.
-func (r *run) finish(end *exit) error {
-	if err := r.print(r.answer); err != nil {
+func (l *loop) finish(exit *Exit) error {
+	if err := l.print(l.answer); err != nil {
 		return err
 	}
-	if r.Schema != nil && r.Stdout == nil {
-		r.Account.note(func(report *Report) { report.Data = []byte(r.answer) })
-	}
-	return end
+	return exit
 }
 
 // print prints text, unless it was printed as it arrived.
-func (r *run) print(text string) error {
-	if r.streams() {
+func (l *loop) print(text string) error {
+	if l.streams() {
 		return nil
 	}
-	return r.out.whole(text)
+	return l.out.whole(text)
 }
 
-func (r *run) streams() bool { return r.Stream && r.Schema == nil }
+func (l *loop) streams() bool { return l.Stream && l.Schema == nil }
+
+// A Schema is what an answer must be.
+type Schema struct {
+	chat.Format
+	// Validate says, in words for the model, why text is not one valid value.
+	Validate func(text []byte) error
+}
+
+// instruction is the schema as the system message gives it, since a provider
+// may drop the format silently, or not be asked for it. A nil schema has none.
+func (s *Schema) instruction() string {
+	if s == nil {
+		return ""
+	}
+	return "Your final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n" + string(s.Schema)
+}
+
+// value returns the answer's value on one line, or the mistake in it.
+func (s *Schema) value(answer string) (string, error) {
+	text := []byte(unfence(answer))
+	if len(text) == 0 {
+		return "", errors.New("there is no JSON value")
+	}
+	if err := s.Validate(text); err != nil {
+		return "", err
+	}
+	return string(jsonscan.Compact(text)), nil
+}
+
+// unfence removes one code fence that encloses all of text.
+func unfence(text string) string {
+	text = strings.TrimSpace(text)
+	for _, fence := range []string{"```", "~~~"} {
+		if len(text) < 2*len(fence) || !strings.HasPrefix(text, fence) || !strings.HasSuffix(text, fence) {
+			continue
+		}
+		text = strings.Trim(text, fence[:1])
+		language, rest, _ := strings.Cut(text, "\n")
+		if isBlank(rest) || strings.ContainsAny(language, `{["`) { // the value starts on the fence's own line
+			rest = strings.TrimPrefix(text, "json")
+		}
+		return strings.TrimSpace(rest)
+	}
+	return text
+}
+
+// askForFormat says whether the provider is to enforce the schema from now on.
+// With a format, some servers silently drop tool calls.
+func (l *loop) askForFormat(ask bool) {
+	l.wantsFormat, l.request.Format = ask, nil
+	if ask && l.Schema != nil && !l.formatRefused {
+		l.request.Format = &l.Schema.Format
+	}
+}
+
+// maxRepairs is how many more tries a model gets after a wrong value.
+const maxRepairs = 2
+
+// repair returns what to tell a model about its mistake, unless it has had
+// its tries.
+func (l *loop) repair(mistake error) (advice string, err error) {
+	if l.repairs == maxRepairs {
+		return "", status.NoAnswer.Errorf("no valid answer in %d tries: %w", maxRepairs+1, mistake)
+	}
+	l.repairs++
+	l.Log.Detail("the answer is not valid: " + mistake.Error())
+	return "Your answer is not valid: " + mistake.Error() + "\nAnswer again with the whole JSON value, corrected, and no other text.", nil
+}

@@ -1,12 +1,14 @@
 package run
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -14,47 +16,60 @@ import (
 )
 
 // ask gets the next turn. After a refusal it asks for less, or asks another
-// model, where the job allows that.
-func (r *run) ask(ctx context.Context) (turn *chat.Turn, err error) {
-	r.streamed = false
-	if r.turns == 0 && r.Offer.Confirm != nil {
-		turn, err = r.completeOnGuess(ctx)
-	} else {
-		turn, err = r.complete(ctx, nil)
+// model, where the job allows that and nothing of the turn has been printed.
+func (l *loop) ask(ctx context.Context) (*chat.Turn, error) {
+	l.streamed = false
+	complete := l.complete
+	if l.turns == 0 && l.Offer.Confirm != nil {
+		complete = l.completeWhileConfirming
 	}
-	for refusal := (*chat.Error)(nil); errors.As(err, &refusal) && !r.streamed; turn, err = r.complete(ctx, nil) {
-		refusesTools := refusal.Kind == chat.NoTools && len(r.request.Tools) > 0
-		isUnavailable := refusal.Kind == chat.NoModel || refusal.Kind == chat.Unavailable || refusal.Kind == chat.RateLimited
-		switch {
-		case refusesTools && !r.needsTools() && r.turns == 0:
-			r.Log.Detail("the model refuses tools; asking again without them")
-			r.request.Tools = nil
-		case refusal.Kind == chat.Rejected && r.request.Format != nil:
-			r.Log.Detail(err.Error() + "; asking again without the format")
-			r.formatRefused, r.request.Format = true, nil
-		case (refusesTools || isUnavailable) && len(r.fallbacks) > 0:
-			r.Log.Detail(fmt.Sprintf("%s: %v; trying %s", r.request.Model, err, r.fallbacks[0]))
-			r.fallBack()
-		case refusesTools:
-			return nil, status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", r.request.Model, err).
-				WithHint("%s", cmp.Or(refusal.Hint, "choose a model that can call tools, with --model"))
-		default:
+	for {
+		turn, err := complete(ctx)
+		var refusal *chat.Error
+		if !errors.As(err, &refusal) || l.streamed {
+			return turn, err
+		}
+		if err := l.adapt(refusal); err != nil {
 			return nil, err
 		}
+		complete = l.complete
 	}
-	return turn, err
 }
 
-// fallBack moves on to the next model for the rest of the run. It would
-// refuse the signed reasoning of another.
-func (r *run) fallBack() {
-	r.request.Model, r.fallbacks = r.fallbacks[0], r.fallbacks[1:]
-	r.formatRefused = false
-	r.askForFormat(r.wantsFormat)
-	r.listTools()
-	r.request.Messages = slices.Clone(r.request.Messages)
-	for i := range r.request.Messages {
-		m := &r.request.Messages[i]
+// adapt changes the request so that it may pass where it was refused. It
+// returns the failure if nothing is left to try.
+func (l *loop) adapt(refusal *chat.Error) error {
+	refusesTools := refusal.Kind == chat.NoTools && len(l.request.Tools) > 0
+	isUnavailable := refusal.Kind == chat.NoModel || refusal.Kind == chat.Unavailable || refusal.Kind == chat.RateLimited
+	needsOtherModel := refusesTools || isUnavailable
+	switch {
+	case refusesTools && !l.needsTools() && l.turns == 0:
+		l.Log.Detail("the model refuses tools; asking again without them")
+		l.request.Tools = nil
+	case refusal.Kind == chat.Rejected && l.request.Format != nil:
+		l.Log.Detail(refusal.Error() + "; asking again without the format")
+		l.formatRefused, l.request.Format = true, nil
+	case needsOtherModel && len(l.fallbacks) > 0:
+		l.Log.Detail(fmt.Sprintf("%s: %v; trying %s", l.request.Model, refusal, l.fallbacks[0]))
+		l.fallBack()
+	case refusesTools:
+		return status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", l.request.Model, refusal).
+			WithHint("%s", cmp.Or(refusal.Hint, "choose a model that can call tools, with --model"))
+	default:
+		return refusal
+	}
+	return nil
+}
+
+// fallBack moves on to the next model for the rest of the run.
+func (l *loop) fallBack() {
+	l.request.Model, l.fallbacks = l.fallbacks[0], l.fallbacks[1:]
+	l.formatRefused = false
+	l.askForFormat(l.wantsFormat)
+	l.listTools()
+	// A model refuses the signed reasoning of another.
+	for i := range l.messages {
+		m := &l.messages[i]
 		m.Opaque, m.Calls = nil, slices.Clone(m.Calls)
 		for j := range m.Calls {
 			m.Calls[j].Opaque = nil
@@ -62,69 +77,144 @@ func (r *run) fallBack() {
 	}
 }
 
-// complete makes one request. If there is a gate, nothing of the reply is
-// shown unless it opens.
-func (r *run) complete(ctx context.Context, gate func() error) (*chat.Turn, error) {
-	if gate == nil {
-		gate = func() error { return nil }
+// WithStatus gives a provider's failure its status. It returns any other error as it is.
+func WithStatus(err error) error {
+	var (
+		known   *status.Error
+		refusal *chat.Error
+	)
+	switch {
+	case errors.As(err, &known) || !errors.As(err, &refusal):
+		return err
+	case refusal.Kind == chat.Unsendable:
+		return &status.Error{Code: status.BadInput, Err: err, Hint: refusal.Hint}
 	}
+	return &status.Error{Code: status.Unavailable, Err: err, Hint: refusal.Hint}
+}
+
+var errToolsChanged = errors.New("the tools have changed")
+
+// completeWhileConfirming makes the first request with a remembered tool list,
+// while the servers start. Nothing of the reply is used before the list is
+// confirmed, and if it has changed the request is made again.
+func (l *loop) completeWhileConfirming(ctx context.Context) (*chat.Turn, error) {
+	if l.Account.Budget.Max != nil { // the cost of an abandoned reply is never reported
+		live, err := l.Offer.Confirmed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		l.setTools(live.Tools)
+		return l.complete(ctx)
+	}
+	early, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	var live Offer
+	confirm := sync.OnceValue(func() (err error) {
+		live, err = l.Offer.Confirmed(ctx)
+		if err == nil && !slices.EqualFunc(live.Tools, l.Offer.Tools, looksAlike) {
+			err = errToolsChanged
+		}
+		if err != nil {
+			abandon(err)
+		}
+		return err
+	})
+	go confirm()
+
+	turn, err := l.completeBehind(early, confirm)
+	unconfirmed := confirm()
+	l.setTools(live.Tools)
+	if unconfirmed == nil {
+		return turn, err
+	}
+	switch {
+	case err == nil:
+		l.Account.charge(turn.Usage)
+	case errors.Is(err, unconfirmed):
+		l.Account.charge(nil) // broken off, at a cost that nobody reports
+	}
+	if unconfirmed != errToolsChanged {
+		return nil, unconfirmed
+	}
+	l.Log.Detail("the tools have changed; asking again")
+	return l.complete(ctx)
+}
+
+// looksAlike reports whether a model could not tell a from b.
+func looksAlike(a, b Tool) bool {
+	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+}
+
+// complete makes one request.
+func (l *loop) complete(ctx context.Context) (*chat.Turn, error) {
+	return l.completeBehind(ctx, func() error { return nil })
+}
+
+// completeBehind makes one request, and shows nothing of the reply unless gate
+// returns nil.
+func (l *loop) completeBehind(ctx context.Context, gate func() error) (*chat.Turn, error) {
+	request := l.request
+	request.Messages = l.instructed()
+	l.Log.Wait("asking " + request.Model)
+	start := time.Now()
+	turn, err := l.Model.Complete(ctx, &request, l.listener(gate))
+	err = cmp.Or(err, l.out.endText())
+	if err != nil {
+		return nil, err
+	}
+	line := fmt.Sprintf("turn %d: %s, %v", l.turns+1, cmp.Or(turn.Model, request.Model), time.Since(start).Round(time.Millisecond))
+	if turn.Usage != nil {
+		line += ", " + Usage{}.plus(turn.Usage).String()
+	}
+	l.Log.Detail(line)
+	return turn, nil
+}
+
+func (l *loop) listener(gate func() error) chat.Listener {
 	on := chat.Listener{
 		Reasoning: func(text string) {
 			if gate() == nil {
-				r.Log.Detail("reasoning: " + strings.TrimSpace(text))
+				l.Log.Detail("reasoning: " + strings.TrimSpace(text))
 			}
 		},
-		Wasted: r.Account.waste,
-		Retry: func(err error, wait time.Duration) {
-			if wait == 0 { // the request is changed, which its author should know
-				r.Log.Activity(err.Error())
-				return
-			}
-			r.Log.Detail(fmt.Sprintf("%v; trying again in %v", err, wait.Round(time.Millisecond)))
-			r.Log.Wait("trying " + r.request.Model + " again")
-		},
+		Wasted: l.Account.chargeFailure,
+		Retry:  l.logRetry,
 	}
-	if r.Admit != nil {
-		on.Admit = r.admit
+	if l.Admit != nil {
+		on.Admit = l.admit
 	}
-	if r.streams() {
+	if l.streams() {
 		on.Text = func(text string) error {
 			if err := gate(); err != nil {
 				return err
 			}
-			r.streamed = true
-			return r.out.text(text)
+			l.streamed = true
+			return l.out.text(text)
 		}
 	}
-	r.Log.Wait("asking " + r.request.Model)
-	start := time.Now()
-	turn, err := r.Model.Complete(ctx, &r.request, on)
-	if endErr := r.out.endText(); err == nil {
-		err = endErr
-	}
-	if err == nil {
-		r.Log.Detail(describeTurn(r.turns+1, r.request.Model, turn, time.Since(start)))
-	}
-	return turn, err
+	return on
 }
 
-// admit waits for a request's turn, by when other jobs may have spent the budget.
-func (r *run) admit(ctx context.Context) (func(chat.Attempt) bool, error) {
-	done, err := r.Admit(ctx, r.request.Model)
+func (l *loop) logRetry(err error, wait time.Duration) {
+	// A retry with no wait is of a changed request, which its author should know of.
+	if wait == 0 {
+		l.Log.Activity(err.Error())
+		return
+	}
+	l.Log.Detail(fmt.Sprintf("%v; trying again in %v", err, wait.Round(time.Millisecond)))
+	l.Log.Wait("trying " + l.request.Model + " again")
+}
+
+// admit waits until a request may start, and then checks the budget again,
+// because other jobs may have spent it meanwhile.
+func (l *loop) admit(ctx context.Context) (func(chat.Attempt) bool, error) {
+	done, err := l.Admit(ctx, l.request.Model)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Account.checkBudget(); err != nil {
+	if err := l.Account.checkBudget(); err != nil {
 		done(chat.Attempt{})
 		return nil, err
 	}
 	return done, nil
-}
-
-func describeTurn(n int, asked string, turn *chat.Turn, took time.Duration) string {
-	line := fmt.Sprintf("turn %d: %s, %v", n, cmp.Or(turn.Model, asked), took.Round(time.Millisecond))
-	if usage := (*Usage)(nil).plus(turn.Usage); usage != nil {
-		line += ", " + usage.String()
-	}
-	return line
 }

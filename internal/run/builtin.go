@@ -3,7 +3,7 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,12 +11,6 @@ import (
 )
 
 const exitName = "exit"
-
-// An exit reports that the run ends with this status. It is a returned value,
-// so that whatever owns the run still cleans up.
-type exit struct{ code int }
-
-func (e *exit) Error() string { return fmt.Sprintf("exit status %d", e.code) }
 
 // exitTool returns the tool that ends the run. A predicate must state its code.
 func exitTool(predicate bool) Tool {
@@ -37,7 +31,7 @@ func exitTool(predicate bool) Tool {
 			}
 			raw, given := args["code"]
 			if !given && !predicate {
-				return Result{}, &exit{0}
+				return Result{}, &Exit{0}
 			}
 			var number json.Number // also takes a number in quotes
 			json.Unmarshal(raw, &number)
@@ -45,11 +39,12 @@ func exitTool(predicate bool) Tool {
 			if err != nil {
 				return Failf("code must be a whole number from 0 to 255"), nil
 			}
-			return Result{}, &exit{int(code)}
+			return Result{}, &Exit{int(code)}
 		},
 	}
 }
 
+// writeTool returns the tool that prints text exactly as it is given.
 func writeTool(out *output) Tool {
 	return Tool{
 		Tool: chat.Tool{
@@ -63,11 +58,15 @@ func writeTool(out *output) Tool {
 				return Failf("%v", err), nil
 			}
 			var text *string
-			if json.Unmarshal(args["text"], &text) != nil || text == nil {
+			err = json.Unmarshal(args["text"], &text)
+			if err != nil || text == nil {
 				return Failf("text must be a string"), nil
 			}
 			stream := "stdout"
-			if raw, given := args["stream"]; given && json.Unmarshal(raw, &stream) != nil || stream != "stdout" && stream != "stderr" {
+			if raw, given := args["stream"]; given {
+				err = json.Unmarshal(raw, &stream)
+			}
+			if err != nil || !slices.Contains([]string{"stdout", "stderr"}, stream) {
 				return Failf("stream must be stdout or stderr"), nil
 			}
 			if stream == "stdout" && out.reserved {

@@ -16,8 +16,8 @@ func TestExitArguments(t *testing.T) {
 	} {
 		result, err := exitTool(false).Call(t.Context(), arguments)
 		got := refused
-		if end := (*exit)(nil); errors.As(err, &end) {
-			got = end.code
+		if end := (*Exit)(nil); errors.As(err, &end) {
+			got = end.Code
 		}
 		if got != want || result.Failed != (want == refused) {
 			t.Errorf("%s: got %d and %+v, want %d", arguments, got, result, want)

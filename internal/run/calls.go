@@ -13,75 +13,99 @@ import (
 // maxParallel bounds the calls of one turn that run at the same time.
 const maxParallel = 32
 
-// resolve runs a turn's calls and adds their results to the conversation.
-func (r *run) resolve(ctx context.Context, turn chat.Message) error {
+// takeCalls runs a turn's calls and adds their results to the conversation.
+func (l *loop) takeCalls(ctx context.Context, turn chat.Message) error {
 	var mistake error
 	if slices.ContainsFunc(turn.Calls, func(c chat.Call) bool { return c.Name == exitName }) {
-		mistake = r.acceptWithExit(turn.Text.String())
+		mistake = l.acceptWithExit(turn.Text.String())
 	}
-	r.add(turn)
+	l.add(turn)
 
 	var images []chat.Attachment
 	failed := false
 	for calls := turn.Calls; len(calls) > 0; {
-		group := calls[:r.together(calls)]
-		calls = calls[len(group):]
-		results, err := r.callAll(ctx, group)
-		var end *exit
-		switch {
-		case errors.As(err, &end) && end.code == 0 && failed:
-			results = []Result{Failf("not run: a call before it failed, so look at that before you report success")}
-		case end != nil && end.code == 0 && mistake != nil:
-			advice, err := r.repair(mistake)
-			if err != nil {
-				return err
+		n := l.together(calls)
+		results, err := l.callAll(ctx, calls[:n])
+		var exit *Exit
+		if errors.As(err, &exit) {
+			var objection string
+			objection, err = l.objectTo(exit, failed, mistake)
+			if objection == "" && err == nil {
+				l.closeCalls(exit, calls)
+				return l.finish(exit)
 			}
-			results = []Result{Failf("not run, as status 0 needs a value. %s", advice)}
-		case end != nil:
-			return r.finish(end)
-		case err != nil:
+			results = []Result{Failf("%s", objection)}
+		}
+		if err != nil {
 			return err
 		}
 		for i, result := range results {
-			if r.Redact != nil {
-				result.Text = r.Redact(result.Text)
-			}
-			message := result.message(group[i].ID)
-			r.add(message)
+			l.addResult(calls[i], result)
 			images = append(images, result.Images...)
-			if result.Failed {
-				failed = true
-				r.Log.Detail(group[i].Name + ": " + message.Text.String())
-			}
+			failed = failed || result.Failed
 		}
+		calls = calls[n:]
 	}
 	// Not every provider takes an image in a tool's result.
 	if images != nil {
-		r.add(chat.Message{Role: chat.User, Text: chat.Text{"The images from those tool results:"}, Attachments: images})
+		l.add(chat.Message{Role: chat.User, Text: chat.Text{"The images from those tool results:"}, Attachments: images})
 	}
 	return nil
 }
 
+// objectTo tells the model why the run cannot end in exit yet, or returns ""
+// if it can. Success is not reported over a failed call or a wrong value.
+func (l *loop) objectTo(exit *Exit, afterFailure bool, mistake error) (string, error) {
+	switch {
+	case exit.Code != 0:
+		return "", nil
+	case afterFailure:
+		return "not run: a call before it failed, so look at that before you report success", nil
+	case mistake != nil:
+		advice, err := l.repair(mistake)
+		return "not run, as status 0 needs a value. " + advice, err
+	}
+	return "", nil
+}
+
+// closeCalls answers the call to exit, which is the first of calls, and those
+// after it. Providers refuse a conversation in which a call has no result.
+func (l *loop) closeCalls(exit *Exit, calls []chat.Call) {
+	l.add(Result{Text: exit.Error()}.message(calls[0].ID))
+	for _, call := range calls[1:] {
+		l.add(Failf("not run: the program had ended").message(call.ID))
+	}
+}
+
+func (l *loop) addResult(call chat.Call, result Result) {
+	result.Text = l.Redact(result.Text)
+	message := result.message(call.ID)
+	l.add(message)
+	if result.Failed {
+		l.Log.Detail(call.Name + ": " + message.Text.String())
+	}
+}
+
 // together returns how many of the leading calls run at the same time.
-func (r *run) together(calls []chat.Call) int {
+func (l *loop) together(calls []chat.Call) int {
 	n := 0
-	for n < min(len(calls), maxParallel) && r.tool(calls[n].Name).ReadOnly {
+	for n < min(len(calls), maxParallel) && l.tool(calls[n].Name).ReadOnly {
 		n++
 	}
 	return max(n, 1)
 }
 
 // callAll runs calls at the same time. The first error stops the others.
-func (r *run) callAll(ctx context.Context, calls []chat.Call) ([]Result, error) {
+func (l *loop) callAll(ctx context.Context, calls []chat.Call) ([]Result, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	for _, call := range calls {
-		r.Account.noteCall(call)
-		r.Log.Activity("tool " + call.Name)
-		r.Log.Detail("arguments: " + call.Arguments)
+		l.Account.noteCall(call)
+		l.Log.Activity("tool " + call.Name)
+		l.Log.Detail("arguments: " + call.Arguments)
 	}
-	r.Log.Wait("running " + calls[0].Name)
+	l.Log.Wait("running " + calls[0].Name)
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -89,10 +113,11 @@ func (r *run) callAll(ctx context.Context, calls []chat.Call) ([]Result, error) 
 	var running sync.WaitGroup
 	for i, call := range calls {
 		running.Go(func() {
-			var err error
-			if results[i], err = r.tool(call.Name).Call(ctx, call.Arguments); err != nil {
+			result, err := l.tool(call.Name).Call(ctx, call.Arguments)
+			if err != nil {
 				cancel(err)
 			}
+			results[i] = result
 		})
 	}
 	running.Wait()
@@ -100,13 +125,13 @@ func (r *run) callAll(ctx context.Context, calls []chat.Call) ([]Result, error) 
 }
 
 // tool returns the named tool, or else one that says that there is none.
-func (r *run) tool(name string) Tool {
-	if i := slices.IndexFunc(r.tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
-		return r.tools[i]
+func (l *loop) tool(name string) Tool {
+	if i := slices.IndexFunc(l.tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
+		return l.tools[i]
 	}
 	return Tool{Call: func(context.Context, string) (Result, error) {
-		names := make([]string, len(r.tools))
-		for i, tool := range r.tools {
+		names := make([]string, len(l.tools))
+		for i, tool := range l.tools {
 			names[i] = tool.Name
 		}
 		return Failf("there is no tool %q; the tools are [%s]", name, strings.Join(names, ", ")), nil

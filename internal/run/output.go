@@ -3,8 +3,6 @@ package run
 import (
 	"io"
 	"strings"
-
-	"github.com/aldrinleal/garrascript/internal/status"
 )
 
 // An output prints the model's text, the same whether it comes whole or in
@@ -12,8 +10,8 @@ import (
 type output struct {
 	stdout, stderr io.Writer
 	reserved       bool // stdout is for a schema's value alone
-	bare           bool // no newline is added on stdout
-	exact          bool // write has used stdout, so the model's text goes to stderr
+	noNewline      bool // no newline is added on stdout
+	written        bool // write has used stdout, so the model's text goes to stderr
 
 	started bool   // some of this turn's text is out
 	held    []byte // white space that may turn out to be all, or the end, of the text
@@ -22,11 +20,12 @@ type output struct {
 // text prints the next piece of a turn's text.
 func (o *output) text(piece string) error {
 	body := strings.TrimRight(piece, "\r\n")
-	if body == "" || !o.started && isBlank(body) {
+	isLeadingSpace := !o.started && isBlank(body)
+	if body == "" || isLeadingSpace {
 		o.held = append(o.held, piece...)
 		return nil
 	}
-	err := o.print(string(o.held)+body, !o.exact)
+	err := o.print(string(o.held)+body, !o.written)
 	o.started, o.held = true, append(o.held[:0], piece[len(body):]...)
 	return err
 }
@@ -38,7 +37,7 @@ func (o *output) endText() error {
 	if !started {
 		return nil
 	}
-	return o.print("\n", !o.exact)
+	return o.print("\n", !o.written)
 }
 
 // whole prints all of a turn's text in one write, so that runs which share a
@@ -47,15 +46,18 @@ func (o *output) whole(text string) error {
 	if isBlank(text) {
 		return nil
 	}
-	if text = strings.TrimRight(text, "\r\n"); !o.bare || o.exact {
+	text = strings.TrimRight(text, "\r\n")
+	if !o.noNewline || o.written {
 		text += "\n"
 	}
-	return o.print(text, !o.exact)
+	return o.print(text, !o.written)
 }
 
 // write prints text verbatim, for the write tool.
 func (o *output) write(text string, toStdout bool) error {
-	o.exact = o.exact || toStdout && text != ""
+	if toStdout && text != "" {
+		o.written = true
+	}
 	return o.print(text, toStdout)
 }
 
@@ -65,13 +67,6 @@ func (o *output) print(text string, toStdout bool) error {
 		io.WriteString(o.stderr, text)
 		return nil
 	}
-	return Print(o.stdout, text)
-}
-
-// Print writes text to stdout, and gives a failure its status.
-func Print(stdout io.Writer, text string) error {
-	if _, err := io.WriteString(stdout, text); err != nil {
-		return status.BadOutput.Errorf("the output could not be written: %w", err)
-	}
-	return nil
+	_, err := io.WriteString(o.stdout, text)
+	return err
 }

@@ -1,57 +1,47 @@
-// Package run holds the tool loop: it asks a model, runs the tools that it
-// calls, and ends with an answer and a status. It knows no wire format.
+// Package run holds the tool loop: it takes a conversation, asks a model, runs
+// the tools that the model calls, and returns the longer conversation with a
+// status. It knows no wire format and no script.
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// A Job is everything that one run touches.
+// A Job is everything that the loop touches.
 type Job struct {
 	Model     chat.Model
-	Request   chat.Request // the first, less its tools and format
+	Request   chat.Request // the model's name and settings; the loop fills in the rest
 	Fallbacks []string     // the models to try, in order, when one is unavailable
 
-	Tools      []Tool              // its own, besides exit and write
+	Tools      []Tool              // the script's own, besides exit and write
 	Offer      Offer               // those of MCP servers
-	Redact     func(string) string // applied to what tools return; may be nil
-	Note       string              // about the tools, for the system message
+	Redact     func(string) string // applied to what tools return
+	Note       string              // what the system message says about the tools
 	NoTools    bool                // offer none
 	NeedsTools bool                // the prompt asks for exit or write
 	Predicate  bool                // the run must end in exit with a code
 	Schema     *Schema             // nil if the answer is free text
-	Account    *Account
-	// Admit, if set, paces the requests of many jobs; see [chat.Listener].
-	Admit func(ctx context.Context, model string) (done func(chat.Attempt) bool, err error)
 
-	Stdout io.Writer // nil to keep the output in Account
-	Stderr io.Writer
-	Stream bool // print text as it arrives
-	Log    Log
+	Account *Account
+	Admit   Admission // nil if no other job shares the rate limit
+
+	Stdout, Stderr io.Writer
+	Stream         bool // print text as it arrives
+	NoNewline      bool // add none to the answer on Stdout
+	Log            Log
 }
 
-// An Offer is a set of tools.
-type Offer struct {
-	Tools []Tool
-	// Confirm is set if Tools is a guess. It waits for the real ones.
-	Confirm func(context.Context) ([]Tool, error)
-}
-
-// Certain returns the real tools.
-func (o Offer) Certain(ctx context.Context) ([]Tool, error) {
-	if o.Confirm == nil {
-		return o.Tools, nil
-	}
-	return o.Confirm(ctx)
-}
+// An Admission waits until a request to the model may start. It paces jobs that
+// share a rate limit; see [chat.Listener].
+type Admission func(ctx context.Context, model string) (done func(chat.Attempt) bool, err error)
 
 // A Log hears how a run goes.
 type Log interface {
@@ -63,123 +53,138 @@ type Log interface {
 	Detail(text string)
 }
 
-// FirstRequest returns the request that Run starts with.
-func (j *Job) FirstRequest() *chat.Request { return &j.start().request }
+// An Ending is how a run with an answer or a verdict ended.
+type Ending struct {
+	Code   int    // 0 unless the model gave another to exit
+	Answer string // under a schema, the value on one line
+	// Messages is the conversation that the run was given, and all that it
+	// added. Every call in it has its result, so it can be continued.
+	Messages []chat.Message
+}
 
-// Run returns the status that the model chose, which is 0 unless it called
-// exit, or else why there is no whole answer.
-func (j *Job) Run(ctx context.Context) (int, error) {
-	r := j.start()
+// An Exit ends a run with a status, when a tool or the model returns it. It is
+// a returned value, so that whatever owns the run still cleans up.
+type Exit struct{ Code int }
+
+func (e *Exit) Error() string { return "exit status " + strconv.Itoa(e.Code) }
+
+// Run continues the conversation, which ends with a user's message, until the
+// model answers or calls exit. An error says why there is no whole answer.
+func (j *Job) Run(ctx context.Context, messages []chat.Message) (Ending, error) {
+	l := &loop{Job: j, messages: slices.Clone(messages), request: j.Request, fallbacks: j.Fallbacks}
+	l.out = output{stdout: j.Stdout, stderr: j.Stderr, reserved: j.Schema != nil, noNewline: j.NoNewline}
+	l.setTools(j.Offer.Tools)
 	for {
-		err := r.step(ctx)
-		if end := (*exit)(nil); errors.As(err, &end) {
-			return end.code, nil
-		} else if err != nil {
-			return 0, WithStatus(err)
+		err := l.step(ctx)
+		var exit *Exit
+		if errors.As(err, &exit) {
+			return Ending{Code: exit.Code, Answer: l.answer, Messages: l.messages}, nil
+		}
+		if err != nil {
+			return Ending{}, WithStatus(err)
 		}
 	}
 }
 
-// A run is a job in progress.
-type run struct {
+// A loop is a job in progress.
+type loop struct {
 	*Job
-	request   chat.Request
-	fallbacks []string
+	messages  []chat.Message
+	request   chat.Request // the next one, less its messages
+	fallbacks []string     // those not yet tried
 	tools     []Tool
 	out       output
 
 	turns         int
-	streamed      bool // some text of the current turn has been streamed
-	wantsFormat   bool
-	formatRefused bool // by the current model
-	repairs       int
-	reminded      bool
-	answer        string // so far; a verdict may be yet to come
+	streamed      bool // some text of the current turn has been printed
+	wantsFormat   bool // the provider should enforce the schema
+	formatRefused bool // the current model has refused to
+	repairs       int  // wrong values so far
+	reminded      bool // the model has been asked for its verdict
+	answer        string
 }
 
-func (j *Job) start() *run {
-	r := &run{Job: j, request: j.Request, fallbacks: j.Fallbacks}
-	r.out = output{stdout: j.Stdout, stderr: j.Stderr, reserved: j.Schema != nil}
-	if j.Stdout == nil {
-		r.out.stdout, r.out.bare = capture{j.Account}, true
-	}
-	r.request.Messages = slices.Clip(r.request.Messages)
-	if j.Note != "" {
-		r.instruct(j.Note)
-	}
-	if j.Schema != nil {
-		r.instruct(j.Schema.instruction())
-	}
-	r.offer(j.Offer.Tools)
-	return r
-}
-
-// instruct adds text to the system message.
-func (r *run) instruct(text string) {
-	system, rest := chat.Text{text}, r.request.Messages
-	if rest[0].Role == chat.System {
-		system, rest = slices.Concat(rest[0].Text, chat.Text{"\n\n", text}), rest[1:]
-	}
-	r.request.Messages = slices.Concat([]chat.Message{{Role: chat.System, Text: system}}, rest)
-}
-
-// builtins counts the tools that every run offers.
-const builtins = 2
-
-func (r *run) offer(tools []Tool) {
-	if !r.NoTools {
-		r.tools = append([]Tool{exitTool(r.Predicate), writeTool(&r.out)}, r.Tools...)
-		// A server that is named "script" must not take a script's place.
-		for _, tool := range tools {
-			if !slices.ContainsFunc(r.Tools, func(own Tool) bool { return own.Name == tool.Name }) {
-				r.tools = append(r.tools, tool)
-			}
-		}
-	}
-	r.askForFormat(!r.needsTools())
-	r.listTools()
-}
-
-func (r *run) listTools() {
-	r.request.Tools = make([]chat.Tool, len(r.tools))
-	for i, tool := range r.tools {
-		r.request.Tools[i] = tool.Tool
-	}
-}
-
-func (r *run) needsTools() bool {
-	return !r.NoTools && (r.NeedsTools || r.Predicate || len(r.tools) > builtins)
-}
-
-func (r *run) add(m chat.Message) { r.request.Messages = append(r.request.Messages, m) }
-
-// step takes one turn. It returns an *exit when the run is done.
-func (r *run) step(ctx context.Context) error {
-	if err := r.Account.startTurn(); err != nil {
+// step takes one turn. It returns an *Exit when the run is done.
+func (l *loop) step(ctx context.Context) error {
+	if err := l.Account.startTurn(); err != nil {
 		return err
 	}
-	turn, err := r.ask(ctx)
+	turn, err := l.ask(ctx)
 	if err != nil {
 		return err
 	}
-	r.turns++
-	if err := r.Account.endTurn(r.request.Model, turn); err != nil {
+	l.turns++
+	if err := l.Account.endTurn(l.request.Model, turn); err != nil {
 		return err
 	}
 	switch {
 	case turn.Finish == chat.CutOff:
-		if r.Schema == nil {
-			err = r.print(turn.Message.Text.String())
-		}
-		return cmp.Or[error](err, status.NoAnswer.Errorf("the answer was cut off by the token limit").WithHint("raise --max-tokens, or shorten the input"))
+		return l.takeCutOff(turn.Message)
 	case turn.Finish == chat.Filtered && turn.Refusal != "":
 		return status.NoAnswer.Errorf("the model refused: %s", turn.Refusal)
 	case turn.Finish == chat.Filtered:
 		return status.NoAnswer.Errorf("the answer was stopped by a content filter")
 	case len(turn.Message.Calls) > 0:
-		return r.resolve(ctx, turn.Message)
+		return l.takeCalls(ctx, turn.Message)
 	}
-	return r.takeAnswer(turn.Message)
+	return l.takeAnswer(turn.Message)
+}
+
+func (l *loop) add(m ...chat.Message) { l.messages = append(l.messages, m...) }
+
+// instructed returns the conversation as the model gets it. The loop's own
+// instructions follow the pieces of the system message, and are no part of the
+// conversation, because the run that continues it may have other tools.
+func (l *loop) instructed() []chat.Message {
+	system, rest := chat.Message{Role: chat.System}, l.messages
+	if rest[0].Role == chat.System {
+		system, rest = rest[0], rest[1:]
+	}
+	for _, text := range []string{l.Note, l.Schema.instruction()} {
+		if text == "" {
+			continue
+		}
+		if len(system.Text) > 0 {
+			text = "\n\n" + text
+		}
+		system.Text = append(slices.Clip(system.Text), text)
+	}
+	if len(system.Text) == 0 {
+		return slices.Clone(rest)
+	}
+	return append([]chat.Message{system}, rest...)
+}
+
+// setTools offers the model the built-in tools, the script's and those of MCP servers.
+func (l *loop) setTools(servers []Tool) {
+	if !l.NoTools {
+		l.tools = append([]Tool{exitTool(l.Predicate), writeTool(&l.out)}, l.Tools...)
+		for _, tool := range servers {
+			// A server that is named "script" must not take a used script's place.
+			taken := slices.ContainsFunc(l.Tools, func(own Tool) bool { return own.Name == tool.Name })
+			if !taken {
+				l.tools = append(l.tools, tool)
+			}
+		}
+	}
+	l.askForFormat(!l.needsTools())
+	l.listTools()
+}
+
+func (l *loop) listTools() {
+	l.request.Tools = make([]chat.Tool, len(l.tools))
+	for i, tool := range l.tools {
+		l.request.Tools[i] = tool.Tool
+	}
+}
+
+// needsTools reports whether the job would suffer from a request without tools.
+func (l *loop) needsTools() bool {
+	if l.NoTools {
+		return false
+	}
+	const builtIn = 2 // exit and write
+	return l.NeedsTools || l.Predicate || len(l.tools) > builtIn || len(l.Offer.Unlisted) > 0
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -23,9 +23,10 @@ const (
 
 // A Set holds secrets. The zero value is empty, and it is safe for concurrent use.
 type Set struct {
-	mu    sync.RWMutex
-	keys  []string
-	forms []string // every way in which a secret may appear, longest first, as one may hold another
+	mu     sync.RWMutex
+	exempt func(value string) bool
+	keys   []string
+	forms  []string // every way in which a secret may appear, longest first, as one may hold another
 }
 
 // AddKey adds a key of grsc's own, such as a provider's. Unlike other secrets,
@@ -34,12 +35,12 @@ func (s *Set) AddKey(key string) {
 	if len(key) < minKey {
 		return
 	}
-	s.Add(key)
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	if !slices.Contains(s.keys, key) {
 		s.keys = append(s.keys, key)
 	}
+	s.mu.Unlock()
+	s.Add(key)
 }
 
 // AddVariable adds a variable's value if its name is that of a secret. A short
@@ -69,7 +70,7 @@ func (s *Set) Add(value string) {
 	// A program's output is shown a line at a time, so each line counts alone.
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)
-		if len(line) < minNamed || line == "false" || slices.Contains(s.forms, line) {
+		if len(line) < minNamed || s.isExempt(line) || slices.Contains(s.forms, line) {
 			continue
 		}
 		s.forms = append(s.forms, line)
@@ -79,6 +80,22 @@ func (s *Set) Add(value string) {
 		}
 	}
 	slices.SortStableFunc(s.forms, func(a, b string) int { return len(b) - len(a) })
+}
+
+// Exempt takes the values that are public out of the set, and keeps them out.
+// Keys stay.
+func (s *Set) Exempt(isPublic func(value string) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.exempt = isPublic
+	s.forms = slices.DeleteFunc(s.forms, s.isExempt)
+}
+
+func (s *Set) isExempt(value string) bool {
+	if value == "false" { // the value of a switch, such as USE_TOKEN
+		return true
+	}
+	return s.exempt != nil && !slices.Contains(s.keys, value) && s.exempt(value)
 }
 
 // HoldsKey reports whether text contains a key that [Set.AddKey] added.

@@ -4,16 +4,81 @@ package settings
 
 import (
 	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
+	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
-// Resolve gives each setting its value from the first of these that has one:
-// the options, the GRSC_ variables, the script and the default.
-func Resolve(options Options, getenv func(string) string, sc *script.Script) (*Settings, error) {
-	s := &Settings{Predicate: sc.AsksFor("exit")}
+// Settings are a run's settings, resolved.
+type Settings struct {
+	User User // who gave them, besides the script
+
+	Models      []string // nil for the provider's default
+	Provider    provider.Provider
+	Temperature *float64
+	MaxTokens   int
+	Reasoning   chat.Reasoning
+	Extra       json.RawMessage
+	Timeout     time.Duration // 0 for none
+	MaxTurns    int
+	MaxCost     *float64
+	Schema      *script.Setting // as it is written; nil for none
+	Predicate   bool
+	Use         []string
+	Tools       []string // glob patterns; nil for all
+
+	EnvFiles       []string
+	NoTools        bool
+	NoMCP          bool
+	MCPConfig      string
+	Allow          []string
+	HTTP           string
+	Trust          bool
+	Stream         *bool // nil to stream on a terminal only
+	JSON           bool
+	Args           string
+	DryRun         bool
+	Record, Replay string
+	Each           Each
+	Jobs           int
+	Out            string
+	Quiet          bool
+	Verbose        bool
+}
+
+// Each says what a line of stdin is to a batch.
+type Each int
+
+// The kinds of batch.
+const (
+	NoBatch  Each = iota
+	EachLine      // stdin, or one more argument
+	EachJSON      // the arguments, as for --args
+)
+
+// WantsServers reports whether any tool of an MCP server could be offered.
+func (s *Settings) WantsServers() bool {
+	noPatterns := s.Tools != nil && len(s.Tools) == 0
+	return !s.NoMCP && !s.NoTools && !noPatterns
+}
+
+// Settings returns what the options and variables alone give. If one is wrong,
+// it still returns the others.
+func (u User) Settings() (*Settings, error) {
+	s := &Settings{User: u}
+	return s, u.applyTo(s)
+}
+
+// For gives each setting its value from the first of these that has one: the
+// options, the GRSC_ variables, the script and the default.
+func (u User) For(sc *script.Script) (*Settings, error) {
+	s := &Settings{User: u, Predicate: sc.AsksFor("exit")}
 	for i := range table {
 		if r := &table[i]; r.fallback != "" {
 			if err := r.set(s, r.fallback); err != nil {
@@ -24,26 +89,27 @@ func Resolve(options Options, getenv func(string) string, sc *script.Script) (*S
 	if err := s.applyScript(sc); err != nil {
 		return nil, err
 	}
-	if err := s.applyUserSettings(options, getenv); err != nil {
+	if err := u.applyTo(s); err != nil {
 		return nil, err
 	}
 	s.NoTools = s.NoTools || sc.NoTools
-	if s.Each == NoBatch && (s.Out != "" || options["jobs"] != nil) {
+	isForBatch := s.Out != "" || u.Options["jobs"] != nil
+	if isForBatch && s.Each == NoBatch {
 		return nil, status.Usage.Errorf("--jobs and --out go with --each")
 	}
 	return s, nil
 }
 
-// ResolveUsed is like Resolve, for a script that another uses. It keeps a model
-// and provider of its own, and has no limits but those that it sets, as its
-// caller's hold.
-func ResolveUsed(options Options, getenv func(string) string, sc *script.Script, caller *Settings) (*Settings, error) {
-	s := &Settings{Predicate: sc.AsksFor("exit")}
+// ForUsed returns the settings of a script that the caller's uses. It keeps a
+// model and provider of its own. It has no limits but those that it sets,
+// because its caller's hold.
+func (caller *Settings) ForUsed(sc *script.Script) (*Settings, error) {
+	s := &Settings{User: caller.User, Predicate: sc.AsksFor("exit")}
 	if err := s.applyScript(sc); err != nil {
 		return nil, err
 	}
 	own := *s
-	err := s.applyUserSettings(options, getenv)
+	err := caller.User.applyTo(s)
 	s.NoTools = s.NoTools || sc.NoTools
 	s.Timeout, s.MaxTurns, s.MaxCost, s.Tools = own.Timeout, own.MaxTurns, own.MaxCost, own.Tools
 	// What was meant for a local model must not go elsewhere unasked.
@@ -57,28 +123,84 @@ func ResolveUsed(options Options, getenv func(string) string, sc *script.Script,
 	return s, err
 }
 
-// OfUser returns the settings that the options and variables alone give. If
-// one is wrong, it still returns the others.
-func OfUser(options Options, getenv func(string) string) (*Settings, error) {
-	s := new(Settings)
-	return s, s.applyUserSettings(options, getenv)
-}
-
-func (s *Settings) applyUserSettings(options Options, getenv func(string) string) (first error) {
-	for i := range table {
-		if r := &table[i]; r.from&user != 0 {
-			first = cmp.Or(first, s.applyUser(r, options, getenv))
+// Check returns the settings that a script alone gives, and the mistakes in them.
+func Check(sc *script.Script) (s *Settings, mistakes []error) {
+	s = new(Settings)
+	for _, stray := range sc.Strays {
+		if err := checkStray(stray); err != nil {
+			mistakes = append(mistakes, err)
 		}
 	}
-	return first
+	for _, setting := range sc.Settings[:min(len(sc.Settings), script.MaxFindings)] {
+		if err := s.applyKey(setting); err != nil {
+			mistakes = append(mistakes, err)
+		}
+	}
+	return s, mistakes
 }
 
-func (s *Settings) applyUser(r *row, options Options, getenv func(string) string) error {
-	name, values := r.given(options, getenv)
-	for _, value := range values {
-		if want := r.apply(s, value); want != nil {
-			return status.Usage.Errorf("%s must be %v, not %q", name, want, value)
+func (s *Settings) applyScript(sc *script.Script) error {
+	for _, stray := range sc.Strays {
+		if err := checkStray(stray); err != nil {
+			return err
+		}
+	}
+	for _, setting := range sc.Settings {
+		if err := s.applyKey(setting); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// checkStray fails if an entry that stands where no settings are read is one.
+func checkStray(entry script.Setting) error {
+	if new(Settings).applyKey(entry) != nil {
+		return nil
+	}
+	err := entry.Errorf("%s is a setting, but none is read here", entry.Key)
+	err.Hint = "settings go above a classic script's first ---, and in a skill's metadata.garrascript"
+	return err
+}
+
+func (s *Settings) applyKey(setting script.Setting) error {
+	r, nearest := find(author, (*row).key, setting.Key)
+	if r == nil {
+		if r, _ := find(user, (*row).key, strings.ReplaceAll(setting.Key, "-", "_")); r != nil && r.from == user {
+			return setting.Errorf("%s is not a script's setting; its user gives %s or %s", setting.Key, r.option(), r.variable())
+		}
+		return setting.Errorf("unknown setting %q%s", setting.Key, didYouMean(nearest))
+	}
+	var want error
+	value := setting.Value
+	switch {
+	case value.Kind == yamlfm.Null:
+	case r.setNode != nil:
+		if err := r.setNode(s, setting); err != nil {
+			return setting.Errorf("%s: %v", setting.Key, err)
+		}
+	case isScalar(value):
+		want = r.apply(s, value.Text)
+	case value.Kind == yamlfm.Sequence && r.setList != nil:
+		var items []string
+		for _, item := range value.Items {
+			if !isScalar(item) {
+				return setting.Errorf("%s takes a list of single values, not one that holds %v", setting.Key, item.Kind)
+			}
+			items = append(items, item.Text)
+		}
+		if want := r.setList(s, items); want != nil {
+			return setting.Errorf("%s must be %v, not %q", setting.Key, want, items)
+		}
+	default:
+		return setting.Errorf("%s takes one value, not %v", setting.Key, value.Kind)
+	}
+	if want != nil {
+		return setting.Errorf("%s must be %v, not %q", setting.Key, want, value.Text)
+	}
+	return nil
+}
+
+func isScalar(n *yamlfm.Node) bool {
+	return n.Kind != yamlfm.Null && n.Kind != yamlfm.Sequence && n.Kind != yamlfm.Mapping
 }

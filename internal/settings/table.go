@@ -1,70 +1,94 @@
 package settings
 
 import (
-	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/provider"
-	"github.com/aldrinleal/garrascript/internal/run"
-	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/internal/typo"
+	"github.com/aldrinleal/garrascript/script"
 )
 
-// Settings are a run's settings, resolved.
-type Settings struct {
-	Models      []string // nil for the provider's default
-	Provider    provider.Provider
-	Temperature *float64
-	MaxTokens   int
-	Reasoning   chat.Reasoning
-	Extra       json.RawMessage
-	Timeout     time.Duration // 0 for none
-	MaxTurns    int
-	MaxCost     *float64
-	Schema      *run.Schema
-	Predicate   bool
-	Use         []string
-	Tools       []string // glob patterns; nil for all
+// A row is one setting. Named max-turns, it is the option --max-turns, the
+// variable GRSC_MAX_TURNS and the script key max_turns.
+type row struct {
+	name     string
+	arg      string // empty for a flag
+	from     source
+	help     string
+	fallback string // the default, as a user would write it
+	inCase   inCase
+	repeats  bool
 
-	EnvFiles       []string
-	NoTools        bool
-	NoMCP          bool
-	MCPConfig      string
-	Allow          []string
-	HTTP           string
-	Trust          bool
-	Stream         *bool // nil to stream on a terminal only
-	JSON           bool
-	Args           string
-	DryRun         bool
-	Record, Replay string
-	Each           Each
-	Jobs           int
-	Out            string
-	Quiet          bool
-	Verbose        bool
+	// One of these is set. A list is a script's sequence, or has commas.
+	set     func(s *Settings, value string) error
+	setNode func(s *Settings, setting script.Setting) error
+	setList func(s *Settings, values []string) error
 }
 
-// Each says what a line of stdin is to a batch.
-type Each int
+// An inCase says what a recording makes of a setting that its user gave.
+type inCase int
 
-// The kinds of batch.
 const (
-	NoBatch  Each = iota
-	EachLine      // stdin, or one more argument
-	EachJSON      // the arguments, as for --args
+	leftOut  inCase = iota // A case does not hold it, because it belongs to the machine or the moment.
+	kept                   // A case holds it, and grsc test gives it again.
+	replayed               // --replay uses the recorded value too, because the recorded replies depend on it.
 )
 
+// A source says who may give a setting.
+type source int
+
+const (
+	user   source = 1 << iota // as an option or a variable
+	author                    // as a script key
+)
+
+func (r *row) option() string   { return "--" + r.name }
+func (r *row) key() string      { return strings.ReplaceAll(r.name, "-", "_") }
+func (r *row) variable() string { return "GRSC_" + strings.ToUpper(r.key()) }
+
+// apply gives the setting a value that is written as text.
+func (r *row) apply(s *Settings, value string) error {
+	if r.setList == nil {
+		return r.set(s, value)
+	}
+	return r.setList(s, SplitList(value))
+}
+
+// find returns the row that from may set and for which nameOf gives name. If
+// there is none, it returns the name that may have been meant.
+func find(from source, nameOf func(*row) string, name string) (r *row, nearest string) {
+	var names []string
+	for i := range table {
+		if r := &table[i]; r.from&from != 0 {
+			if nameOf(r) == name {
+				return r, ""
+			}
+			names = append(names, nameOf(r))
+		}
+	}
+	return nil, typo.Nearest(name, names)
+}
+
+func didYouMean(nearest string) string {
+	if nearest == "" {
+		return ""
+	}
+	return "; did you mean " + nearest + "?"
+}
+
 var table = [...]row{
-	{name: "model", arg: "names", from: user | author, inCase: binding, help: "the model to ask, or several to try in order",
+	{name: "model", arg: "names", from: user | author, inCase: replayed, help: "the model to ask, or several to try in order",
 		setList: func(s *Settings, v []string) error { return setNames(&s.Models, v) }},
-	{name: "provider", arg: "name", from: user | author, inCase: binding, help: "who serves the model", fallback: provider.Default,
+	{name: "provider", arg: "name", from: user | author, inCase: replayed, help: "who serves the model", fallback: provider.Default,
 		set: func(s *Settings, v string) (err error) { s.Provider, err = provider.Named(v); return err }},
-	{name: "temperature", arg: "n", from: user | author, inCase: binding, help: "how much the answers vary",
+	{name: "temperature", arg: "n", from: user | author, inCase: replayed, help: "how much the answers vary",
 		set: func(s *Settings, v string) error { return setNumber(&s.Temperature, v) }},
-	{name: "max-tokens", arg: "n", from: user | author, inCase: binding, help: "the most tokens in one reply",
+	{name: "max-tokens", arg: "n", from: user | author, inCase: replayed, help: "the most tokens in one reply",
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTokens, v) }},
-	{name: "reasoning", arg: "effort", from: user | author, inCase: binding, help: "none, low, high and so on, or a number of tokens",
+	{name: "reasoning", arg: "effort", from: user | author, inCase: replayed, help: "none, low, high and so on, or a number of tokens",
 		set: func(s *Settings, v string) error { return setReasoning(&s.Reasoning, v) }},
 	{name: "extra", from: author, setNode: setExtra},
 	{name: "timeout", arg: "time", from: user | author, help: "for the whole run: 90, 90s, 5m; 0 for none", fallback: "30m",
@@ -119,4 +143,47 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setBool(&s.Quiet, v) }},
 	{name: "verbose", from: user, help: "report reasoning, arguments, timings, tokens and cost",
 		set: func(s *Settings, v string) error { return setBool(&s.Verbose, v) }},
+}
+
+// Params describes the options. One that takes the next word as its value is
+// of the kind Single.
+func Params() []docopt.Param {
+	var params []docopt.Param
+	for i := range table {
+		if r := &table[i]; r.from&user != 0 {
+			p := docopt.Param{Key: r.option(), Role: docopt.Option, Description: r.help}
+			if r.arg != "" {
+				p.Kind = docopt.Single
+			}
+			params = append(params, p)
+		}
+	}
+	return params
+}
+
+// Help describes the options, one a line.
+func Help() string {
+	var b strings.Builder
+	for _, r := range table {
+		if r.from&user == 0 {
+			continue
+		}
+		option, help := r.option(), r.help
+		if r.arg != "" {
+			option += "=<" + r.arg + ">"
+		}
+		if r.repeats {
+			help += " (repeats)"
+		}
+		if r.fallback != "" {
+			help += " [default: " + r.fallback + "]"
+		}
+		fmt.Fprintf(&b, "  %-22s%s\n", option, help)
+	}
+	return b.String()
+}
+
+// IsOption reports whether name is one of grsc's options.
+func IsOption(name string) bool {
+	return slices.ContainsFunc(table[:], func(r row) bool { return r.from&user != 0 && r.option() == name })
 }

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"path"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
 // SplitList returns the items of a list that is written with commas.
@@ -27,14 +30,16 @@ func SplitList(text string) []string {
 // should have been.
 
 func setText(dst *string, v string) error {
-	if *dst = strings.TrimSpace(v); *dst == "" {
+	*dst = strings.TrimSpace(v)
+	if *dst == "" {
 		return errors.New("some text")
 	}
 	return nil
 }
 
 func setNames(dst *[]string, names []string) error {
-	if *dst = names; len(names) == 0 || slices.Contains(names, "") {
+	*dst = names
+	if len(names) == 0 || slices.Contains(names, "") {
 		return errors.New("a name, or several")
 	}
 	return nil
@@ -131,8 +136,31 @@ func setEach(dst *Each, v string) error {
 }
 
 func setJobs(dst *int, v string) error {
-	if setCount(dst, v) != nil || *dst > 1000 {
+	err := setCount(dst, v)
+	if err != nil || *dst > 1000 {
 		return errors.New("a whole number from 1 to 1000")
 	}
+	return nil
+}
+
+func setExtra(s *Settings, setting script.Setting) (err error) {
+	n := setting.Value
+	if n.Kind != yamlfm.Mapping {
+		return fmt.Errorf("expected a map, found %v", n.Kind)
+	}
+	for _, entry := range n.Entries {
+		// Some servers ignore letter case in keys.
+		switch strings.ToLower(entry.Key) {
+		case "messages", "system", "tools", "functions", "model":
+			return fmt.Errorf("it cannot replace the request's %s", entry.Key)
+		}
+	}
+	s.Extra, err = n.MarshalJSON()
+	return err
+}
+
+// setSchema keeps the setting as it is, since it may name a file.
+func setSchema(s *Settings, setting script.Setting) error {
+	s.Schema = &setting
 	return nil
 }

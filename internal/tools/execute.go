@@ -62,12 +62,17 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 	return result, nil
 }
 
-// find looks a program up. It skips the relative entries of PATH, through
-// which a file in the working directory could pose as a granted program.
-func (c Commands) find(name string) (string, error) {
-	search := filepath.SplitList(environ.Real(c.Environ).Get("PATH"))
+// Find looks a program up in the PATH of env. It skips the relative entries,
+// through which a file in the working directory could pose as the program.
+func Find(name string, env environ.Real) (string, error) {
+	search := filepath.SplitList(env.Get("PATH"))
 	search = slices.DeleteFunc(search, func(dir string) bool { return !filepath.IsAbs(dir) })
-	path, err := child.Find(name, ".", search)
+	return child.Find(name, ".", search)
+}
+
+// find looks up a program that can be started without a shell.
+func (c Commands) find(name string) (string, error) {
+	path, err := Find(name, c.Environ)
 	ext := strings.ToLower(filepath.Ext(path))
 	isBatchFile := ext == ".bat" || ext == ".cmd"
 	if isBatchFile && runtime.GOOS == "windows" {

@@ -1,4 +1,4 @@
-package cli
+package trust
 
 import (
 	"errors"
@@ -15,20 +15,20 @@ import (
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/internal/trust"
 	"github.com/aldrinleal/garrascript/mcp"
 )
 
-const defaultMCPConfig = ".mcp.json"
+// DefaultMCPConfig is the working directory's file of MCP servers.
+const DefaultMCPConfig = ".mcp.json"
 
-// An mcpConfig is a file of MCP servers, read but perhaps not yet trusted.
-type mcpConfig struct{ path, text string }
+// An MCPConfig is a file of MCP servers, read but perhaps not yet trusted.
+type MCPConfig struct{ path, text string }
 
-// readMCPConfig reads the file at path, or else the working directory's, for
+// ReadMCPConfig reads the file at path, or else the working directory's, for
 // which it returns nil if there is none.
-func readMCPConfig(path string) (*mcpConfig, error) {
+func ReadMCPConfig(path string) (*MCPConfig, error) {
 	if path == "" {
-		path = defaultMCPConfig
+		path = DefaultMCPConfig
 		info, err := os.Stat(path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			return nil, nil
@@ -39,24 +39,27 @@ func readMCPConfig(path string) (*mcpConfig, error) {
 		}
 	}
 	text, err := files.ReadText(path, mcp.MaxConfigSize)
-	return &mcpConfig{path, text}, err
+	return &MCPConfig{path, text}, err
 }
 
-func (c *mcpConfig) servers() ([]mcp.ServerConfig, error) {
+// Servers returns the file's servers, unexpanded.
+func (c *MCPConfig) Servers() ([]mcp.ServerConfig, error) {
 	servers, err := mcp.ParseConfig([]byte(c.text))
-	if at := (*mcp.ConfigError)(nil); errors.As(err, &at) && at.Line > 0 {
+	var at *mcp.ConfigError
+	switch {
+	case errors.As(err, &at) && at.Line > 0:
 		return nil, status.BadInput.Errorf("%s:%d:%d: %s", c.path, at.Line, at.Col, at.Msg)
-	} else if err != nil {
+	case err != nil:
 		return nil, status.BadInput.Errorf("%s: %w", c.path, err)
 	}
 	return servers, nil
 }
 
-// subject returns the file as a matter of trust. It is harmless unless one of
+// Subject returns the file as a matter of trust. It is harmless unless one of
 // its servers is wanted, but a decision covers them all.
-func (c *mcpConfig) subject(wanted func(server string) bool) trust.File {
-	return trust.File{Path: c.path, Text: c.text, Effects: func() ([]string, error) {
-		servers, err := c.servers()
+func (c *MCPConfig) Subject(wanted func(server string) bool) File {
+	return File{Path: c.path, Text: c.text, Effects: func() ([]string, error) {
+		servers, err := c.Servers()
 		if !slices.ContainsFunc(servers, func(s mcp.ServerConfig) bool { return wanted(s.Name) }) {
 			return nil, err
 		}
@@ -86,10 +89,10 @@ func describeServer(s mcp.ServerConfig) string {
 	return fmt.Sprintf("%s (as %s)", text, console.Words(s.Name))
 }
 
-// envSubject returns an env file as a matter of trust: what it would do to the
+// EnvSubject returns an env file as a matter of trust: what it would do to the
 // provider's endpoint, and which of the servers' variables it would supply.
-func envSubject(f *environ.File, serverVariables []string) trust.File {
-	return trust.File{Path: f.Path, Text: f.Text, Effects: func() ([]string, error) {
+func EnvSubject(f *environ.File, serverVariables []string) File {
+	return File{Path: f.Path, Text: f.Text, Effects: func() ([]string, error) {
 		var effects []string
 		for _, name := range f.Names() {
 			switch value := f.Vars[name]; {
@@ -109,9 +112,21 @@ func envSubject(f *environ.File, serverVariables []string) trust.File {
 
 func withoutSecrets(address string) string {
 	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || u.User == nil && u.RawQuery == "" {
+	if err != nil {
+		return address
+	}
+	if u.User == nil && u.RawQuery == "" {
 		return address
 	}
 	u.User, u.RawQuery = nil, ""
 	return u.String()
+}
+
+// ServerVariables returns the names of the variables that the servers use.
+func ServerVariables(servers []mcp.ServerConfig) []string {
+	var names []string
+	for _, server := range servers {
+		names = append(names, server.Variables()...)
+	}
+	return names
 }

@@ -1,0 +1,51 @@
+// Package await waits for work that may block on a stream, which no context can
+// interrupt. Work that does not end in time is left behind.
+package await
+
+import (
+	"context"
+	"time"
+)
+
+// Result returns what f returns. Once ctx has ended it waits no longer than
+// grace, and any failure is reported as the cause of that end.
+func Result[T any](ctx context.Context, grace time.Duration, f func() (T, error)) (T, error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = f()
+		done <- err
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		select {
+		case err = <-done:
+		case <-time.After(grace):
+			err = ctx.Err()
+		}
+	}
+	var zero T
+	switch {
+	case err == nil:
+		return value, nil
+	case ctx.Err() != nil:
+		return zero, context.Cause(ctx)
+	}
+	return zero, err
+}
+
+// AtMost waits for f, but no longer than limit.
+func AtMost(limit time.Duration, f func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f()
+	}()
+	select {
+	case <-done:
+	case <-time.After(limit):
+	}
+}

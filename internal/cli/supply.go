@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+
+	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/live"
+	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/replay"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/session"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/web"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+// A supply says where a script's run gets its world: live, recorded or replayed.
+type supply struct {
+	// supplier returns the supplier, once the script and its settings are known.
+	supplier func(*session.Program) session.Supplier
+	// finish is given the outcome of a single run, and returns the command's error.
+	finish func(context.Context, session.Outcome) error
+}
+
+func keepError(_ context.Context, outcome session.Outcome) error { return outcome.Err }
+
+// chooseSupply returns the supply that the user asks for. args are the script
+// and its arguments.
+func (c *command) chooseSupply(args []string) (supply, error) {
+	set, _ := c.user.Settings()
+	usesCase := set.Record != "" || set.Replay != ""
+	isReal := set.Replay == "" && !set.DryRun
+	if isReal && set.Provider.LikelyTLS(c.Env.Get) {
+		web.ExpectTLS()
+	}
+	switch {
+	case usesCase && set.Each != settings.NoBatch:
+		return supply{}, errBatchInCase
+	case set.Record != "" && !isReal:
+		return supply{}, errRecordNeedsRun
+	case set.Record != "":
+		return c.recording(set.Record, args)
+	case set.Replay != "":
+		return c.replaying(set.Replay)
+	}
+	return supply{c.live, keepError}, nil
+}
+
+var (
+	errBatchInCase    = status.Usage.Errorf("a batch cannot be recorded or replayed; run the script on one line")
+	errRecordNeedsRun = status.Usage.Errorf("--record needs a real run")
+)
+
+// machine returns the real world, for a command with these settings.
+func (c *command) machine(set *settings.Settings) *live.Machine {
+	return &live.Machine{
+		Env:          c.Env,
+		ConfigDir:    c.ConfigDir,
+		CacheDir:     c.CacheDir,
+		Console:      c.console,
+		Secrets:      c.secrets,
+		OpenTerminal: c.OpenTerminal,
+		OwnChildren:  c.OwnChildren,
+		Settings:     set,
+		Typed:        func(string) bool { return true },
+		TrustAll:     set.Trust || set.DryRun, // a dry run starts and sends nothing
+	}
+}
+
+// live returns the supplier of the real world for a script that the user called.
+func (c *command) live(p *session.Program) session.Supplier {
+	m := c.machine(p.Settings)
+	m.Script = p.Script.Path
+	m.Typed = func(path string) bool { return c.typed(path, p.Script) }
+	m.Attended = p.Settings.Each == settings.NoBatch
+	return m.Supply
+}
+
+// recording is the supply of a run that is saved as a case at path.
+func (c *command) recording(path string, args []string) (supply, error) {
+	recorder, err := replay.NewRecorder(path, c.secrets)
+	supplier := func(p *session.Program) session.Supplier { return recorder.Wrap(c.live(p)) }
+	finish := func(ctx context.Context, outcome session.Outcome) error {
+		recorded := recorder.Case(c.user.Recordable(), args)
+		if recorded == nil || ctx.Err() != nil {
+			return outcome.Err
+		}
+		return cmp.Or(c.saveRecording(ctx, path, recorded, outcome.Status), outcome.Err)
+	}
+	return supply{supplier, finish}, err
+}
+
+// saveRecording writes the case of a run that ended with that status. What the
+// case expects comes from replaying it, so it holds for grsc test, which has
+// no terminal and no secrets.
+func (c *command) saveRecording(ctx context.Context, path string, recorded *casefile.Case, ended int) error {
+	outcome, err := runCase(ctx, path, recorded)
+	if err != nil || outcome.Status != ended || !slices.Equal(outcome.Requests, recorded.Requests()) {
+		c.console.Warn("the recording does not replay as the run went; grsc test " + path + " shows how")
+		outcome.Requests, outcome.Status = recorded.Requests(), ended
+	}
+	recorded.Update(outcome)
+	return replay.Save(path, recorded)
+}
+
+// replaying is the supply of a run that the case at path answers.
+func (c *command) replaying(path string) (supply, error) {
+	recorded, err := replay.Load(path)
+	if err != nil {
+		return supply{}, err
+	}
+	player, err := replay.NewPlayer(path, recorded, c.secrets)
+	if err != nil {
+		return supply{}, err
+	}
+	options, _, _ := settings.ParseOptions(argsOf(recorded, files.Dir(filepath.Dir(path))))
+	c.user.Replay(settings.User{Options: options, Getenv: replay.EnvOf(recorded).Get})
+	// Once a request has been made, a difference from the case is the cause of
+	// any other failure, except that of writing the output.
+	finish := func(_ context.Context, outcome session.Outcome) error {
+		requests, difference := player.End()
+		if len(requests) == 0 || status.Is(outcome.Err, status.BadOutput) {
+			return outcome.Err
+		}
+		return cmp.Or(difference, outcome.Err)
+	}
+	return supply{c.playing(player), finish}, nil
+}
+
+// playing returns the supplier of a world that player answers for.
+func (c *command) playing(player *replay.Player) func(*session.Program) session.Supplier {
+	return func(p *session.Program) session.Supplier {
+		return player.Supplier(replay.Command{Settings: p.Settings, Env: c.Env, ConfigDir: c.ConfigDir, Files: c.files})
+	}
+}
+
+// argsOf returns grsc's arguments in a case, whose command may execute a script.
+func argsOf(c *casefile.Case, in replay.Files) []string {
+	if c.Args[0] == "grsc" {
+		return c.Args[1:]
+	}
+	return slices.Concat(shebangOptions(in.Locate(c.Args[0])), c.Args)
+}
+
+// dryRun wraps a supplier, so that nothing starts and the first request is
+// printed. It needs no key and checks no requirements.
+func (c *command) dryRun(supplier session.Supplier) session.Supplier {
+	return func(programs []*session.Program) (session.World, error) {
+		world, err := supplier(programs)
+		world.Start = func() error { return nil }
+		world.Offer = func(context.Context) (run.Offer, error) { return run.Offer{Unlisted: world.Servers}, nil }
+		world.Connect = func(p *session.Program) (session.Models, error) {
+			endpoint, err := p.Settings.Provider.Find(world.Env)
+			if err != nil {
+				return nil, err
+			}
+			endpoint.LoadKey() // only to keep it out of the output
+			c.secrets.AddKey(endpoint.Key)
+			printer := &requestPrinter{c, endpoint.Client(nil), world.Servers, p.Settings.Predicate}
+			return func(*session.Prompt) (chat.Model, error) { return printer, nil }, nil
+		}
+		return world, err
+	}
+}
+
+// A requestPrinter is the model of a dry run.
+type requestPrinter struct {
+	*command
+	client    provider.Client
+	servers   []string
+	predicate bool
+}
+
+// Complete prints the request's body and ends the run. A predicate fails, so
+// that a dry run cannot pass a gate.
+func (p *requestPrinter) Complete(_ context.Context, req *chat.Request, _ chat.Listener) (*chat.Turn, error) {
+	body, err := p.client.Body(req)
+	if err != nil {
+		return nil, err
+	}
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, body, "", "  "); err != nil {
+		return nil, err
+	}
+	if err := p.println(p.secrets.Redact(indented.String())); err != nil {
+		return nil, err
+	}
+	for _, server := range p.servers {
+		p.console.Activity("the tools of MCP server " + server + " are left out of a dry run")
+	}
+	if p.predicate {
+		return nil, status.NoAnswer.Errorf("a dry run gives no verdict")
+	}
+	return nil, &run.Exit{}
+}

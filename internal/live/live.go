@@ -1,0 +1,255 @@
+// Package live supplies a session with the real world: providers, MCP servers,
+// commands and the user's files. Whatever comes from the working directory
+// passes the trust gate here, before anything is started or sent.
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/await"
+	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/mcptools"
+	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/secret"
+	"github.com/aldrinleal/garrascript/internal/session"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/tools"
+	"github.com/aldrinleal/garrascript/internal/web"
+	"github.com/aldrinleal/garrascript/mcp"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// A Machine is the user's machine, as one command has it.
+type Machine struct {
+	Env                 environ.Real
+	ConfigDir, CacheDir string // the user's; empty if there is none
+	Console             *console.Console
+	Secrets             *secret.Set
+	OpenTerminal        func() (io.ReadCloser, error)
+	OwnChildren         func() // called before any child starts
+
+	Settings *settings.Settings // the command's
+	// Script is the path of the script that the user called, which may vouch
+	// for its project. It is empty if there is none.
+	Script string
+	// Typed reports whether the user chose the file that an option names.
+	Typed func(path string) bool
+	// TrustAll lets the working directory's files take effect unasked.
+	TrustAll bool
+	// Attended says that the user may be asked about each command.
+	Attended bool
+}
+
+// A world is the state behind a [session.World].
+type world struct {
+	*Machine
+	programs []*session.Program
+	env      environ.Env
+	servers  []mcp.ServerConfig
+
+	http      *http.Client // for providers
+	keysInUse secret.Set
+	box       *mcptools.Box // nil without servers
+	commands  sync.RWMutex  // read-locked by each command that a model runs
+}
+
+// Supply is a [session.Supplier].
+func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
+	w := &world{Machine: m, programs: programs}
+	if err := w.configure(); err != nil {
+		return session.World{}, err
+	}
+	if m.Settings.Each == settings.NoBatch {
+		w.http = web.NewClient(m.Env.Get)
+	} else {
+		w.http = web.NewPool(m.Env.Get, m.Settings.Jobs)
+	}
+	var names []string
+	for _, server := range w.servers {
+		names = append(names, server.Name)
+	}
+	return session.World{
+		Env:      w.env,
+		Variable: w.env.Get,
+		Open:     files.Dir("").Open,
+		Connect:  w.connect,
+		Tools:    w.tools,
+		Servers:  names,
+		Start:    w.start,
+		Offer:    w.offer,
+		Close:    w.close,
+	}, nil
+}
+
+// connect finds a program's endpoint and key, and checks its requirements.
+func (w *world) connect(p *session.Program) (session.Models, error) {
+	endpoint, err := p.Settings.Provider.Find(w.env)
+	if err != nil {
+		return nil, err
+	}
+	keyErr := endpoint.LoadKey()
+	w.Secrets.AddKey(endpoint.Key)
+	w.keysInUse.AddKey(endpoint.Key)
+	if err := cmp.Or(w.checkRequirements(p.Script), keyErr); err != nil {
+		return nil, err
+	}
+	client := endpoint.Client(w.http)
+	return func(*session.Prompt) (chat.Model, error) { return client, nil }, nil
+}
+
+func (w *world) checkRequirements(sc *script.Script) error {
+	missing := sc.Requires.Missing(script.Machine{
+		GOOS:   runtime.GOOS,
+		HasEnv: func(name string) bool { return w.env.Get(name) != "" },
+		HasProgram: func(name string) bool {
+			_, err := tools.Find(name, w.Env)
+			return err == nil
+		},
+	})
+	if len(missing) > 0 {
+		return status.Missing.Errorf("%s needs %s", sc.Name, strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// tools returns the run tool, if the user has granted a command or can be asked
+// about each one.
+func (w *world) tools(p *session.Program) []run.Tool {
+	commands := tools.Commands{Grants: tools.ParseGrants(w.Settings.Allow), BeforeStart: w.OwnChildren, Running: &w.commands}
+	if p.WantsPrograms() && w.Attended && w.Console.CanAsk(w.OpenTerminal) {
+		commands.Ask = w.ask
+	}
+	if len(commands.Grants) == 0 && commands.Ask == nil {
+		return nil
+	}
+	commands.Environ = w.commandEnviron(p.Script.Requires.Env)
+	return []run.Tool{commands.Tool()}
+}
+
+func (w *world) ask(question string) (yes, asked bool) {
+	return w.Console.Ask(w.OpenTerminal, question)
+}
+
+// start starts the MCP servers in the background.
+func (w *world) start() error {
+	servers, err := w.expandServers()
+	if len(servers) == 0 {
+		return err
+	}
+	w.OwnChildren()
+	w.box = mcptools.Open(mcptools.Config{
+		Servers:  servers,
+		Patterns: w.Settings.Tools,
+		Environ:  w.childEnviron(),
+		HTTP:     web.NewClient(w.Env.Get),
+		CacheDir: w.CacheDir,
+		Redact:   w.Secrets.Redact,
+		Warn:     w.Console.Warn,
+		Log:      w.Console,
+	})
+	return nil
+}
+
+// expandServers fills in the servers' variables, and adds their secrets to the
+// set. It leaves out a remote server whose URL turns out empty.
+func (w *world) expandServers() ([]mcp.ServerConfig, error) {
+	lookup := func(name string) (string, bool) {
+		v := w.env.Lookup(name)
+		w.Secrets.AddVariable(name, v.Value, true)
+		return v.Value, v.Set
+	}
+	var servers []mcp.ServerConfig
+	for _, entry := range w.servers {
+		server, err := entry.Expand(lookup)
+		var unset *mcp.UnsetError
+		switch {
+		case errors.As(err, &unset):
+			return nil, status.Missing.Errorf("MCP server %s needs the variable %s", entry.Name, strings.Join(unset.Names, " and "))
+		case err != nil:
+			return nil, status.BadInput.Errorf("MCP server %s: %w", entry.Name, err)
+		case server.Transport == mcp.Stdio || server.URL != "":
+			w.addSecretsOf(server)
+			servers = append(servers, server)
+		}
+	}
+	return servers, nil
+}
+
+func (w *world) addSecretsOf(server mcp.ServerConfig) {
+	for _, credential := range server.Credentials() {
+		w.Secrets.Add(credential)
+	}
+	for name, value := range server.Env {
+		w.Secrets.AddVariable(name, value, true)
+	}
+	// A database server is given its login inside a URL. The password alone is
+	// often an ordinary word, such as "postgres".
+	for _, value := range slices.AppendSeq(slices.Clone(server.Args), maps.Values(server.Env)) {
+		_, address, _ := strings.Cut(value, "://")
+		authority, _, _ := strings.Cut(address, "/")
+		if end := strings.LastIndex(authority, "@"); end > 0 && strings.Contains(authority[:end], ":") {
+			w.Secrets.Add(authority[:end])
+		}
+	}
+}
+
+func (w *world) offer(ctx context.Context) (run.Offer, error) {
+	if w.box == nil {
+		return run.Offer{}, nil
+	}
+	w.Console.Wait("starting MCP servers")
+	return w.box.Offer(ctx)
+}
+
+func (w *world) close() {
+	if w.box != nil {
+		// Stopping takes less, unless a server's last words block on stderr.
+		await.AtMost(3*time.Second, w.box.Close)
+	}
+	// The lock waits for the commands that run. It is never released, so that
+	// a run which was left behind cannot start another.
+	w.commands.Lock()
+}
+
+// childEnviron is the real environment without what is grsc's alone.
+func (w *world) childEnviron() environ.Real {
+	return slices.DeleteFunc(slices.Clone(w.Env), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return provider.IsKey(w.env, name) || provider.IsKeyFile(w.env, name) || w.Secrets.HoldsKey(value) || isOwnVariable(name)
+	})
+}
+
+// commandEnviron is a child's environment plus the variables that a skill
+// requires, which may hold any key but one that the session uses.
+func (w *world) commandEnviron(required []string) []string {
+	vars := w.childEnviron()
+	for _, name := range required {
+		value := w.env.Get(name)
+		_, inherited := vars.Lookup(name)
+		isProviders := slices.ContainsFunc(w.programs, func(p *session.Program) bool { return p.Settings.Provider.Owns(name) })
+		withheld := isProviders || w.keysInUse.HoldsKey(value) || isOwnVariable(name)
+		if !inherited && !withheld {
+			vars = append(vars, name+"="+value)
+		}
+	}
+	return vars
+}
+
+func isOwnVariable(name string) bool {
+	return strings.HasPrefix(strings.ToUpper(name), "GRSC_") || name == "_"
+}

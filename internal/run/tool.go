@@ -1,0 +1,131 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+)
+
+// A Tool is something that the model may call.
+type Tool struct {
+	chat.Tool
+	FullName string // an MCP tool's name before it was made portable, if that is known
+	ReadOnly bool   // it may run beside other such tools
+	// Call gets the arguments as the model wrote them. A failure that the
+	// model should hear of is a Result; an error ends the run.
+	Call func(ctx context.Context, arguments string) (Result, error)
+}
+
+// An Offer is the tools of MCP servers.
+type Offer struct {
+	Tools []Tool
+	// Unlisted names the servers that were not asked for their tools.
+	Unlisted []string
+	// Confirm is set if Tools comes from a remembered list, which may be out
+	// of date. It waits for the servers' own lists.
+	Confirm func(context.Context) (Offer, error)
+}
+
+// Confirmed returns the offer as the servers themselves make it.
+func (o Offer) Confirmed(ctx context.Context) (Offer, error) {
+	if o.Confirm == nil {
+		return o, nil
+	}
+	return o.Confirm(ctx)
+}
+
+// A Result is what a tool tells the model.
+type Result struct {
+	Text   string
+	Images []chat.Attachment
+	Failed bool
+}
+
+// Failf returns the result of a call that failed.
+func Failf(format string, args ...any) Result {
+	return Result{Text: fmt.Sprintf(format, args...), Failed: true}
+}
+
+// MaxResult is how much of a result's text the model gets.
+const MaxResult = 256 << 10
+
+// message returns the result as the answer to a call.
+func (r Result) message(callID string) chat.Message {
+	text := r.Text
+	if len(text) > MaxResult {
+		end := MaxResult
+		for end > MaxResult-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+			end--
+		}
+		text = fmt.Sprintf("%s\n[cut: the result has %d bytes, and the limit is %d KiB]", text[:end], len(text), MaxResult>>10)
+	}
+	if isBlank(text) {
+		text += "[no output]" // some providers refuse a blank message
+	}
+	if r.Failed {
+		text = "error: " + text
+	}
+	return chat.Message{Role: chat.ToolResult, CallID: callID, Failed: r.Failed, Text: chat.Text{text}}
+}
+
+// MaxName is the length of the longest tool name that every provider accepts.
+const MaxName = 64
+
+// PortableName writes name, which is not empty, in the characters that every
+// provider accepts.
+func PortableName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		isAlphanumeric := unicode.IsLetter(r) || unicode.IsDigit(r)
+		isPortable := r < utf8.RuneSelf && isAlphanumeric
+		if isPortable || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+	if strings.IndexAny(name, "-0123456789") == 0 {
+		return "_" + name
+	}
+	return name
+}
+
+// CheckObject returns an error for the model unless arguments is a JSON object.
+func CheckObject(arguments string) error {
+	if !strings.HasPrefix(strings.TrimSpace(arguments), "{") || !json.Valid([]byte(arguments)) {
+		return errors.New("the arguments must be a valid JSON object")
+	}
+	return nil
+}
+
+// DecodeArguments splits a JSON object that may hold each of keys once. It is
+// stricter than json.Unmarshal, which would read a misspelt key as no key.
+func DecodeArguments(arguments string, keys ...string) (map[string]json.RawMessage, error) {
+	if err := CheckObject(arguments); err != nil {
+		return nil, err
+	}
+	dec := json.NewDecoder(strings.NewReader(arguments))
+	dec.Token() // the opening brace
+	args := make(map[string]json.RawMessage)
+	for dec.More() {
+		token, _ := dec.Token()
+		key, _ := token.(string)
+		if !slices.Contains(keys, key) {
+			return nil, fmt.Errorf("unknown argument %q; the tool takes %s", key, strings.Join(keys, " and "))
+		}
+		if args[key] != nil {
+			return nil, fmt.Errorf("%s is given twice", key)
+		}
+		var value json.RawMessage
+		if err := dec.Decode(&value); err != nil {
+			return nil, err
+		}
+		args[key] = value
+	}
+	return args, nil
+}

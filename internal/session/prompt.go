@@ -1,0 +1,112 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/aldrinleal/garrascript/internal/await"
+	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// A Prompt is a program's messages, filled in for one call.
+type Prompt struct {
+	Program  *Program
+	Messages []chat.Message // a system message, if there is one, and the user's
+
+	args   script.Args
+	input  script.Input
+	source *files.Source
+}
+
+// prompt fills in the script. Reading stdin or a file may block for good, so it
+// returns as soon as ctx ends.
+func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
+	args, err := call.Args()
+	if err != nil {
+		return nil, status.Usage.Errorf("%v", err)
+	}
+	s := p.session
+	source := &files.Source{
+		Stdin: call.Stdin,
+		Open:  func(path string) (io.ReadCloser, error) { return s.world.Open(path, call.Confined) },
+	}
+	onTerminal := console.IsTerminal(call.Stdin)
+	if onTerminal {
+		source.BeforeStdin = func() { s.Console.Activity("reading the input from the terminal; Ctrl-D ends it") }
+	}
+	prompt := &Prompt{Program: p, args: args, source: source}
+	prompt.input = script.Input{
+		Stdin:           source.Text,
+		StdinIsTerminal: onTerminal,
+		File: func(path string) (script.File, error) {
+			f, err := source.File(path)
+			if call.Confined && s.holdsSecrets(f.Text) {
+				return script.File{}, status.BadInput.Errorf("cannot read %q: it holds secrets", path)
+			}
+			return script.File(f), err
+		},
+	}
+	prompt.Messages, err = await.Result(ctx, 0, func() ([]chat.Message, error) { return prompt.Render(s.variable) })
+	if err != nil {
+		return nil, WithStatus(err)
+	}
+	return prompt, nil
+}
+
+// Render fills in the script with the given values for {{env.X}}. Stdin and
+// files are read only the first time.
+func (p *Prompt) Render(variable func(name string) (string, error)) ([]chat.Message, error) {
+	input := p.input
+	input.Env = variable
+	filled, err := p.Program.Script.Render(p.args, input)
+	if err != nil {
+		return nil, err
+	}
+	user := chat.Message{Role: chat.User, Text: filled.User}
+	for _, f := range filled.Attachments {
+		user.Attachments = append(user.Attachments, chat.Attachment{Name: f.Name, MediaType: f.MediaType, Data: f.Data})
+	}
+	if filled.System == nil {
+		return []chat.Message{user}, nil
+	}
+	return []chat.Message{{Role: chat.System, Text: filled.System}, user}, nil
+}
+
+// Inputs returns what was read to fill in the script, by path; "-" is stdin.
+func (p *Prompt) Inputs() map[string][]byte { return p.source.Contents() }
+
+var errKeyInPrompt = errors.New("a provider's key cannot go into a prompt")
+
+// CheckVariable fails if no prompt may hold the named variable, on any machine.
+func CheckVariable(name string) (string, error) {
+	if provider.IsKey(environ.Env{}, name) {
+		return "", errKeyInPrompt
+	}
+	return "", nil
+}
+
+// variable gives the value of an {{env.X}}.
+func (s *Session) variable(name string) (string, error) {
+	value := s.world.Variable(name)
+	if provider.IsKey(s.world.Env, name) || s.Secrets.HoldsKey(value) {
+		return "", errKeyInPrompt
+	}
+	return value, nil
+}
+
+// holdsSecrets reports whether text is that of a loaded env file, or holds a key.
+func (s *Session) holdsSecrets(text string) bool {
+	if text == "" {
+		return false
+	}
+	isEnvFile := slices.ContainsFunc(s.world.Env.Files, func(f *environ.File) bool { return f.Text == text })
+	return isEnvFile || s.Secrets.HoldsKey(text)
+}

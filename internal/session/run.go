@@ -1,0 +1,157 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/await"
+	"github.com/aldrinleal/garrascript/internal/mcptools"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// A Call is what differs between the runs of a program. Only Args is required.
+type Call struct {
+	// Args reads the arguments. Its error is the run's, as a wrong command line.
+	Args  func() (script.Args, error)
+	Stdin io.Reader // nil for none
+	// Confined says that a model or a remote client chose the arguments, so the
+	// files that they name must lie under the working directory and hold no secret.
+	Confined bool
+
+	Stdout io.Writer // nil to keep the output in the outcome
+	Stream bool      // print text as it arrives
+	Log    run.Log   // nil for the console
+
+	Budget *run.Budget   // nil unless runs share one cost limit
+	Admit  run.Admission // nil unless runs share one rate limit; its waits are not timed
+
+	caller *caller // nil unless another script's model calls
+}
+
+// An Outcome is how a run ended.
+type Outcome struct {
+	run.Report       // its Error holds no secret
+	Err        error // nil after an answer or a verdict
+	// Messages is the conversation, after an answer or a verdict.
+	Messages []chat.Message
+	// Prompt is what the run asked; nil if the script could not be filled in.
+	Prompt *Prompt
+}
+
+// windDown is how long a run gets to return once its context has ended. It
+// needs longer only if it is blocked on a stream, and is then left behind.
+const windDown = 250 * time.Millisecond
+
+// Run runs p once, within its limits of time, turns and cost. It is safe for
+// concurrent use.
+func (p *Program) Run(ctx context.Context, call Call) Outcome {
+	ctx, clock := startClock(ctx, p.Settings.Timeout)
+	defer clock.stop()
+	job := p.newJob(call, clock)
+	var kept keptOutput
+	if call.Stdout == nil {
+		job.Stdout, job.NoNewline = &kept, true
+	}
+
+	var ending run.Ending
+	prompt, err := p.prompt(ctx, call)
+	if err == nil {
+		ending, err = await.Result(ctx, windDown, func() (run.Ending, error) { return p.runJob(ctx, job, prompt, call.caller) })
+	}
+
+	outcome := Outcome{Report: job.Account.Report(ending.Code, err), Err: err, Messages: ending.Messages, Prompt: prompt}
+	outcome.Error = p.session.Secrets.Redact(outcome.Error)
+	outcome.Content = kept.String()
+	if p.schema != nil && call.Stdout == nil {
+		outcome.Data = []byte(ending.Answer)
+	}
+	return outcome
+}
+
+// newJob returns the job of one run, less its model and MCP tools.
+func (p *Program) newJob(call Call, clock *clock) *run.Job {
+	set, con := p.Settings, p.session.Console
+	job := &run.Job{
+		Request: chat.Request{
+			Model:       p.Models[0],
+			Temperature: set.Temperature,
+			MaxTokens:   set.MaxTokens,
+			Reasoning:   set.Reasoning,
+			Extra:       set.Extra,
+		},
+		Fallbacks:  p.Models[1:],
+		Tools:      slices.Clip(p.tools),
+		Redact:     p.session.Secrets.Redact,
+		Note:       p.note,
+		NoTools:    set.NoTools,
+		NeedsTools: p.needsTools,
+		Predicate:  set.Predicate,
+		Schema:     p.schema,
+		Account:    &run.Account{MaxTurns: set.MaxTurns, Budget: cmp.Or(call.Budget, &run.Budget{Max: set.MaxCost})},
+		Stdout:     call.Stdout,
+		Stderr:     con.Stderr(),
+		Stream:     call.Stream,
+		Log:        cmp.Or[run.Log](call.Log, con),
+	}
+	if call.Admit != nil {
+		job.Admit = func(ctx context.Context, model string) (func(chat.Attempt) bool, error) {
+			resume := clock.pause()
+			defer resume()
+			return call.Admit(ctx, model)
+		}
+	}
+	self := &caller{job: job, depth: 1}
+	if call.caller != nil {
+		self.depth += call.caller.depth
+		job.Account.Caller = call.caller.job.Account
+	}
+	for _, used := range p.uses {
+		job.Tools = append(job.Tools, used.asTool(self))
+	}
+	return job
+}
+
+func (p *Program) runJob(ctx context.Context, job *run.Job, prompt *Prompt, from *caller) (run.Ending, error) {
+	var err error
+	job.Model, err = p.modelFor(prompt)
+	if err != nil {
+		return run.Ending{}, err
+	}
+	// A used script has at most the tools of its caller.
+	if from == nil {
+		job.Offer, err = p.session.offer(ctx)
+	} else {
+		job.Offer, err = from.job.Offer.Confirmed(ctx)
+	}
+	if err != nil {
+		return run.Ending{}, err
+	}
+	job.Offer = mcptools.Patterns(p.Settings.Tools).Narrow(job.Offer)
+	return job.Run(ctx, prompt.Messages)
+}
+
+// A keptOutput is the stdout of a run that has none. It may be read while a
+// run that was left behind still writes.
+type keptOutput struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (k *keptOutput) Write(p []byte) (int, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.text.Write(p)
+}
+
+func (k *keptOutput) String() string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.text.String()
+}

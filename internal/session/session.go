@@ -1,0 +1,194 @@
+// Package session turns scripts into runs. A [Program] is a script that is
+// ready to run any number of times, and [Program.Run] is the one way to run it.
+//
+// The package reaches nothing by itself. Its models, outside tools, variables
+// and files are those of the [World] that a [Supplier] gives it.
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/aldrinleal/garrascript/internal/await"
+	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/secret"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// A World is all that runs touch outside grsc. A session calls Connect for
+// every program, then Tools for every program, and then Start.
+type World struct {
+	// Env holds the providers' settings, and the secrets among the variables.
+	Env environ.Env
+	// Variable gives the value of an {{env.X}}.
+	Variable func(name string) string
+	// Open opens a file that an argument names. A confined path was chosen by
+	// a model or a remote client, and must not lead out of the working directory.
+	Open func(path string, confined bool) (io.ReadCloser, error)
+	// Connect finds what answers a program's runs, or why nothing can.
+	Connect func(*Program) (Models, error)
+	// Tools returns a program's tools that act on the machine, such as run.
+	Tools func(*Program) []run.Tool
+	// Servers names the MCP servers.
+	Servers []string
+	// Start starts the servers in the background.
+	Start func() error
+	// Offer returns the servers' tools.
+	Offer func(context.Context) (run.Offer, error)
+	// Close returns when no child process is left. The runs' contexts have ended.
+	Close func()
+}
+
+// Models gives each run of a program the model that it asks.
+type Models func(*Prompt) (chat.Model, error)
+
+// A Supplier makes the world for some programs, and starts nothing. It may
+// wrap another supplier, and replace parts of that one's world.
+type Supplier func([]*Program) (World, error)
+
+// A Config is what a session is given.
+type Config struct {
+	Supplier Supplier
+	Settings *settings.Settings // the command's, which choose the MCP tools for all its runs
+	Secrets  *secret.Set
+	Console  *console.Console
+}
+
+// A Session is what all the runs of one command share.
+type Session struct {
+	Config
+	world World
+
+	offering sync.Mutex
+	offered  *run.Offer // once it is confirmed
+}
+
+// Open makes the programs, and the scripts that they use, ready to run. It finds
+// all that can be wrong before the first request. The caller must call Close.
+func Open(ctx context.Context, config Config, programs ...*Program) (*Session, error) {
+	// An env file may be a pipe, and the user may be asked about trust.
+	s, err := await.Result(ctx, 0, func() (*Session, error) {
+		s := &Session{Config: config}
+		return s, s.prepare(programs)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, s.world.Start()
+}
+
+// prepare takes each step for all programs before the next, because trust
+// depends on all their providers, and a child's environment on all their keys.
+func (s *Session) prepare(called []*Program) error {
+	programs, err := withUsed(called)
+	if err != nil {
+		return err
+	}
+	// A value that a script spells out is public, and its cases must hold it.
+	s.Secrets.Exempt(func(value string) bool {
+		return slices.ContainsFunc(programs, func(p *Program) bool { return p.Script.Contains(value) })
+	})
+	s.world, err = s.Supplier(programs)
+	if err != nil {
+		return err
+	}
+	env := s.world.Env
+	if len(env.Files) > 0 {
+		AddSecrets(s.Secrets, env)
+	}
+	for _, p := range programs {
+		for _, name := range slices.Concat(p.Script.Variables(), p.Script.Requires.Env) {
+			s.Secrets.AddVariable(name, env.Get(name), true)
+		}
+		if err := p.connect(s); err != nil {
+			return err
+		}
+	}
+	for _, p := range programs {
+		p.addTools()
+	}
+	return nil
+}
+
+// Close stops the MCP servers and waits for the runs' commands.
+func (s *Session) Close() { s.world.Close() }
+
+// AwaitTools waits until the MCP servers' tools are certain. A caller with many
+// runs calls it first, so that a failed server is found once, and no run pays
+// for a request with an outdated tool list.
+func (s *Session) AwaitTools(ctx context.Context) error {
+	offer, err := s.offer(ctx)
+	if err != nil {
+		return err
+	}
+	offer, err = offer.Confirmed(ctx)
+	if err != nil {
+		return err
+	}
+	s.offering.Lock()
+	defer s.offering.Unlock()
+	s.offered = &offer
+	return nil
+}
+
+// offer returns the tools of the MCP servers.
+func (s *Session) offer(ctx context.Context) (run.Offer, error) {
+	s.offering.Lock()
+	defer s.offering.Unlock()
+	if s.offered != nil {
+		return *s.offered, nil
+	}
+	offer, err := s.world.Offer(ctx)
+	if err != nil {
+		return offer, err
+	}
+	set := s.Settings
+	wantsTools := len(set.Tools) > 0 && !set.NoMCP && !set.NoTools
+	if wantsTools && len(offer.Tools) == 0 && len(offer.Unlisted) == 0 {
+		s.Console.Warn("no MCP tool matches " + strings.Join(set.Tools, ", "))
+	}
+	if offer.Confirm == nil {
+		s.offered = &offer
+	}
+	return offer, nil
+}
+
+// AddSecrets adds the providers' keys and the other secrets that env holds.
+func AddSecrets(secrets *secret.Set, env environ.Env) {
+	for _, key := range provider.Keys(env) {
+		secrets.AddKey(key)
+	}
+	for name, value := range env.All() {
+		if !provider.IsKeyFile(env, name) {
+			secrets.AddVariable(name, value, false)
+		}
+	}
+}
+
+// WithStatus gives the errors of package script their status. It returns any
+// other error as it is.
+func WithStatus(err error) error {
+	var (
+		known   *status.Error
+		mistake *script.Error
+	)
+	switch {
+	case errors.As(err, &known):
+		return err
+	case errors.As(err, &mistake):
+		return &status.Error{Code: status.BadInput, Err: err, Hint: mistake.Hint}
+	case errors.Is(err, script.ErrEmptyStdin):
+		return status.BadInput.Errorf("%w", err).WithHint("the script needs some text there, from a pipe or a redirected file")
+	}
+	return err
+}

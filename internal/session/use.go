@@ -1,0 +1,104 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// UsedPrefix starts the tool name of a script that another uses.
+const UsedPrefix = "script__"
+
+// maxDepth is how many scripts may run below the one that was called.
+const maxDepth = 4
+
+// withUsed returns the programs and all that they use, to any depth. A script
+// is loaded once for each provider that it inherits, so scripts may use one another.
+func withUsed(called []*Program) ([]*Program, error) {
+	type key struct{ provider, path string }
+	loaded := make(map[key]*Program)
+	all := slices.Clone(called)
+	for i := 0; i < len(all); i++ { // the list grows
+		p := all[i]
+		if p.Settings.NoTools && p.Settings.Predicate {
+			return nil, status.Usage.Errorf("%s gives its verdict with the exit tool, which --no-tools takes away", p.Script.Name)
+		}
+		if p.Settings.NoTools {
+			continue
+		}
+		var scripts []*script.Script
+		for _, path := range p.Settings.Use {
+			k := key{p.Settings.Provider.Name, p.Script.Resolve(path)}
+			if loaded[k] == nil {
+				used, err := p.loadUsed(k.path)
+				if err != nil {
+					return nil, err
+				}
+				loaded[k], all = used, append(all, used)
+			}
+			if used := loaded[k]; !slices.Contains(p.uses, used) {
+				p.uses, scripts = append(p.uses, used), append(scripts, used.Script)
+			}
+		}
+		if err := CheckNames(UsedPrefix, scripts); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (p *Program) loadUsed(path string) (*Program, error) {
+	sc, err := script.Load(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s uses %w", p.Script.Name, err)
+	}
+	set, err := p.Settings.ForUsed(sc)
+	if err != nil {
+		return nil, err
+	}
+	return NewProgram(sc, set)
+}
+
+// A caller is the run whose model calls a used script.
+type caller struct {
+	job   *run.Job
+	depth int // 1 for the script that the user called
+}
+
+// asTool offers p to the model of another script's run.
+func (p *Program) asTool(from *caller) run.Tool {
+	call := func(ctx context.Context, arguments string) (run.Result, error) {
+		if from.depth > maxDepth {
+			return run.Failf("scripts nest at most %d deep", maxDepth), nil
+		}
+		outcome := p.Run(ctx, Call{
+			Args:     func() (script.Args, error) { return p.Script.ParseJSONArgs([]byte(arguments)) },
+			Confined: true,
+			Log:      nestedLog{from.job.Log, p.Script.Name + ": "},
+			Admit:    from.job.Admit,
+			caller:   from,
+		})
+		switch {
+		case outcome.Err == nil:
+			return run.Result{Text: fmt.Sprintf("status %d\n%s", outcome.Status, outcome.Content)}, nil
+		case status.Is(outcome.Err, status.Unavailable): // a model must not talk its way round an outage
+			return run.Result{}, fmt.Errorf("%s: %w", p.Script.Name, outcome.Err)
+		}
+		return run.Failf("status %d: %s\n%s", outcome.Status, outcome.Error, outcome.Content), nil
+	}
+	return run.Tool{Tool: p.Describe(UsedPrefix), Call: call}
+}
+
+// A nestedLog names the used script that a line comes from.
+type nestedLog struct {
+	caller run.Log
+	prefix string
+}
+
+func (l nestedLog) Wait(what string)     { l.caller.Wait(l.prefix + what) }
+func (l nestedLog) Activity(line string) { l.caller.Activity(l.prefix + line) }
+func (l nestedLog) Detail(text string)   { l.caller.Detail(l.prefix + text) }
