@@ -21,6 +21,7 @@ func TestCompletionOfGrscItself(t *testing.T) {
 		`'' sub 'test' 'run recorded cases'`,
 		`'test' word '--update' `,
 		`'' sub 'trust' 'approve this directory`,
+		`'s configuration'`, // the shells escape the quote between differently
 		`'trust' word '--deny' `,
 	}
 	s := newSandbox(t)

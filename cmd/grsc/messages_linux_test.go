@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -94,4 +95,34 @@ func TestReadRefusesSpecialFiles(t *testing.T) {
 			t.Errorf("the result is %q, want %q", got, reason)
 		}
 	}
+}
+
+func TestModelIsToldWhyACommandWasNotRun(t *testing.T) {
+	t.Parallel()
+	const policy = ". No command is allowed in advance. Any other is shown to the user for approval, so it must be short."
+	tooLong := `call run {"argv":["fakemcp","` + strings.Repeat("a", 2000) + `"]}`
+	s := helloSandbox(t, tooLong+"\n"+`call run {"argv":["fakemcp"]}`, "text Done.")
+	s.write("sk/SKILL.md", "---\nname: sk\ndescription: Helps.\nallowed-tools: Bash\n---\nRun a command.\n")
+	p := s.command("grsc", "sk")
+	terminal := p.startOnTerminal()
+	readUntil(t, terminal, "[y/N] ")
+	fmt.Fprintln(terminal, "n")
+	readRest(terminal)
+	p.expect(0, "")
+	request := s.lastRequest().String()
+	for _, reason := range []string{
+		"the command and its stdin are too long to show to the user, who is asked about at most 1500 bytes in 20 lines",
+		"the user declined the command",
+	} {
+		if !strings.Contains(request, reason+policy) {
+			t.Errorf("the request lacks %q:\n%s", reason+policy, request)
+		}
+	}
+}
+
+func TestMissingCertificateBundleIsNamed(t *testing.T) {
+	t.Parallel()
+	e := startEcho(t, admitAll, (*httptest.Server).StartTLS)
+	e.setenv("SSL_CERT_FILE", "absent.pem")
+	e.check(69, "cannot read SSL_CERT_FILE: ", "grsc", "-e", "1")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -29,6 +30,8 @@ func TestVerboseLines(t *testing.T) {
 			line: `in all: 3 tokens in, 4 out, \$0.5`},
 		"retry": {replies: []string{refusal("503", "Busy."), "text Hello."},
 			line: `.*Busy.*; trying again in \S+`},
+		"tools refused": {replies: []string{refusal("404", "No endpoints found that support tool use."), "text Hello."},
+			line: `the model refuses tools; asking again without them`},
 		"server": {server: "echo", replies: []string{"text Hello."},
 			line: `MCP server a: ready in \S+`},
 		"format refused": {settings: "schema: {type: object}", replies: []string{refusal("400", "No formats."), "text {}"},
@@ -81,6 +84,7 @@ func TestReadTellsTheModelOfItsLimits(t *testing.T) {
 	for name, tt := range map[string]struct{ path, result string }{
 		"image": {"references/big.png", "the image has 4194304 bytes, and the limit is 3 MiB"},
 		"text":  {"references/big.txt", "\n[cut: the file has 1048576 bytes, and the limit is 255 KiB]"},
+		"list":  {"references/many", "\n[cut: the folder has 1001 entries, and the limit is 1000]"},
 		"path":  {strings.Repeat("a/", 4096), "cannot read a path longer than 4096 bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,6 +93,11 @@ func TestReadTellsTheModelOfItsLimits(t *testing.T) {
 			s.write("sk/SKILL.md", "---\nname: sk\ndescription: Helps.\n---\nRead references/ and help.\n")
 			s.writeLarge("sk/references/big.png", tinyPNG, 4<<20)
 			s.write("sk/references/big.txt", strings.Repeat("a", 1<<20))
+			if name == "list" {
+				for n := range 1001 {
+					s.write(fmt.Sprint("sk/references/many/", n), "")
+				}
+			}
 			s.check(0, "", "grsc", "sk")
 			if got := s.lastResult(); !strings.HasSuffix(got, tt.result) {
 				t.Errorf("the result ends in %q, want %q", got[max(0, len(got)-100):], tt.result)
@@ -125,5 +134,23 @@ func TestServeSaysWhyItRefusesARequest(t *testing.T) {
 		if !strings.Contains(string(body), tt.want) {
 			t.Errorf("got %s with %q, want %q", response.Status, body, tt.want)
 		}
+	}
+}
+
+func TestModelIsToldOfACutResult(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "huge", "call a__huge {}", "text Done.")
+	s.check(0, "", "grsc", helloFile)
+	const want = "\n[cut: the result has 3145728 bytes, and the limit is 256 KiB]"
+	if got := s.lastResult(); !strings.HasSuffix(got, want) {
+		t.Errorf("the result ends in %q, want %q", got[max(0, len(got)-100):], want)
+	}
+}
+
+func TestModelIsToldThatAShellGrantsEverything(t *testing.T) {
+	t.Parallel()
+	p := helloSandbox(t).check(0, "", "grsc", "--dry-run", "--allow=sh", helloFile)
+	if !strings.Contains(p.stdout.String(), "Every command is allowed.") {
+		t.Errorf("the request is:\n%s", &p.stdout)
 	}
 }
