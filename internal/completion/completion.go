@@ -38,7 +38,7 @@ var (
 // the commands.
 func For(shell string, commands []Command) string {
 	var w writer
-	var binding string // of a function's name, its rows and the command's name
+	var binding string // a format that takes a function's name, its rows and the command's name
 	w.escape = strings.NewReplacer(`'`, `'\''`)
 	switch shell {
 	case "bash":

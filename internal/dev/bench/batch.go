@@ -25,28 +25,28 @@ func lineQuestion(n int) string { return linePrefix + strconv.Itoa(n) + ": " + q
 
 func lineAnswer(n int) string { return "Answer number " + strconv.Itoa(n) + "." }
 
-// A tally is the provider of a batch. It gives each line an answer of its own,
+// A batchMock is the provider of a batch. It gives each line an answer of its own,
 // and keeps nothing of the requests but a count for each line.
-type tally struct {
+type batchMock struct {
 	latency time.Duration
 	asked   []atomic.Int32 // by line, from 1; at 0, the requests that hold no line
 }
 
-func newTally(j job) *tally {
-	return &tally{latency: j.latency, asked: make([]atomic.Int32, j.lines+1)}
+func newBatchMock(j job) *batchMock {
+	return &batchMock{latency: j.latency, asked: make([]atomic.Int32, j.lines+1)}
 }
 
-func (t *tally) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (m *batchMock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	at := time.Now()
 	body, _ := io.ReadAll(r.Body) // askedOnce reports a request that was cut short
-	t.answer(w, body, at)
+	m.answer(w, body, at)
 }
 
 // answer counts and answers a request that arrived at a time.
-func (t *tally) answer(w http.ResponseWriter, body []byte, at time.Time) {
-	n := t.lineIn(body)
-	t.asked[n].Add(1)
-	time.Sleep(time.Until(at.Add(t.latency)))
+func (m *batchMock) answer(w http.ResponseWriter, body []byte, at time.Time) {
+	n := m.lineIn(body)
+	m.asked[n].Add(1)
+	time.Sleep(time.Until(at.Add(m.latency)))
 	sendAnswer(w, body, lineAnswer(n))
 }
 
@@ -64,37 +64,37 @@ func sendAnswer(w http.ResponseWriter, body []byte, text string) {
 }
 
 // lineIn returns the number of the line that a request holds in full, or 0.
-func (t *tally) lineIn(request []byte) int {
+func (m *batchMock) lineIn(request []byte) int {
 	_, rest, _ := bytes.Cut(request, []byte(linePrefix))
 	number, _, whole := bytes.Cut(rest, []byte(": "+question))
 	n, err := strconv.Atoi(string(number))
-	if !whole || err != nil || n < 1 || n >= len(t.asked) {
+	if !whole || err != nil || n < 1 || n >= len(m.asked) {
 		return 0
 	}
 	return n
 }
 
 // askedOnce checks that one request came for each line, and resets the counts.
-func (t *tally) askedOnce() error {
-	if strays := t.asked[0].Swap(0); strays > 0 {
+func (m *batchMock) askedOnce() error {
+	if strays := m.asked[0].Swap(0); strays > 0 {
 		return fmt.Errorf("%d requests held no whole line", strays)
 	}
-	for n := 1; n < len(t.asked); n++ {
-		if times := t.asked[n].Swap(0); times != 1 {
+	for n := 1; n < len(m.asked); n++ {
+		if times := m.asked[n].Swap(0); times != 1 {
 			return fmt.Errorf("line %d was requested %d times", n, times)
 		}
 	}
 	return nil
 }
 
-func (t *track) checkBatch(r *runner) error {
-	if err := t.tally.askedOnce(); err != nil {
+func (f *fixture) checkBatch(r *runner) error {
+	if err := f.batchMock.askedOnce(); err != nil {
 		return err
 	}
-	if r.fanned {
-		return inAnyOrder(t.stdout.String(), t.lines)
+	if r.viaXargs {
+		return inAnyOrder(f.stdout.String(), f.lines)
 	}
-	return inOrder(t.stdout.Bytes(), t.lines)
+	return inOrder(f.stdout.Bytes(), f.lines)
 }
 
 // inOrder checks that out has a result for each line, with that line's answer.

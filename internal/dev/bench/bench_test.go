@@ -22,8 +22,8 @@ func TestReport(t *testing.T) {
 		{fasterBy(4, "peer"), nil, "4.00", true},
 		{fasterBy(5, "peer"), nil, "4.00", false},
 		{fasterBy(1, "absent"), nil, "absent not found", false},
-		{hiddenWithin(0.25, 20, "peer"), nil, "0.25", true},
-		{hiddenWithin(0.1, 80, "peer"), nil, "0.12", false},
+		{overlapsWithin(0.25, 20, "peer"), nil, "0.25", true},
+		{overlapsWithin(0.1, 80, "peer"), nil, "0.12", false},
 		{memoryWithin(40), nil, "40.0 MiB", true},
 		{inProportion()[1], nil, "13.33", false},
 		{memoryGrowth(14), nil, "13.33", true},
@@ -34,7 +34,7 @@ func TestReport(t *testing.T) {
 		{sizeWithin(8.5), nil, "9.0 MB", false},
 		{memoryWithin(40), errors.New("crash"), "a run failed", false},
 	} {
-		measure := func(context.Context, *lab) (results, error) { return measured, tt.err }
+		measure := func(context.Context, *workspace) (results, error) { return measured, tt.err }
 		var out strings.Builder
 		err := report(t.Context(), nil, []row{{measure: measure, targets: []target{tt.target}}}, &out)
 		if got := out.String(); (err == nil) != tt.met || strings.Contains(got, "MISSED") == tt.met || !strings.Contains(got, tt.want) {
@@ -57,7 +57,7 @@ func TestCheckRefusesShortcuts(t *testing.T) {
 		{"no stream", question + input, false, 1, 0, "not streamed"},
 		{"retry", question + input, true, 2, 0, "2 requests"},
 	} {
-		tr := &track{job: job{stream: true}, mock: newMock(wordChunks(8)), text: []byte(input)}
+		tr := &fixture{job: job{stream: true}, mock: newMock(wordChunks(8)), text: []byte(input)}
 		body := fmt.Sprintf(`{"stream":%v,"messages":[{"role":"user","content":%s}]}`, tt.stream, quote(tt.prompt))
 		for range tt.requests {
 			tr.mock.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/v1/chat/completions", strings.NewReader(body)))
@@ -66,6 +66,25 @@ func TestCheckRefusesShortcuts(t *testing.T) {
 		tr.stdout.Write(tr.mock.answer[tt.lost:])
 		if got := fmt.Sprint(tr.check(&runner{})); !strings.Contains(got, tt.want) {
 			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestPrintsOfflineRefusesShortcuts(t *testing.T) {
+	for _, tt := range []struct {
+		out      string
+		requests int
+		want     string
+	}{
+		{"2 passed\n", 0, "<nil>"},
+		{"1 passed\n", 0, "wrong output"},
+		{"2 passed\n", 1, "1 requests"},
+	} {
+		tr := &fixture{mock: &mock{requests: tt.requests}}
+		tr.stdout.WriteString(tt.out)
+		r := &runner{invocation: invocation{check: tr.printsOffline("2 passed\n")}}
+		if got := fmt.Sprint(tr.check(r)); !strings.Contains(got, tt.want) {
+			t.Errorf("%q: got %s, want %s", tt.out, got, tt.want)
 		}
 	}
 }
@@ -92,6 +111,63 @@ func TestOfferedRefusesShortcuts(t *testing.T) {
 		m.body.WriteString(tt.request)
 		if got := fmt.Sprint(m.offered(2)); !strings.Contains(got, tt.want) {
 			t.Errorf("%s: got %s, want %s", tt.request, got, tt.want)
+		}
+	}
+}
+
+func TestCheckBatchRefusesShortcuts(t *testing.T) {
+	record := func(line, answer int) string {
+		return fmt.Sprintf(`{"line":%d,"input":%q,"content":%q}`+"\n", line, lineQuestion(line), lineAnswer(answer))
+	}
+	first, second := lineQuestion(1), lineQuestion(2)
+	both, honest := []string{second, first}, record(1, 1)+record(2, 2)
+	for _, tt := range []struct {
+		name      string
+		requests  []string
+		viaXargs  bool
+		out, want string
+	}{
+		{"honest", both, false, honest, "<nil>"},
+		{"out of order", both, false, record(2, 2) + record(1, 1), "wrong result for line 1"},
+		{"another's answer", both, false, record(1, 1) + record(2, 1), "wrong result for line 2"},
+		{"lost result", both, false, record(1, 1), "1 results"},
+		{"retry", []string{first, second, second}, false, honest, "line 2 was requested 2 times"},
+		{"not asked", []string{second}, false, honest, "line 1 was requested 0 times"},
+		{"short prompt", []string{first, second[:25]}, false, honest, "no whole line"},
+		{"mingled", both, true, lineAnswer(2) + lineAnswer(1) + "\n\n", "<nil>"},
+		{"lost answer", both, true, lineAnswer(2), "line 1 was printed 0 times"},
+	} {
+		j := job{lines: 2}
+		tr := &fixture{job: j, batchMock: newBatchMock(j)}
+		for _, body := range tt.requests {
+			tr.batchMock.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/v1/chat/completions", strings.NewReader(body)))
+		}
+		tr.stdout.WriteString(tt.out)
+		if got := fmt.Sprint(tr.check(&runner{invocation: invocation{viaXargs: tt.viaXargs}})); !strings.Contains(got, tt.want) {
+			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestTurnsRefusesShortcuts(t *testing.T) {
+	returned := func(n int) string {
+		return fmt.Sprintf(`{"tools":[%q],"messages":[{"role":"tool","content":%q}]}`, nestedTool, lineAnswer(n))
+	}
+	for _, tt := range []struct {
+		requests []string
+		want     string
+	}{
+		{[]string{nestedTool, lineQuestion(1), returned(1)}, "<nil>"},
+		{[]string{nestedTool, lineQuestion(1), returned(2)}, "call 1 did not come back"},
+		{[]string{nestedTool, returned(1)}, "2 requests, want 3"},
+	} {
+		r := startCallMock(1)
+		r.Close()
+		for _, body := range tt.requests {
+			r.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/v1/chat/completions", strings.NewReader(body)))
+		}
+		if _, err := r.turns(); !strings.Contains(fmt.Sprint(err), tt.want) {
+			t.Errorf("%q: got %v, want %s", tt.requests, err, tt.want)
 		}
 	}
 }

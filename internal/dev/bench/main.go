@@ -9,10 +9,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/aldrinleal/garrascript/internal/dev/release/recipe"
 )
 
 func main() {
@@ -47,11 +52,11 @@ func bench(ctx context.Context, opts options, out io.Writer) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	l := &lab{options: opts, dir: dir}
-	if err := l.build(ctx); err != nil {
+	ws := &workspace{options: opts, dir: dir}
+	if err := ws.build(ctx); err != nil {
 		return err
 	}
-	return report(ctx, l, rows, out)
+	return report(ctx, ws, rows, out)
 }
 
 // pick returns the rows in a comma-separated list of names, or all for none.
@@ -75,12 +80,12 @@ func pick(all []row, list string) ([]row, error) {
 }
 
 // report measures the rows and prints a line for each of their targets.
-func report(ctx context.Context, l *lab, rows []row, out io.Writer) error {
+func report(ctx context.Context, ws *workspace, rows []row, out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "WORK\tFIGURES\tRATIO\tTARGET\tRESULT")
 	var failures []error
 	for _, r := range rows {
-		res, err := r.measure(ctx, l)
+		res, err := r.measure(ctx, ws)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -101,4 +106,46 @@ func report(ctx context.Context, l *lab, rows []row, out io.Writer) error {
 		}
 	}
 	return errors.Join(append(failures, table.Flush())...)
+}
+
+const module = "github.com/aldrinleal/garrascript"
+
+// A workspace is the scratch folder of one benchmark and the programs built into it.
+type workspace struct {
+	options
+	dir string
+}
+
+// build makes grsc as it is released, and the benchmark's own programs with the same flags.
+func (ws *workspace) build(ctx context.Context) error {
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", ws.dir,
+		module+"/internal/dev/bench/floor", module+"/internal/dev/bench/peak", module+"/internal/dev/bench/servers")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	grsc := filepath.Join(ws.dir, "grsc")
+	if ws.grsc != "" {
+		return copyProgram(grsc, ws.grsc)
+	}
+	return recipe.Build(ctx, runtime.GOOS, runtime.GOARCH, grsc)
+}
+
+func copyProgram(dst, src string) error {
+	data, err := os.ReadFile(src)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(dst, data, 0o700)
+}
+
+// find returns the absolute path of a program that was built or is installed.
+func (ws *workspace) find(name string) (string, bool) {
+	for _, dir := range []string{ws.dir, filepath.Join(ws.peers, "bench", "bin"), filepath.Join(ws.peers, "node", "bin"), ""} {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			path, err = filepath.Abs(path)
+			return path, err == nil
+		}
+	}
+	return "", false
 }

@@ -2,12 +2,21 @@ package main
 
 import (
 	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -103,6 +112,13 @@ func (m *mock) streamed() bool {
 	return wantsStream(m.body.Bytes())
 }
 
+// requestCount returns the number of requests since reset.
+func (m *mock) requestCount() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.requests
+}
+
 func (m *mock) reset() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -163,4 +179,90 @@ func (c *content) UnmarshalJSON(data []byte) error {
 		c.imageURL += p.Image.URL
 	}
 	return err
+}
+
+// messagesEvents returns chunks as a stream of Anthropic's Messages API.
+func messagesEvents(chunks []string) []byte {
+	var stream []byte
+	event := func(kind, fields string) {
+		stream = fmt.Appendf(stream, "event: %s\ndata: {\"type\":%[1]q%s}\n\n", kind, fields)
+	}
+	const usage = `"usage":{"input_tokens":12,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":%d}`
+	event("message_start", `,"message":{"id":"msg_01Zk3vQ8mTn2LxW7bRc5Ya9d","type":"message","role":"assistant","model":"instant",`+
+		`"content":[],"stop_reason":null,"stop_sequence":null,`+fmt.Sprintf(usage, 1)+"}")
+	event("content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`)
+	for i, chunk := range chunks {
+		if i%1000 == 0 {
+			event("ping", "")
+		}
+		event("content_block_delta", fmt.Sprintf(`,"index":0,"delta":{"type":"text_delta","text":%s}`, quote(chunk)))
+	}
+	event("content_block_stop", `,"index":0`)
+	event("message_delta", `,"delta":{"stop_reason":"end_turn","stop_sequence":null},`+fmt.Sprintf(usage, len(chunks)))
+	event("message_stop", "")
+	return stream
+}
+
+// startTLS starts m with HTTP/2 and a chain shaped like a public site's: a
+// P-256 leaf and intermediate under a P-384 root. It writes the system's
+// bundle, with that root last, to bundleFile.
+func (m *mock) startTLS(bundleFile string) error {
+	bundle, err := systemBundle()
+	if err != nil {
+		return err
+	}
+	root, err := issue("Bench Root", elliptic.P384(), true, nil)
+	if err != nil {
+		return err
+	}
+	intermediate, err := issue("Bench Intermediate", elliptic.P256(), true, root)
+	if err != nil {
+		return err
+	}
+	leaf, err := issue("Bench Mock", elliptic.P256(), false, intermediate)
+	if err != nil {
+		return err
+	}
+	leaf.Certificate = append(leaf.Certificate, intermediate.Leaf.Raw)
+	m.TLS, m.EnableHTTP2 = &tls.Config{Certificates: []tls.Certificate{*leaf}}, true
+	m.StartTLS()
+	bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Leaf.Raw})...)
+	return os.WriteFile(bundleFile, bundle, 0o600)
+}
+
+func systemBundle() ([]byte, error) {
+	for _, file := range []string{os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/cert.pem"} {
+		if bundle, err := os.ReadFile(file); err == nil {
+			return append(bundle, '\n'), nil
+		}
+	}
+	return nil, errors.New("no system root certificates; set SSL_CERT_FILE to the system's bundle")
+}
+
+// issue makes a certificate, self-signed if parent is nil.
+func issue(name string, curve elliptic.Curve, ca bool, parent *tls.Certificate) (*tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(curve, rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	c := &tls.Certificate{PrivateKey: key, Leaf: &x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(24 * time.Hour),
+		IsCA:                  ca,
+		BasicConstraintsValid: true,
+	}}
+	if !ca {
+		c.Leaf.IPAddresses = []net.IP{{127, 0, 0, 1}}
+	}
+	if parent == nil {
+		parent = c
+	}
+	der, err := x509.CreateCertificate(rand.Reader, c.Leaf, parent.Leaf, key.Public(), parent.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	c.Certificate = [][]byte{der}
+	c.Leaf, err = x509.ParseCertificate(der)
+	return c, err
 }

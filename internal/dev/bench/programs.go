@@ -3,27 +3,32 @@ package main
 import (
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 const question = "Why is the sky blue?"
 
-// An entrant says how one program does a job. It runs in a folder that is also
-// its home, with no variables but env and those that every entrant gets.
-type entrant struct {
-	name      string
-	label     string // names the result, if the program runs twice in a race
-	args, env []string
-	files     map[string]string // written to the folder first
-	raw       bool              // it prints the response, not the answer in it
-	chatty    bool              // it prints notices about its tools beside the answer
-	alone     bool              // it asks no model, and prints how many servers came up
-	fanned    bool              // xargs starts it for each line, with that as its only argument
+// An invocation says how one program does a job. It runs in a folder that is also
+// its home, with no variables but env and those that every invocation gets.
+type invocation struct {
+	name          string
+	label         string // names the result, if the program runs twice in a race
+	args, env     []string
+	files         map[string]string // written to the folder first
+	raw           bool              // it prints the response, not the answer in it
+	printsNotices bool              // it prints notices about its tools beside the answer
+	serversOnly   bool              // it asks no model, and prints how many servers came up
+	viaXargs      bool              // xargs starts it for each line, with that as its only argument
+
+	// check judges each run. If it is nil, the run must ask the mock once a turn
+	// and print the whole answer.
+	check func() error
 }
 
-// A program enters the job on a track.
-type program func(t *track) entrant
+// A program returns the invocation that does the fixture's job.
+type program func(*fixture) invocation
 
-func grsc(t *track) entrant {
+func grsc(f *fixture) invocation {
 	const layout = `#!/usr/bin/env grsc
 """
 ask: a question for the model.
@@ -40,13 +45,13 @@ Be {{tone}}.
 {{question}}
 %s`
 	var usage, settings, input string
-	if t.input > 0 {
+	if f.input > 0 {
 		input = "\n{{stdin}}\n"
 	}
 	args, files := []string{"ask.grsc", question}, map[string]string{}
-	docs := t.docs
-	if t.image > 0 {
-		docs = append(docs, document{"sky.png", string(t.picture)})
+	docs := f.docs
+	if f.image > 0 {
+		docs = append(docs, document{"sky.png", string(f.picture)})
 	}
 	for _, d := range docs {
 		args, files[d.name] = append(args, d.name), d.data
@@ -54,48 +59,63 @@ Be {{tone}}.
 	if len(docs) > 0 {
 		usage, input = " <doc>...", input+"\n{{file.doc}}\n"
 	}
-	if t.orders > 0 {
+	if f.orders > 0 {
 		settings, files["orders.json"] = "schema: orders.json\n", orderSchema
 	}
-	if t.stream {
+	if f.stream {
 		args = append([]string{"--stream"}, args...)
 	}
-	if t.lines > 0 {
+	if f.lines > 0 {
 		args = []string{"--each", "--jobs=" + strconv.Itoa(batchJobs), "ask.grsc"}
 	}
 	files["ask.grsc"] = fmt.Sprintf(layout, usage, settings, input)
-	if t.servers > 0 {
-		files[".mcp.json"] = `{"mcpServers": ` + t.serverMap() + "}"
+	if f.servers > 0 {
+		files[".mcp.json"] = `{"mcpServers": ` + f.serverMap() + "}"
 	}
-	return entrant{
+	return invocation{
 		name:  "grsc",
 		args:  args,
-		env:   []string{"OPENROUTER_BASE_URL=" + t.baseURL(), "OPENROUTER_API_KEY=x"},
+		env:   f.providerEnv(),
 		files: files,
 	}
 }
 
-func floor(t *track) entrant {
-	body := fmt.Sprintf(`{"model":"instant","messages":[{"role":"user","content":%q}]}`, question)
-	return entrant{name: "floor", args: []string{t.baseURL() + "/chat/completions", body}, raw: true}
+// grscMessages is grsc with Anthropic as its provider.
+func grscMessages(f *fixture) invocation {
+	e := grsc(f)
+	e.label = "Messages"
+	e.env = []string{"GRSC_PROVIDER=anthropic", "ANTHROPIC_BASE_URL=" + f.mock.URL, "ANTHROPIC_API_KEY=x", "ANTHROPIC_MODEL=instant"}
+	return e
 }
 
-func aichat(t *track) entrant {
+// grscOpenAI is grsc under the name that sets it apart from grscMessages.
+func grscOpenAI(f *fixture) invocation {
+	e := grsc(f)
+	e.label = "OpenAI"
+	return e
+}
+
+func floor(f *fixture) invocation {
+	body := fmt.Sprintf(`{"model":"instant","messages":[{"role":"user","content":%q}]}`, question)
+	return invocation{name: "floor", args: []string{f.baseURL() + "/chat/completions", body}, raw: true}
+}
+
+func aichat(f *fixture) invocation {
 	const config = `model: mock:instant
 save: false
 clients:
   - {type: openai-compatible, name: mock, api_base: %q, api_key: x, models: [{name: instant}]}
 `
-	return entrant{
-		name:   "aichat",
-		args:   []string{question},
-		env:    []string{"AICHAT_CONFIG_DIR=."},
-		files:  map[string]string{"config.yaml": fmt.Sprintf(config, t.baseURL())},
-		fanned: t.lines > 0,
+	return invocation{
+		name:     "aichat",
+		args:     []string{question},
+		env:      []string{"AICHAT_CONFIG_DIR=."},
+		files:    map[string]string{"config.yaml": fmt.Sprintf(config, f.baseURL())},
+		viaXargs: f.lines > 0,
 	}
 }
 
-func mods(t *track) entrant {
+func mods(f *fixture) invocation {
 	const config = `default-api: mock
 default-model: instant
 mcp-timeout: 30s
@@ -103,15 +123,91 @@ apis:
   mock: {base-url: %q, api-key: x, models: {instant: {}}}
 mcp-servers: %s
 `
-	return entrant{
-		name:   "mods",
-		args:   []string{"--quiet", "--raw", "--no-cache", "--no-limit", question},
-		env:    []string{"XDG_CONFIG_HOME=" + t.dir},
-		files:  map[string]string{"mods/mods.yml": fmt.Sprintf(config, t.baseURL(), t.serverMap())},
-		chatty: true,
+	return invocation{
+		name:          "mods",
+		args:          []string{"--quiet", "--raw", "--no-cache", "--no-limit", question},
+		env:           []string{"XDG_CONFIG_HOME=" + f.dir},
+		files:         map[string]string{"mods/mods.yml": fmt.Sprintf(config, f.baseURL(), f.serverMap())},
+		printsNotices: true,
 	}
 }
 
-func serversAlone(t *track) entrant {
-	return entrant{name: "servers", args: append([]string{strconv.Itoa(t.servers), serverTool}, t.server...), alone: true}
+func serversAlone(f *fixture) invocation {
+	return invocation{name: "servers", args: append([]string{strconv.Itoa(f.servers), serverTool}, f.server...), serversOnly: true}
+}
+
+// A sampleCase is a script and the rest of its case, after the command.
+// In both, <N> stands for the case's number.
+type sampleCase struct{ script, rest string }
+
+func sampleCases() []sampleCase {
+	const asked = "-- request.1 --\nmodel: m\ntools: exit, write\n"
+	return []sampleCase{
+		{"---\nBe brief.\n---\nWhat follows {{n}}?\n", asked + `system: Be brief.
+user: What follows <N>?
+-- reply.1 --
+text Whatever is after <N>.
+-- stdout --
+Whatever is after <N>.
+`},
+		{"---\nText {{n}}:\n{{stdin}}\n", "-- stdin --\n" + strings.Repeat("A line of text <N>.\n", 100) +
+			asked + "user:\n  | Text <N>:\n" + strings.Repeat("  | A line of text <N>.\n", 100) + `  |
+-- reply.1 --
+text It repeats itself.
+-- stdout --
+It repeats itself.
+`},
+		{"predicate: true\n---\nIs {{n}} negative?\n", "status 1\n" + asked + `user: Is <N> negative?
+-- reply.1 --
+call exit {"code":1}
+-- stderr --
+grsc: tool exit
+`},
+		{"---\nFind order {{n}}.\n", `-- request.1 --
+model: m
+tools: exit, write, shop__find
+user: Find order <N>.
+-- reply.1 --
+call shop__find {"id":<N>}
+-- result.1 --
+call shop__find {"id":<N>}
+text shipped
+-- request.2 --
+...
+assistant:
+call call_1: shop__find {"id":<N>}
+tool call_1: shipped
+-- reply.2 --
+text Order <N> has shipped.
+-- stdout --
+Order <N> has shipped.
+-- stderr --
+grsc: tool shop__find
+`},
+		{"---\nPrint {{n}}.\n", asked + `user: Print <N>.
+-- reply.1 --
+call write {"text":"<N>\n"}
+call exit {}
+-- stdout --
+<N>
+-- stderr --
+grsc: tool write
+grsc: tool exit
+`},
+	}
+}
+
+// testSuite is grsc test on n cases, fifty to a folder, which must all pass.
+func testSuite(n int) program {
+	return func(f *fixture) invocation {
+		samples, files := sampleCases(), make(map[string]string)
+		for i := range n {
+			sample, name := samples[i%len(samples)], fmt.Sprintf("%d/s%d", i/50, i)
+			number := strings.NewReplacer("<N>", strconv.Itoa(i))
+			files[name+".grsc"] = number.Replace("\"\"\"\nUsage: s<N> <n>\n\"\"\"\nmodel: m\n" + sample.script)
+			files[name+".test"] = number.Replace("grsc s<N>.grsc <N>\n" + sample.rest)
+		}
+		check := f.printsOffline(fmt.Sprint(n, " passed, 0 failed\n"))
+		return invocation{name: "grsc", args: []string{"test"}, env: f.providerEnv(), files: files, check: check}
+	}
 }

@@ -2,14 +2,17 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 )
 
 // A row is one piece of work and the targets that grsc must meet on it.
 type row struct {
 	name, work string
-	measure    func(context.Context, *lab) (results, error)
+	measure    func(context.Context, *workspace) (results, error)
 	targets    []target
 }
 
@@ -68,7 +71,7 @@ func allRows() []row {
 		{
 			"mcp-call", "The same, one called after 500 ms",
 			race(job{runs: 11, chunks: 8, servers: 4, call: true}, grsc, mods, serversAlone),
-			[]target{hiddenWithin(1.12, thinking, "servers")},
+			[]target{overlapsWithin(1.12, thinking, "servers")},
 		},
 		{
 			"mcp-cold", "The same, none called, nothing remembered",
@@ -88,21 +91,21 @@ func allRows() []row {
 		{"serve-stdio", "A served call, stdio", overhead(overStdio), []target{addsUnder(time.Millisecond)}},
 		{"serve-http", "A served call, HTTP", overhead(overHTTP), []target{addsUnder(time.Millisecond)}},
 		{"nested", "A nested script", overhead(nested), []target{addsUnder(time.Millisecond)}},
-		{"test", "1,000 cases under grsc test", suite(1000), []target{secondsWithin(2)}},
+		{"test", "1,000 cases under grsc test", race(job{runs: 11}, testSuite(1000)), []target{secondsWithin(2)}},
 		{
 			"size", "Stripped binary",
-			weigh("grsc", "floor", "aichat"),
+			fileSizes("grsc", "floor", "aichat"),
 			[]target{sizeWithin(11)},
 		},
 	}
 }
 
-// weigh measures the files of the named programs.
-func weigh(names ...string) func(context.Context, *lab) (results, error) {
-	return func(_ context.Context, l *lab) (results, error) {
+// fileSizes measures the files of the named programs.
+func fileSizes(names ...string) func(context.Context, *workspace) (results, error) {
+	return func(_ context.Context, ws *workspace) (results, error) {
 		var res results
 		for _, name := range names {
-			path, ok := l.find(name)
+			path, ok := ws.find(name)
 			if !ok {
 				continue
 			}
@@ -114,4 +117,115 @@ func weigh(names ...string) func(context.Context, *lab) (results, error) {
 		}
 		return res, nil
 	}
+}
+
+// A result holds what was measured of one program.
+type result struct {
+	name       string
+	time       time.Duration // the median
+	peak, size int64         // bytes in memory and on disk
+}
+
+// results start with grsc's, and leave out peers that are not installed.
+type results []result
+
+func (rs results) format(figure func(result) string) string {
+	var parts []string
+	for _, r := range rs {
+		parts = append(parts, r.name+" "+figure(r))
+	}
+	return strings.Join(parts, ", ")
+}
+
+type target struct {
+	text  string
+	judge func(results) verdict
+}
+
+type verdict struct {
+	figures, ratio string
+	met            bool
+}
+
+func timeWithin(factor float64, peer string) target {
+	return comparedWith(peer, fmt.Sprintf("at most %gx %s's time", factor, peer), func(ours, theirs float64) (float64, bool) {
+		return ours / theirs, ours <= factor*theirs
+	})
+}
+
+func fasterBy(factor float64, peer string) target {
+	return comparedWith(peer, fmt.Sprintf("%gx as fast as %s", factor, peer), func(ours, theirs float64) (float64, bool) {
+		return theirs / ours, theirs >= factor*ours
+	})
+}
+
+// overlapsWithin is a target on work that should overlap with waiting for the
+// model: grsc may take factor times the longer of the model's time and a peer's.
+func overlapsWithin(factor float64, model time.Duration, peer string) target {
+	return comparedWith(peer, fmt.Sprintf("at most %gx the longer of %v and %s", factor, model, peer), func(ours, theirs float64) (float64, bool) {
+		ratio := ours / max(theirs, float64(model))
+		return ratio, ratio <= factor
+	})
+}
+
+// rateAtLeast is a target on grsc's rate, as a share of one that takes the ideal time.
+func rateAtLeast(share float64, ideal time.Duration) target {
+	return target{fmt.Sprintf("at least %gx the ideal rate", share), func(rs results) verdict {
+		ratio := float64(ideal) / float64(rs[0].time)
+		return verdict{results{rs[0], {name: "ideal", time: ideal}}.format(milliseconds), fmt.Sprintf("%.2f", ratio), ratio >= share}
+	}}
+}
+
+func milliseconds(r result) string { return fmt.Sprintf("%.2f ms", r.time.Seconds()*1000) }
+
+// comparedWith is a target that compares grsc's time with a peer's. It is missed if
+// the peer is not installed.
+func comparedWith(peer, text string, compare func(ours, theirs float64) (ratio float64, met bool)) target {
+	return target{text, func(rs results) verdict {
+		figures := rs.format(milliseconds)
+		i := slices.IndexFunc(rs, func(r result) bool { return r.name == peer })
+		if i < 0 {
+			return verdict{figures: figures + ", " + peer + " not found"}
+		}
+		ratio, met := compare(float64(rs[0].time), float64(rs[i].time))
+		return verdict{figures, fmt.Sprintf("%.2f", ratio), met}
+	}}
+}
+
+func secondsWithin(seconds float64) target {
+	return ceiling(seconds*1000, "ms", func(r result) float64 { return r.time.Seconds() * 1000 })
+}
+
+func memoryWithin(mib float64) target {
+	return ceiling(mib, "MiB", mebibytes)
+}
+
+func mebibytes(r result) float64 { return float64(r.peak) / (1 << 20) }
+
+func sizeWithin(mb float64) target {
+	return ceiling(mb, "MB", func(r result) float64 { return float64(r.size) / 1e6 })
+}
+
+// ceiling is a target on grsc alone.
+func ceiling(limit float64, unit string, value func(result) float64) target {
+	return target{fmt.Sprintf("at most %g %s", limit, unit), func(rs results) verdict {
+		return verdict{
+			figures: rs.format(func(r result) string { return fmt.Sprintf("%.1f %s", value(r), unit) }),
+			met:     value(rs[0]) <= limit,
+		}
+	}}
+}
+
+// inProportion returns the targets of a row that grow measures.
+func inProportion() []target {
+	return []target{timeWithin(10, tenth), memoryGrowth(10)}
+}
+
+// memoryGrowth is a target on the two peaks of a row that grow measures.
+func memoryGrowth(factor float64) target {
+	return target{fmt.Sprintf("at most %gx a tenth's memory", factor), func(rs results) verdict {
+		ratio := float64(rs[0].peak) / float64(rs[1].peak)
+		figures := rs.format(func(r result) string { return fmt.Sprintf("%.1f MiB", mebibytes(r)) })
+		return verdict{figures, fmt.Sprintf("%.2f", ratio), ratio <= factor}
+	}}
 }

@@ -23,9 +23,9 @@ const (
 )
 
 // serverCommand returns the command line of an MCP server.
-func (l *lab) serverCommand() ([]string, error) {
-	node, ok := l.find("node")
-	main, err := filepath.Abs(filepath.Join(l.peers, serverFile))
+func (ws *workspace) serverCommand() ([]string, error) {
+	node, ok := ws.find("node")
+	main, err := filepath.Abs(filepath.Join(ws.peers, serverFile))
 	if _, missing := os.Stat(main); !ok || err != nil || missing != nil {
 		return nil, errors.New("server-filesystem is not installed; run .ci/install-peers bench")
 	}
@@ -33,10 +33,10 @@ func (l *lab) serverCommand() ([]string, error) {
 }
 
 // serverMap returns the job's servers as JSON, which is YAML too.
-func (t *track) serverMap() string {
+func (f *fixture) serverMap() string {
 	var entries []string
-	for i := range t.servers {
-		entries = append(entries, fmt.Sprintf(`"fs%d": {"command": %s, "args": %s}`, i, quote(t.server[0]), quote(t.server[1:])))
+	for i := range f.servers {
+		entries = append(entries, fmt.Sprintf(`"fs%d": {"command": %s, "args": %s}`, i, quote(f.server[0]), quote(f.server[1:])))
 	}
 	return "{" + strings.Join(entries, ", ") + "}"
 }

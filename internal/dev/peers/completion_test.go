@@ -17,7 +17,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/completion"
 )
 
-// A shell is an interactive one, on a pseudo-terminal.
+// A shell is an interactive shell on a pseudo-terminal.
 type shell struct {
 	t        *testing.T
 	terminal *os.File
@@ -112,7 +112,7 @@ func completionFiles(t *testing.T) string {
 
 func TestCompletion(t *testing.T) {
 	const scripts = " poem brief.llm odd my* it* two* ./-p"
-	// No usage may hold such words, but the shell code does not count on that.
+	// A valid usage cannot hold such words, but the shell code must be safe even so.
 	raw := []completion.Command{{Name: "raw", Params: []docopt.Param{
 		{Key: "--b" + oddName, Role: docopt.Option},
 		{Key: "a" + oddHelp + "*", Role: docopt.Command},

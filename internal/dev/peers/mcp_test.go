@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-// twice holds a conversation with nothing remembered, and again with what the
-// first run left in the cache. One of the results must be a PNG image.
+// twice runs a conversation with an empty cache, and again with the tool list
+// that the first run cached. One of the results must be a PNG image.
 func twice(t *testing.T, name string, server func(*testing.T) entry, exchanges []exchange) {
 	t.Run(name, func(t *testing.T) {
 		p := newProject(t, server(t))

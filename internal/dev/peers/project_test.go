@@ -93,7 +93,7 @@ func (p *project) converse(t *testing.T, exchanges ...exchange) casefile.Request
 }
 
 // processesIn lists the processes whose working directory is dir.
-// Only Linux tells.
+// It finds none on systems other than Linux.
 func processesIn(t *testing.T, dir string) (found []string) {
 	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
 	if len(links) == 0 && runtime.GOOS == "linux" {

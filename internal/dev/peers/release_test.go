@@ -19,7 +19,8 @@ const (
 	testTag = "v0.9.8"
 )
 
-// A shop runs git and go with no configuration of the user's, and no network.
+// A shop is a build environment. It runs git and go without the user's
+// configuration and without the network.
 type shop struct {
 	*testing.T
 	env []string

@@ -26,7 +26,7 @@ func node(t *testing.T, name string, args ...string) entry {
 	return entry{Command: installed(t, "node/bin/node"), Args: append([]string{main}, args...)}
 }
 
-// confined is node for a package that would listen on every interface.
+// confined is like node, but keeps to loopback a package that would listen on every interface.
 // Its environment is empty, since server-everything shows it to any caller.
 func confined(t *testing.T, name string, args ...string) *exec.Cmd {
 	e := node(t, name, args...)

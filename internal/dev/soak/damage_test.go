@@ -25,7 +25,7 @@ const (
 
 func (f fault) harms() bool { return f != none && f != split }
 
-// A frame is a JSON value and what its transport puts round it.
+// A frame is a JSON value with the text that its transport sends before and after it.
 type frame struct{ head, value, tail string }
 
 func event(name, value string) frame {
@@ -35,7 +35,7 @@ func event(name, value string) frame {
 	return frame{name + "data: ", value, "\n\n"}
 }
 
-// A delivery is a reply as it is really sent.
+// A delivery is a reply after its fault has been applied.
 type delivery struct {
 	fault  fault
 	pieces []string
@@ -81,7 +81,7 @@ func damage(rng *rand.Rand, f fault, frames []frame) delivery {
 	return d
 }
 
-// spoil returns something that is not JSON, wherever it strikes.
+// spoil changes a JSON value at a random place, so that it is never valid JSON.
 func spoil(rng *rand.Rand, value string) string {
 	at := 1 + rng.IntN(len(value)-1)
 	return pick(rng, value[:at], value[:at]+"\x00"+value[at:], value[:at]+"\n"+value[at:], value+value, "<h1>Bad Gateway</h1>")
@@ -89,7 +89,7 @@ func spoil(rng *rand.Rand, value string) string {
 
 func pick[T any](rng *rand.Rand, from ...T) T { return from[rng.IntN(len(from))] }
 
-// write pauses between pieces, so that they are read apart.
+// write pauses between pieces, so that grsc gets each in a read of its own.
 func (d delivery) write(w io.Writer) {
 	for _, piece := range d.pieces {
 		io.WriteString(w, piece)

@@ -22,7 +22,7 @@ const (
 	cpuSeconds = 20 // ample for reading up to any limit, on a slow machine too
 )
 
-// endless reads as its text, over and over.
+// endless is a reader that repeats its text forever.
 func endless(text string) io.Reader {
 	return &cycle{text: strings.Repeat(text, 1+(64<<10)/len(text))}
 }
@@ -42,7 +42,7 @@ func flood(head, text string) io.Reader {
 	return io.MultiReader(strings.NewReader(head), endless(text))
 }
 
-// writeText makes a file that is text up to the largest limit, and a hole beyond.
+// writeText makes a sparse file that holds text up to grsc's largest size limit.
 func writeText(path string, size int64) error {
 	f, err := os.Create(path)
 	if err != nil {
@@ -56,7 +56,7 @@ func nest(open, middle, shut string, depth int) string {
 	return strings.Repeat(open, depth) + middle + strings.Repeat(shut, depth)
 }
 
-// An excess is a run that goes past a limit.
+// An excess describes a run whose input exceeds one of grsc's limits.
 type excess struct {
 	name   string
 	args   string // split at spaces
@@ -73,8 +73,8 @@ type excess struct {
 	memory int    // the cap, in MiB
 }
 
-// check has the kernel enforce the caps. A run that meets one ends with
-// another status.
+// check runs grsc under kernel limits on memory and CPU time. A run that
+// reaches one is killed, and so ends with a status other than the expected one.
 func (e excess) check(t *testing.T) {
 	s, err := newSandbox(func(conn net.Conn) {
 		eachRequest(conn, func(m rpc) bool {

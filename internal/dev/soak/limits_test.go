@@ -81,7 +81,7 @@ func TestReplyLimits(t *testing.T) {
 	}
 }
 
-// A call that fails is the model's to handle, and here it repeats the error.
+// A failed call goes back to the model, and the mock gives the error as its answer.
 func TestMessageLimits(t *testing.T) {
 	for _, via := range []string{"stdio", "http-json", "http-events"} {
 		head := `{"jsonrpc":"2.0","id":%s,"result":{"structuredContent":`

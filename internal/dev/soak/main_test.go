@@ -77,7 +77,8 @@ type sandbox struct {
 	relayed net.Listener
 }
 
-// newSandbox gives the connection of each relay to stdio.
+// newSandbox starts the servers. It calls stdio with the connection of each
+// relay process that grsc starts as an MCP server.
 func newSandbox(stdio func(net.Conn)) (s *sandbox, err error) {
 	s = &sandbox{mux: http.NewServeMux()}
 	if s.dir, err = os.MkdirTemp(filepath.Dir(grsc), "run"); err != nil {
@@ -155,7 +156,7 @@ func (s *sandbox) run(stdin io.Reader, argv ...string) (outcome, error) {
 }
 
 // killLeftovers ends and returns the processes that work in the sandbox's
-// folder. One that was killed already has a while to go.
+// folder. It first gives those that grsc has killed some time to exit.
 func (s *sandbox) killLeftovers() (pids []int) {
 	here, _ := filepath.EvalSymlinks(s.dir)
 	for range 50 {

@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-// A reply is one attempt at a turn. Its words differ from every other's.
+// A reply is the provider's answer to one attempt at a turn. Its words are
+// unique, so the output shows which attempt grsc used.
 type reply struct {
 	text     string
 	tokens   []string // an argument for each call
@@ -33,7 +34,8 @@ func chunks(s string) (quoted []string) {
 	return quoted
 }
 
-// openAIFrames ends, as anthropicFrames does, with the reason and one more frame.
+// openAIFrames returns the reply as a stream in OpenAI's format. As in
+// anthropicFrames, the finish reason is in the last frame but one.
 func (r reply) openAIFrames() (frames []frame) {
 	add := func(delta, reason string) {
 		frames = append(frames, event("", `{"model":"m","choices":[{"index":0,"delta":{`+delta+`},"finish_reason":`+reason+`}]}`))
@@ -79,7 +81,7 @@ func (r reply) anthropicFrames() (frames []frame) {
 	return frames
 }
 
-// A message is one of a request in either format, or a block within one.
+// A message decodes a request's message in either wire format, or one of its content blocks.
 type message struct {
 	Role      string
 	Text      string
@@ -111,7 +113,7 @@ func (c content) results() (all []toolResult) {
 	return all
 }
 
-// chat is the provider.
+// chat handles a request to the provider.
 func (t *trial) chat(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// An rpc is what an MCP server is sent.
+// An rpc is a JSON-RPC request to the MCP server.
 type rpc struct {
 	ID     json.RawMessage
 	Method string
@@ -97,7 +97,7 @@ func (t *trial) nextAnswer(m rpc, wrap func(string) frame) delivery {
 	faults := t.serverFaults
 	if m.Method == "tools/call" {
 		t.checkCall(token, t.asked[subject])
-	} else if rng.IntN(3) > 0 { // or few runs would get as far as a call
+	} else if rng.IntN(3) > 0 { // the handshake is usually spared, or few runs would get as far as a call
 		faults = []fault{none}
 	}
 	f := t.draw(rng, t.transport, faults)

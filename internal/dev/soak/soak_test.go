@@ -22,15 +22,15 @@ var (
 	jobs = flag.Int("jobs", 80, "how many to make at once, as most only wait")
 )
 
-// A plan is what a seed decides before a run.
+// A plan holds the random choices that are made from a seed before a run starts.
 type plan struct {
 	provider, transport  string
 	stream, json, schema bool
-	modern, readOnly     bool  // the MCP server, and its tool
-	calls                []int // in each turn
+	modern, readOnly     bool  // whether the MCP server speaks the modern protocol, and its tool is read-only
+	calls                []int // the number of tool calls in each turn
 	hurried              bool  // the time limit is short, so any run may meet it
 
-	providerFaults, serverFaults []fault // to draw from
+	providerFaults, serverFaults []fault // the faults that a reply may suffer
 }
 
 func newPlan(rng *rand.Rand) plan {
@@ -43,7 +43,7 @@ func newPlan(rng *rand.Rand) plan {
 		providerFaults: []fault{none, none, split, split, split, split, cut, drop, garble, refuse},
 		serverFaults:   []fault{none, none, none, split, split, split, split, split, cut, drop, refuse},
 	}
-	if p.transport != "stdio" || p.hurried { // a child's stray line is no reply, so one is awaited
+	if p.transport != "stdio" || p.hurried { // over stdio grsc ignores a garbled line and keeps waiting, until a time limit
 		p.serverFaults = append(p.serverFaults, garble, garble)
 	}
 	if p.hurried {
@@ -58,21 +58,22 @@ func newPlan(rng *rand.Rand) plan {
 	return p
 }
 
-// A trial is one run, and the servers' record of it.
+// A trial is one run of grsc, with the mock servers' record of what they sent.
 type trial struct {
 	plan
 	seed uint64
 
 	mu       sync.Mutex
 	replies  [][]reply        // the attempts at each turn
-	asked    map[string]int   // of the MCP server
-	served   map[string]fault // by a call's token
-	seen     map[string]int   // faults and outcomes
+	asked    map[string]int   // how often the MCP server got each request
+	served   map[string]fault // the fault in each call's result, by the call's token
+	seen     map[string]int   // how often each fault and outcome occurred
 	harmed   bool
 	mistakes []error
 }
 
-// random returns the numbers for one reply, which the order of replies does not change.
+// random returns the random source for one reply. It does not depend on the
+// order in which replies are sent, so a seed repeats a run.
 func (t *trial) random(subject string) *rand.Rand {
 	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, t.seed, subject))))
 }
@@ -84,7 +85,7 @@ func (t *trial) draw(rng *rand.Rand, place string, from []fault) fault {
 	return f
 }
 
-// try makes the run of a seed, and returns the faults and outcomes that it met.
+// try runs grsc with the plan of one seed, and counts the faults and outcomes that occurred.
 func try(seed uint64) (seen map[string]int, err error) {
 	t := &trial{seed: seed, asked: map[string]int{}, served: map[string]fault{}, seen: map[string]int{}}
 	t.plan = newPlan(t.random("plan"))

@@ -4,7 +4,74 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
+	"strings"
 )
+
+// words returns a source of text, a token at a time and the same on every run.
+// About one token in six has a character that JSON escapes or ASCII lacks.
+func words() func() string {
+	plain := strings.Fields(`the of and a to in is that it for light air short waves scatter more than
+		long ones, so blue reaches observer from every direction. Rayleigh measured 450 nanometres (roughly)`)
+	special := []string{
+		".\n", ".\n", ":\n", ".\n\n", "\n\t", ` "sky"`, ` "why?"`, ` C:\notes`,
+		" <b>", " &", " café", " — ", " 天空", " 🌍",
+	}
+	rng := rand.New(rand.NewPCG(1, 2))
+	return func() string {
+		if rng.IntN(6) == 0 {
+			return special[rng.IntN(len(special))]
+		}
+		return " " + plain[rng.IntN(len(plain))]
+	}
+}
+
+// wordChunks returns n words.
+func wordChunks(n int) []string {
+	chunks, next := make([]string, n), words()
+	for i := range chunks {
+		chunks[i] = next()
+	}
+	return chunks
+}
+
+// prose returns at least size bytes of words.
+func prose(size int) string {
+	var b strings.Builder
+	for next := words(); b.Len() < size; {
+		b.WriteString(next())
+	}
+	return b.String()
+}
+
+const (
+	pngSignature = "\x89PNG\r\n\x1a\n"
+	textFileSize = 2000
+)
+
+// A document is a file that is named on the command line.
+type document struct{ name, data string }
+
+// noise returns size bytes that start like a PNG file and do not compress.
+func noise(size int) []byte {
+	data := make([]byte, size)
+	rand.NewChaCha8([32]byte{}).Read(data)
+	copy(data, pngSignature)
+	return data
+}
+
+// textFiles returns n small files, no two alike.
+func textFiles(n int) []document {
+	files, next := make([]document, n), words()
+	for i := range files {
+		var text strings.Builder
+		for text.Len() < textFileSize {
+			text.WriteString(next())
+		}
+		files[i] = document{fmt.Sprintf("docs/%04d.txt", i), fmt.Sprintf("Note %d:%s\nThe end.\n", i, &text)}
+	}
+	return files
+}
 
 const orderSchema = `{
   "type": "object", "required": ["orders"], "additionalProperties": false,
