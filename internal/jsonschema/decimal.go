@@ -24,11 +24,14 @@ func cutExponent(s string) (mantissa, exponent string) {
 			return s[:i], s[i+1:]
 		}
 	}
-	return s, "0"
+	return s, ""
 }
 
 // hasHugeExponent reports whether a JSON number is beyond what a decimal holds.
 func hasHugeExponent(s string) bool {
+	if len(s) <= maxDigits {
+		return false
+	}
 	_, exponent := cutExponent(s)
 	return len(strings.TrimLeft(exponent, "+-0")) > maxDigits
 }
@@ -45,7 +48,9 @@ func parseDecimal(s string) decimal {
 	if digits == "" {
 		return decimal{}
 	}
-	d.point, _ = strconv.ParseInt(exponent, 10, 64)
+	if exponent != "" {
+		d.point, _ = strconv.ParseInt(exponent, 10, 64)
+	}
 	d.point += int64(len(digits) - len(fraction))
 	d.digits = strings.TrimRight(digits, "0")
 	return d
@@ -60,16 +65,6 @@ func (d decimal) scale() int64 { return d.point - int64(len(d.digits)) }
 func (d decimal) int64() int64 {
 	n, _ := strconv.ParseInt("0"+d.digits+strings.Repeat("0", int(d.scale())), 10, 64)
 	return n
-}
-
-// appendTo appends d in a form that only equal numbers share.
-func (d decimal) appendTo(dst []byte) []byte {
-	if d.sign < 0 {
-		dst = append(dst, '-')
-	}
-	dst = append(dst, d.digits...)
-	dst = append(dst, 'e')
-	return strconv.AppendInt(dst, d.point, 10)
 }
 
 func (d decimal) compare(e decimal) int {

@@ -81,7 +81,7 @@ type rule struct {
 	subschemas []*node // those in arg, or the target of a "$ref"
 
 	// The keyword's prepare function sets the one of these that it needs.
-	values   map[string]bool // in canonical form
+	values   valueSet
 	divisor  *divisor
 	size     int64
 	pattern  *regexp.Regexp
@@ -196,7 +196,7 @@ func checkNot(c *validator, r *rule, v *jsonscan.Value) verdict {
 }
 
 // prepareEnum treats "const" as an enum of one value.
-func prepareEnum(_ *Schema, r *rule) error {
+func prepareEnum(s *Schema, r *rule) error {
 	values := []*jsonscan.Value{r.arg}
 	if r.name == "enum" {
 		if r.arg.Kind() != jsonscan.Array {
@@ -204,16 +204,17 @@ func prepareEnum(_ *Schema, r *rule) error {
 		}
 		values = r.arg.Items()
 	}
-	r.values = make(map[string]bool, len(values))
-	var canonical canonicalizer
+	r.values = make(valueSet, len(values))
+	h := newHasher(s.seed)
 	for _, v := range values {
-		r.values[string(canonical.form(v))] = true
+		_, key := r.values.find(h, v)
+		r.values[key] = v
 	}
 	return nil
 }
 
 func checkEnum(c *validator, r *rule, v *jsonscan.Value) verdict {
-	if r.values[string(c.canonical.form(v))] {
+	if match, _ := r.values.find(c.hasher, v); match != nil {
 		return verdict{}
 	}
 	out := c.fail(v, func() string {
@@ -329,13 +330,13 @@ func checkUniqueItems(c *validator, r *rule, v *jsonscan.Value) verdict {
 	if !isTrue(r.arg) {
 		return verdict{}
 	}
-	seen := make(map[string]*jsonscan.Value, len(v.Items()))
+	seen := make(valueSet, len(v.Items()))
 	for _, item := range v.Items() {
-		form := c.canonical.form(item)
-		if earlier := seen[string(form)]; earlier != nil {
+		earlier, key := seen.find(c.hasher, item)
+		if earlier != nil {
 			return c.fail(item, func() string { return "repeats " + path(c.root, earlier) + ", but items must be unique" })
 		}
-		seen[string(form)] = item
+		seen[key] = item
 	}
 	return verdict{}
 }

@@ -12,6 +12,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type Schema struct {
 	root    *jsonscan.Value
 	nodes   []*node // the root, then its subschemas, each after the one that leads to it
 	byValue map[*jsonscan.Value]*node
+	seed    maphash.Seed // for the hashes of both the schema's values and those validated
 }
 
 // A node is a schema or subschema, with what Compile has learnt about it.
@@ -42,7 +44,7 @@ func Compile(schema []byte) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Schema{root: root, byValue: map[*jsonscan.Value]*node{}}
+	s := &Schema{root: root, byValue: map[*jsonscan.Value]*node{}, seed: maphash.MakeSeed()}
 	s.add(root)
 	for i := 0; i < len(s.nodes); i++ { // the list grows as subschemas are found
 		if err := s.compile(s.nodes[i]); err != nil {

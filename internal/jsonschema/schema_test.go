@@ -32,8 +32,8 @@ const (
 		{"properties":{"is":{"const":"box"}},"type":"object","required":["w","h"]}]}`
 )
 
-// ones starts an array that is long enough to be compared by its digest.
-var ones = strings.Repeat("1,", maxFormLen)
+// ones starts an array that is long enough to have its hash cached.
+var ones = strings.Repeat("1,", minCachedLen)
 
 // numbered returns an object of 100 members.
 func numbered(format string) string {

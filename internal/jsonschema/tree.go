@@ -1,8 +1,8 @@
 package jsonschema
 
 import (
-	"crypto/sha256"
 	"fmt"
+	"hash/maphash"
 	"net/url"
 	"slices"
 	"strconv"
@@ -143,69 +143,78 @@ func child(v *jsonscan.Value, step string) *jsonscan.Value {
 	return v.Get(step)
 }
 
-// A canonicalizer writes values in a form that two of them share only if JSON
-// Schema takes them as equal: 1 equals 1.0, and the order of keys is ignored.
-//
-// A long form is replaced by its digest, which is remembered. Otherwise nested
-// uses of "uniqueItems" or "enum" would go over the same data at every level.
-type canonicalizer struct {
-	buf     []byte
-	digests map[*jsonscan.Value][sha256.Size]byte
-}
-
-// maxFormLen is the length above which a form is replaced by its digest.
-const maxFormLen = 256
-
-// form returns the canonical form of v, which is valid until the next call.
-func (c *canonicalizer) form(v *jsonscan.Value) []byte {
-	c.buf = c.buf[:0]
-	c.write(v)
-	return c.buf
-}
-
-func (c *canonicalizer) write(v *jsonscan.Value) {
-	start := len(c.buf)
-	digest, found := c.digests[v]
-	if !found {
-		c.writeInFull(v)
-		if len(c.buf)-start <= maxFormLen {
-			return
-		}
-		digest = sha256.Sum256(c.buf[start:])
-		if c.digests == nil {
-			c.digests = map[*jsonscan.Value][sha256.Size]byte{}
-		}
-		c.digests[v] = digest
+// equal reports whether JSON Schema takes two values as the same: 1 equals 1.0,
+// and the order of keys is ignored.
+func equal(a, b *jsonscan.Value) bool {
+	if a.Kind() != b.Kind() {
+		return false
 	}
-	c.buf = append(c.buf[:start], '#')
-	c.buf = append(c.buf, digest[:]...)
+	switch a.Kind() {
+	case jsonscan.Number:
+		return parseDecimal(a.Raw()) == parseDecimal(b.Raw())
+	case jsonscan.Array:
+		return slices.EqualFunc(a.Items(), b.Items(), equal)
+	case jsonscan.Object:
+		differs := func(m jsonscan.Member) bool { return !equal(m.Value, b.Get(m.Key)) }
+		return len(a.Members()) == len(b.Members()) && !slices.ContainsFunc(a.Members(), differs)
+	}
+	return a.Text() == b.Text()
 }
 
-func (c *canonicalizer) writeInFull(v *jsonscan.Value) {
+// A hasher gives equal values the same hash. It caches the hashes of long values,
+// or else nested uses of "uniqueItems" would go over the same data at every level.
+type hasher struct {
+	seed  maphash.Seed
+	cache map[*jsonscan.Value]uint64
+}
+
+// minCachedLen is the length in bytes from which a value's hash is cached.
+const minCachedLen = 128
+
+func newHasher(seed maphash.Seed) hasher { return hasher{seed, map[*jsonscan.Value]uint64{}} }
+
+func (h hasher) hash(v *jsonscan.Value) uint64 {
+	if len(v.Raw()) < minCachedLen {
+		return h.compute(v)
+	}
+	sum, found := h.cache[v]
+	if !found {
+		sum = h.compute(v)
+		h.cache[v] = sum
+	}
+	return sum
+}
+
+func (h hasher) compute(v *jsonscan.Value) uint64 {
+	sum := uint64(v.Kind())
 	switch v.Kind() {
-	case jsonscan.String:
-		c.buf = jsonscan.AppendString(c.buf, v.Text())
 	case jsonscan.Number:
-		c.buf = parseDecimal(v.Raw()).appendTo(c.buf)
+		sum += maphash.Comparable(h.seed, parseDecimal(v.Raw()))
 	case jsonscan.Array:
-		c.buf = append(c.buf, '[')
-		for _, item := range v.Items() {
-			c.write(item)
-			c.buf = append(c.buf, ',')
+		for i, item := range v.Items() {
+			sum += maphash.Comparable(h.seed, [2]uint64{uint64(i), h.hash(item)})
 		}
-		c.buf = append(c.buf, ']')
 	case jsonscan.Object:
-		members := slices.Clone(v.Members())
-		slices.SortFunc(members, func(a, b jsonscan.Member) int { return strings.Compare(a.Key, b.Key) })
-		c.buf = append(c.buf, '{')
-		for _, m := range members {
-			c.buf = jsonscan.AppendString(c.buf, m.Key)
-			c.write(m.Value)
-			c.buf = append(c.buf, ',')
+		for _, m := range v.Members() {
+			sum += maphash.Comparable(h.seed, [2]uint64{maphash.String(h.seed, m.Key), h.hash(m.Value)})
 		}
-		c.buf = append(c.buf, '}')
 	default:
-		c.buf = append(c.buf, v.Raw()...)
+		sum += maphash.String(h.seed, v.Text())
+	}
+	return sum
+}
+
+// A valueSet holds values by their hash. If that key is taken by a different
+// value, the next free one is used.
+type valueSet map[uint64]*jsonscan.Value
+
+// find returns the member that equals v, or else nil and the key for adding v.
+func (s valueSet) find(h hasher, v *jsonscan.Value) (member *jsonscan.Value, key uint64) {
+	for key = h.hash(v); ; key++ {
+		member = s[key]
+		if member == nil || equal(member, v) {
+			return member, key
+		}
 	}
 }
 

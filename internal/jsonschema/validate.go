@@ -19,7 +19,7 @@ func (s *Schema) Validate(value []byte) error {
 	if err != nil {
 		return err
 	}
-	c := validator{schema: s, root: root, reporting: true}
+	c := validator{schema: s, root: root, hasher: newHasher(s.seed), reporting: true}
 	if c.check(s.nodes[0], root).ok() {
 		return nil
 	}
@@ -31,9 +31,9 @@ func (s *Schema) Validate(value []byte) error {
 
 // A validator holds the state of one call of Validate.
 type validator struct {
-	schema    *Schema
-	root      *jsonscan.Value // the value that is validated
-	canonical canonicalizer
+	schema *Schema
+	root   *jsonscan.Value // the value that is validated
+	hasher hasher
 
 	reporting bool     // false while an alternative is only being tried
 	note      string   // appended to each message
