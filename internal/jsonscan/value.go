@@ -74,21 +74,49 @@ type parser struct {
 	scan Scanner
 	text string // a copy of the input, of which raw texts and most keys are slices
 
-	// The contents of the open containers are gathered on these stacks, so
-	// that each container needs one allocation of the right size.
+	// The contents of the open containers are gathered on these stacks, and
+	// copied to a slice of the right size when the container closes.
 	items   []*Value
 	members []Member
+
+	valueArena    arena[Value]
+	contentsArena arena[contents]
+	itemArena     arena[*Value]
+	memberArena   arena[Member]
 }
+
+// An arena hands out parts of larger blocks, since allocating each node of a
+// tree by itself would take much of the time of parsing.
+type arena[T any] struct {
+	free      []T
+	blockSize int
+}
+
+// alloc returns n zero elements, with no spare capacity.
+func (a *arena[T]) alloc(n int) []T {
+	if n > len(a.free) {
+		a.blockSize = min(2*a.blockSize+4, 512)
+		a.free = make([]T, max(n, a.blockSize))
+	}
+	part := a.free[:n:n]
+	a.free = a.free[n:]
+	return part
+}
+
+func (a *arena[T]) new() *T { return &a.alloc(1)[0] }
 
 func (p *parser) value() *Value {
 	first := p.scan.Peek()
-	v := &Value{kind: kindOf(first), offset: p.scan.pos}
+	v := p.valueArena.new()
+	v.kind, v.offset = kindOf(first), p.scan.pos
 	switch v.kind {
 	case Object:
-		v.contents = &contents{members: p.object()}
+		v.contents = p.contentsArena.new()
+		v.members = p.object()
 		v.reindex()
 	case Array:
-		v.contents = &contents{items: p.array()}
+		v.contents = p.contentsArena.new()
+		v.items = p.array()
 	default:
 		p.scan.skip()
 	}
@@ -112,7 +140,8 @@ func (p *parser) object() []Member {
 		p.members = append(p.members, Member{key, offset, value})
 		more = p.scan.next(value.offset, '}')
 	}
-	members := slices.Clone(p.members[base:])
+	members := p.memberArena.alloc(len(p.members) - base)
+	copy(members, p.members[base:])
 	p.members = p.members[:base]
 	return members
 }
@@ -123,7 +152,8 @@ func (p *parser) array() []*Value {
 		item := p.value()
 		p.items = append(p.items, item)
 	}
-	items := slices.Clone(p.items[base:])
+	items := p.itemArena.alloc(len(p.items) - base)
+	copy(items, p.items[base:])
 	p.items = p.items[:base]
 	return items
 }
