@@ -2,7 +2,6 @@ package garrascript
 
 import (
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -57,10 +56,12 @@ func TestImportsPointDown(t *testing.T) {
 		}
 		for _, imported := range paths[1:] {
 			dep, ours := strings.CutPrefix(imported, module)
-			if !ours || strings.HasPrefix(dep, pkg+"/") || path.Dir(dep) == "openrouter/internal" && path.Dir(pkg) == path.Dir(dep) {
+			if !ours || strings.HasPrefix(dep, pkg+"/") {
 				continue
 			}
-			if allowed, narrowed := only[pkg]; layerOf(dep) >= layerOf(pkg) || narrowed && !slices.Contains(allowed, dep) {
+			allowed, narrowed := only[pkg]
+			isBarred := narrowed && !slices.Contains(allowed, dep)
+			if isBarred || layerOf(dep) >= layerOf(pkg) {
 				t.Errorf("%s imports %s", pkg, dep)
 			}
 		}

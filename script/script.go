@@ -6,6 +6,7 @@
 package script
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -109,6 +110,9 @@ func Parse(path, text string) (*Script, error) {
 
 // Contains reports whether text occurs in the script's file.
 func (s *Script) Contains(text string) bool { return strings.Contains(s.src.text, text) }
+
+// Digest returns a hash of the script's text, which changes with any edit.
+func (s *Script) Digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s.src.text))) }
 
 // defaultName is the name of a script that states none.
 func (s *Script) defaultName() string {

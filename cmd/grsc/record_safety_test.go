@@ -65,3 +65,22 @@ func TestUpdateRefusesAMissingScript(t *testing.T) {
 	s.write("a.test", "grsc typo.grsc\n")
 	s.wantTest("--update", 1, "typo.grsc")
 }
+
+func TestOrdinaryServerVariableIsRecorded(t *testing.T) {
+	s := helloSandbox(t, "text It is for production.")
+	s.setenv("NODE_ENV", "production")
+	s.configure(fakeServer("echo") + `,"env":{"NODE_ENV":"${NODE_ENV}"}`)
+	s.check(0, "", "grsc", "--trust", "--record="+recording, "-e", "Do it for production.")
+	s.wantNotRecorded("[redacted]")
+	s.wantTest("", 0, "1 passed")
+}
+
+func TestSecretInAToolsResultIsNotRecorded(t *testing.T) {
+	s := helloSandbox(t, `call a__env {"prefix":"AWS"}`, "text Done.")
+	s.setenv("AWS_SECRET_ACCESS_KEY", plantedSecret)
+	s.configure(fakeServer("env"))
+	s.write("s.grsc", scriptWith("s", "", "Use {{env.AWS_SECRET_ACCESS_KEY}}."))
+	s.check(0, "", "grsc", "--record="+recording, "s.grsc")
+	s.wantNotRecorded(plantedSecret)
+	s.wantTest("", 0, "1 passed")
+}

@@ -177,3 +177,34 @@ func TestBatchEndsWhileStdinIsOpen(t *testing.T) {
 		})
 	}
 }
+
+func TestResumeRefusesAnotherRoute(t *testing.T) {
+	t.Parallel()
+	e := newEcho(t, admitAll)
+	e.write(echoFile, scriptWith("echo", "model: m\nuse: [used.grsc]", "{{stdin}}"))
+	e.write("used.grsc", scriptHead+"One.\n")
+	e.setenv("OTHER_BASE_URL", e.provider.URL)
+	e.finishFile(2, 1)
+	refuses := func(options ...string) {
+		p := e.batch(2, 1, append(options, "--out="+outFile)...)
+		p.start()
+		p.expect(65, "line 1")
+	}
+	refuses("--provider=other")
+	e.write("used.grsc", scriptHead+"Two.\n")
+	refuses()
+	e.wantRequests(2, 0)
+}
+
+func TestStoredResultsHoldNoSecret(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text It is "+plantedSecret+".")
+	s.setenv("DEPLOY_TOKEN", plantedSecret)
+	p := s.command("grsc", "--each", "--out="+outFile, "-e", "Repeat it.")
+	p.Stdin = strings.NewReader(plantedSecret + "\n")
+	p.start()
+	p.expect(0, "")
+	if stored := s.read(outFile); strings.Count(stored, "[redacted]") != 2 || strings.Contains(stored, plantedSecret) {
+		t.Errorf("the input and the answer must both be redacted:\n%s", stored)
+	}
+}

@@ -105,7 +105,12 @@ func newLineRow(number int, text string, truncated bool) Row {
 		row.Err = status.BadInput.Errorf("the line is not UTF-8 text").WithHint("iconv converts other encodings")
 	}
 	if row.Err != nil && len(text) > maxExcerpt {
-		row.Text = strings.ToValidUTF8(text[:maxExcerpt], "\ufffd") + "…"
+		excerpt := text[:maxExcerpt]
+		// A secret that is cut in two would not be found and redacted.
+		if end := strings.LastIndexAny(excerpt, " \t\"'=:,"); end > 0 {
+			excerpt = excerpt[:end+1]
+		}
+		row.Text = strings.ToValidUTF8(excerpt, "\ufffd") + "…"
 	}
 	return row
 }
