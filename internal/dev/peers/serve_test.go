@@ -57,7 +57,7 @@ func typeScript(t *testing.T, server entry, calls string) (s session) {
 	config, err := json.Marshal(server)
 	must(t, err)
 	cmd := exec.CommandContext(t.Context(), installed(t, "node/bin/node"),
-		filepath.Join(root, "internal", "peers", "testdata", "client.cjs"), fmt.Sprintf(`{"server": %s, "calls": %s}`, config, calls))
+		filepath.Join(root, "internal", "dev", "peers", "testdata", "client.cjs"), fmt.Sprintf(`{"server": %s, "calls": %s}`, config, calls))
 	cmd.Dir, cmd.Env, cmd.Stderr = t.TempDir(), []string{"NODE_PATH=" + installed(t, "npm/node_modules")}, t.Output()
 	out, err := cmd.Output()
 	must(t, err)

@@ -30,7 +30,7 @@ func node(t *testing.T, name string, args ...string) entry {
 // Its environment is empty, since server-everything shows it to any caller.
 func confined(t *testing.T, name string, args ...string) *exec.Cmd {
 	e := node(t, name, args...)
-	preload := filepath.Join(root, "internal", "peers", "testdata", "loopback.cjs")
+	preload := filepath.Join(root, "internal", "dev", "peers", "testdata", "loopback.cjs")
 	cmd := exec.Command(e.Command, append([]string{"--require", preload}, e.Args...)...)
 	cmd.Env = []string{}
 	return cmd
