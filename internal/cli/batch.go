@@ -7,7 +7,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/batch"
 	"github.com/aldrinleal/garrascript/internal/console"
-	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -29,7 +28,7 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	if err := s.AwaitTools(ctx); err != nil {
 		return 0, err
 	}
-	budget, throttle := &run.Budget{Max: set.MaxCost}, batch.NewThrottle(set.Jobs)
+	budget, throttle := p.NewBudget(), batch.NewThrottle(set.Jobs)
 	callFor := func(row batch.Row) session.Call {
 		return session.Call{Args: argsFor.line(row.Text), Log: backgroundLog{c.console}, Budget: budget, Admit: throttle.Admit}
 	}

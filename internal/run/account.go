@@ -178,6 +178,9 @@ func (u Usage) String() string {
 // A Budget bounds what any number of runs may cost together.
 type Budget struct {
 	Max *float64 // dollars; nil for no limit
+	// Cap is a limit on the costs that are reported. Unlike Max, it lets a run
+	// go on where the provider reports none.
+	Cap *float64
 
 	mu      sync.Mutex
 	spent   float64
@@ -191,18 +194,21 @@ var ErrBudget = errors.New("the cost limit")
 func (b *Budget) check() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	const rounding = 1e-12 // 0.1 + 0.7 must reach 0.8
-	switch {
-	case b.Max == nil:
-	case b.unknown:
+	if b.Max != nil && b.unknown {
 		return status.NoAnswer.Errorf("%w cannot be kept: the provider reports no cost", ErrBudget).
 			WithHint("bound the run with --max-tokens and --max-turns instead")
-	case b.spent+rounding >= *b.Max:
-		return status.NoAnswer.Errorf("%w of %s is reached: %s is spent", ErrBudget, dollars(*b.Max), dollars(b.spent)).
-			WithHint("--max-cost changes it")
+	}
+	const rounding = 1e-12 // 0.1 + 0.7 must reach 0.8
+	for _, limit := range []*float64{b.Max, b.Cap} {
+		if limit != nil && b.spent+rounding >= *limit {
+			return status.NoAnswer.Errorf("%w of %s is reached: %s is spent", ErrBudget, dollars(*limit), dollars(b.spent)).
+				WithHint("--max-cost changes it")
+		}
 	}
 	return nil
 }
+
+func (b *Budget) isLimited() bool { return b.Max != nil || b.Cap != nil }
 
 func (b *Budget) charge(cost float64) {
 	b.mu.Lock()

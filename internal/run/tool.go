@@ -28,9 +28,17 @@ type Offer struct {
 	Tools []Tool
 	// Unlisted names the servers that were not asked for their tools.
 	Unlisted []string
+	// LeftOut holds the servers whose tools the run has to do without.
+	LeftOut []Lack
 	// Confirm is set if Tools comes from a remembered list, which may be out
 	// of date. It waits for the servers' own lists.
 	Confirm func(context.Context) (Offer, error)
+}
+
+// A Lack is something that a run does not have, and that its user could grant.
+type Lack struct {
+	What   string // "run", or a server's name
+	Remedy string // the option or command that would grant it, as a hint says it
 }
 
 // Confirmed returns the offer as the servers themselves make it.

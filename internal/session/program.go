@@ -67,6 +67,11 @@ func NewProgram(sc *script.Script, set *settings.Settings) (*Program, error) {
 // WantsPrograms reports whether p is a skill that expects to run programs.
 func (p *Program) WantsPrograms() bool { return p.folder.HasScripts || p.Script.WantsPrograms }
 
+// NewBudget returns a budget with p's cost limits.
+func (p *Program) NewBudget() *run.Budget {
+	return &run.Budget{Max: p.Settings.MaxCost, Cap: p.Settings.CostCap}
+}
+
 // connect finds p's models, and what answers for them.
 func (p *Program) connect(s *Session) error {
 	p.session, p.Models = s, p.Settings.Models

@@ -94,7 +94,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 		NeedsTools: p.needsTools,
 		Predicate:  set.Predicate,
 		Schema:     p.schema,
-		Account:    &run.Account{MaxTurns: set.MaxTurns, Budget: cmp.Or(call.Budget, &run.Budget{Max: set.MaxCost})},
+		Account:    &run.Account{MaxTurns: set.MaxTurns, Budget: cmp.Or(call.Budget, p.NewBudget())},
 		Stdout:     call.Stdout,
 		Stderr:     con.Stderr(),
 		Stream:     call.Stream,

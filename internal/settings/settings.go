@@ -28,6 +28,7 @@ type Settings struct {
 	Timeout     time.Duration // 0 for none
 	MaxTurns    int
 	MaxCost     *float64
+	CostCap     *float64        // the user's default max_cost, which holds wherever a cost is known
 	Schema      *script.Setting // as it is written; nil for none
 	Predicate   bool
 	Use         []string
