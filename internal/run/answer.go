@@ -29,7 +29,7 @@ func (l *loop) takeAnswer(turn chat.Message) error {
 	case l.Predicate:
 		l.reminded = true
 		l.askForFormat(false)
-		l.tell("Now give your verdict: call the exit tool with its code.")
+		l.tell(openReminder + "call the exit tool with its code.")
 		return nil
 	case isBlank(said) && !l.out.written:
 		return status.NoAnswer.Errorf("the model's answer is empty")
@@ -158,5 +158,5 @@ func (l *loop) repair(mistake error) (advice string, err error) {
 	}
 	l.repairs++
 	l.Log.Detail("the answer is not valid: " + mistake.Error())
-	return "Your answer is not valid: " + mistake.Error() + "\nAnswer again with the whole JSON value, corrected, and no other text.", nil
+	return openRepair + mistake.Error() + "\nAnswer again with the whole JSON value, corrected, and no other text.", nil
 }
