@@ -73,6 +73,7 @@ func (u *Usage) values(c *commandLine, w words, bound []*param) Values {
 			v.Words = given[p]
 		default:
 			v.Words = slices.Clone(p.Default)
+			v.IsDefault = len(v.Words) > 0
 		}
 		values[p.Key] = v
 	}

@@ -83,7 +83,12 @@ type Value struct {
 	Kind  Kind
 	Count int      // Flag: 0 or 1; Count: how often
 	Words []string // Single: none or one; List: any number
+	// IsDefault says that Words come from the usage, not from a command line.
+	IsDefault bool
 }
+
+// IsGiven reports whether the command line gave the value.
+func (v Value) IsGiven() bool { return !v.IsDefault && v.Count+len(v.Words) > 0 }
 
 // String returns true or false for a Flag, a number for a Count, and otherwise
 // the words joined with spaces.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -29,6 +30,22 @@ func (a Args) WithStdin(text string) Args {
 	a.stdin = &text
 	return a
 }
+
+// Words returns every value that was given for an argument or option, in the
+// order of their names. Defaults are not among them.
+func (a Args) Words() []string {
+	var words []string
+	for _, key := range slices.Sorted(maps.Keys(a.values)) {
+		if value := a.values[key]; value.IsGiven() {
+			words = append(words, value.Words...)
+		}
+	}
+	return words
+}
+
+// IsEmpty reports whether nothing at all was given: no argument, option or
+// command, and no text in the place of standard input.
+func (a Args) IsEmpty() bool { return len(a.words) == 0 && a.stdin == nil && a.Words() == nil }
 
 // An argsReader reads a script's arguments in the way that its layout defines.
 // Classic scripts and skills have a [usageReader], and .llm templates an [llmReader].

@@ -28,10 +28,6 @@ func (s *Script) Check(env func(name string) (string, error)) []*Error {
 		c.checkVariables(env)
 	}
 	c.checkUnknownNames()
-	if !s.plain && !s.hasSetting("predicate") && !s.AsksFor("exit") {
-		c.checkExitWording(s.messages.system.written)
-		c.checkExitWording(s.messages.user.written)
-	}
 	if !s.defaultUsage && !s.appendsArgs && !s.messages.has(argumentsNode) {
 		c.checkUnused()
 	}
@@ -145,32 +141,6 @@ func (c *checker) suggest(name string) string {
 	return prefix + nearest
 }
 
-// checkExitWording reports the first mention of an exit status in a message.
-func (c *checker) checkExitWording(message passage) {
-	const word = "exit"
-	text := message.text
-	for i := range len(text) - len(word) {
-		if !strings.EqualFold(text[i:i+len(word)], word) {
-			continue
-		}
-		before, after := text[:i], text[i+len(word):]
-		if !endsInWord(before) && !startsInWord(after) && startsWithStatus(after) {
-			c.report(message.errorAt(i, "this speaks of an exit status, but an answer in prose would end with 0; set predicate to true or false"))
-			return
-		}
-	}
-}
-
-// startsWithStatus reports whether text, which follows the word "exit", goes on
-// with a number or with a word for a status.
-func startsWithStatus(text string) bool {
-	const longest = len("non-zero.") // with the character that ends the word
-	text = strings.TrimLeft(text, wordGap)
-	text = strings.ToLower(text[:min(len(text), longest)])
-	comesFirst := func(word string) bool { return firstWordIs(text, word) }
-	return startsWithAny(text, digits) || slices.ContainsFunc([]string{"code", "status", "zero", "nonzero", "non-zero"}, comesFirst)
-}
-
 // checkUnused reports the arguments and options that no placeholder uses. It
 // skips commands, which may be there only to make a command line read well.
 func (c *checker) checkUnused() {
@@ -211,57 +181,3 @@ func indexKey(text, key string, from int) int {
 	}
 	return -1
 }
-
-// AsksFor reports whether the script's own text tells the model to use the
-// named tool: "call exit", "the `write` tool", and for exit also "exit with".
-// A skill that was not written for grsc means something else by such words.
-func (s *Script) AsksFor(tool string) bool {
-	if s.plain || s.NoTools {
-		return false
-	}
-	return asksFor(s.Help, tool) || asksFor(s.messages.system.written.text, tool) || asksFor(s.messages.user.written.text, tool)
-}
-
-// asksFor looks at the words on either side of each mention of tool.
-func asksFor(text, tool string) bool {
-	text = strings.ToLower(text)
-	for at := 0; ; at += len(tool) {
-		i := strings.Index(text[at:], tool)
-		if i < 0 {
-			return false
-		}
-		at += i
-		before, after := text[:at], text[at+len(tool):]
-		if endsInWord(before) || startsInWord(after) {
-			continue
-		}
-		before, _ = cutLastWord(before, "the")
-		_, followsCall := cutLastWord(before, "call")
-		isExitWith := tool == "exit" && firstWordIs(after, "with")
-		if followsCall || isExitWith || firstWordIs(after, "tool") {
-			return true
-		}
-	}
-}
-
-// wordGap is what may stand between the words of a phrase in Markdown.
-const wordGap = " \t\n`*\"'“”‘’"
-
-// cutLastWord returns text without word, if that is its last word.
-func cutLastWord(text, word string) (string, bool) {
-	if rest, ok := strings.CutSuffix(strings.TrimRight(text, wordGap), word); ok && !endsInWord(rest) {
-		return rest, true
-	}
-	return text, false
-}
-
-func firstWordIs(text, word string) bool {
-	rest, ok := strings.CutPrefix(strings.TrimLeft(text, wordGap), word)
-	return ok && !startsInWord(rest)
-}
-
-// startsInWord reports whether text would continue a word that comes before it.
-// Only ASCII does, because Chinese puts no space after an English word.
-func startsInWord(text string) bool { return text != "" && isASCIIWordRune(rune(text[0])) }
-
-func endsInWord(text string) bool { return text != "" && startsInWord(text[len(text)-1:]) }

@@ -12,7 +12,7 @@ const docQuotes = `"""`
 
 // readClassic reads a docstring, settings and one or two messages.
 func (s *Script) readClassic(e excerpt) *Error {
-	s.Name = s.defaultName()
+	s.Name, s.classic = s.defaultName(), true
 	e = e.from(strings.Index(e.text, docQuotes))
 	rest := e.from(len(docQuotes))
 	end := findDocstringEnd(rest)

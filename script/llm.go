@@ -77,7 +77,7 @@ func (s *Script) readDirective(comment string, offset int) (isDirective bool, er
 		return false, s.src.errorf(offset, "%s is given twice", word)
 	}
 	scalar := &yamlfm.Node{Kind: yamlfm.String, Offset: offset, Text: value}
-	s.Settings = append(s.Settings, Setting{key, scalar, passage{src: s.src}, offset})
+	s.Settings = append(s.Settings, Setting{Key: key, Value: scalar, in: passage{src: s.src}, offset: offset})
 	return true, nil
 }
 

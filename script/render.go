@@ -15,6 +15,10 @@ const maxPrompt = 256 << 20
 // ErrEmptyStdin reports that the script needs stdin, which holds no text.
 var ErrEmptyStdin = errors.New("stdin is empty")
 
+// ErrUnset is what [Input.Env] returns for a variable that is not set. The
+// [*Error] of a prompt that needs the variable wraps it.
+var ErrUnset = errors.New("the variable is not set")
+
 // Input is what placeholders take from outside the command line. Any function
 // may be nil, so the zero Input has no stdin, no files and no variables.
 type Input struct {
@@ -22,11 +26,15 @@ type Input struct {
 	// only if the script asks for it. If it is nil, stdin is empty.
 	Stdin           func() (string, error)
 	StdinIsTerminal bool
+	// OfferedStdin returns standard input if it seems meant for this command,
+	// and otherwise "". It stands in for Stdin where the script has words and
+	// can do without. If it is nil, nothing is offered.
+	OfferedStdin func() (string, error)
 	// File reads a file that an argument names; "-" is stdin. If it is nil,
 	// "-" is the text of Stdin and any other name is an error.
 	File func(name string) (File, error)
-	// Env returns a variable's value, or an error that says why a prompt may
-	// not hold it. If it is nil, every variable is unset, and so empty.
+	// Env returns a variable's value, [ErrUnset], or an error that says why a
+	// prompt may not hold it. If it is nil, every variable is empty.
 	Env func(name string) (string, error)
 }
 

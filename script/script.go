@@ -36,7 +36,10 @@ type Script struct {
 	Help        string // what --help shows
 	Synopsis    string // the usage patterns, to show after a mistake
 	Settings    []Setting
-	Requires    Requirements
+	// TopLevel holds the entries at the top level of a skill's front matter
+	// that are settings if the caller knows their key.
+	TopLevel []Setting
+	Requires Requirements
 	// WantsPrograms says that a skill expects to run programs. It grants nothing.
 	WantsPrograms bool
 	// NoTools says that the model is offered no tools, as for a .llm template.
@@ -56,10 +59,14 @@ type Script struct {
 	messages  messages
 	wholeBody template // a plain skill's body, which is all system message when there is input
 
-	plain        bool // it is a skill that was not written for grsc
-	defaultUsage bool // it declares no usage, so its arguments are free text
-	takesPipe    bool // with no arguments, stdin takes their place
-	appendsArgs  bool // no placeholder takes the arguments, so they end the user message
+	classic       bool // it starts with a docstring
+	oneLiner      bool // its prompt was typed on the command line
+	declaresName  bool // Name comes from its front matter
+	namedByFolder bool // Load was given its folder
+	plain         bool // it is a skill that was not written for grsc
+	defaultUsage  bool // it declares no usage, so its arguments are free text
+	takesPipe     bool // with no arguments, stdin takes their place
+	appendsArgs   bool // no placeholder takes the arguments, so they end the user message
 }
 
 // Parse reads text as the contents of the file at path, telling the layout
@@ -108,6 +115,16 @@ func Parse(path, text string) (*Script, error) {
 	return s, nil
 }
 
+// IsClassic reports whether the script starts with a docstring.
+func (s *Script) IsClassic() bool { return s.classic }
+
+// IsPlain reports whether the script is a skill that was not written for grsc.
+func (s *Script) IsPlain() bool { return s.plain }
+
+// IsOpen reports whether the script declares no usage, and so takes any words
+// together with stdin.
+func (s *Script) IsOpen() bool { return s.defaultUsage }
+
 // Contains reports whether text occurs in the script's file.
 func (s *Script) Contains(text string) bool { return strings.Contains(s.src.text, text) }
 
@@ -126,7 +143,7 @@ func (s *Script) defaultName() string {
 // OneLiner makes a script whose user message is prompt, and which takes input
 // as a skill does. It has no Path. Every error is an [*Error].
 func OneLiner(prompt string) (*Script, error) {
-	s := &Script{Name: "grsc -e <prompt>", src: &source{"-e", prompt}}
+	s := &Script{Name: "grsc -e <prompt>", src: &source{"-e", prompt}, oneLiner: true}
 	if isBlank(prompt) {
 		return nil, &Error{File: s.src.file, Msg: "the prompt is empty"}
 	}
@@ -146,7 +163,9 @@ func OneLiner(prompt string) (*Script, error) {
 // Load reads the script at path, which may be a folder that holds a SKILL.md.
 // Every error is an [*Error].
 func Load(path string) (*Script, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	info, err := os.Stat(path)
+	isFolder := err == nil && info.IsDir()
+	if isFolder {
 		path, err = findSkill(path)
 		if err != nil {
 			return nil, err
@@ -161,7 +180,12 @@ func Load(path string) (*Script, error) {
 	if err != nil {
 		return nil, fileError(path, err)
 	}
-	return Parse(path, string(data))
+	s, err := Parse(path, string(data))
+	if err != nil {
+		return nil, err
+	}
+	s.namedByFolder = isFolder
+	return s, nil
 }
 
 // findSkill returns the path of the SKILL.md in dir, in whatever letter case.
@@ -212,6 +236,64 @@ func (s *Script) HasFolder() bool {
 	target, err := filepath.EvalSymlinks(s.Path)
 	return err == nil && isSkillFile(target)
 }
+
+// OwnsFolder reports whether all of the skill's folder belongs to it: [Load] was
+// given the folder, or the folder has the name that the front matter declares.
+// A SKILL.md may also lie among unrelated files, as after a download.
+func (s *Script) OwnsFolder() bool {
+	if !s.HasFolder() {
+		return false
+	}
+	hasItsName := s.declaresName && s.Name == filepath.Base(s.Dir())
+	return s.namedByFolder || hasItsName
+}
+
+// Names reports whether the skill's text names entry, a file or folder at the top
+// of the skill's folder. The name must start a path, or be a file name with an
+// extension: a word of prose, such as "notes", names nothing.
+func (s *Script) Names(entry string) bool {
+	if entry == "" {
+		return false
+	}
+	text := s.src.text
+	for at := 0; ; at += len(entry) {
+		i := strings.Index(text[at:], entry)
+		if i < 0 {
+			return false
+		}
+		at += i
+		lead := text[len(strings.TrimRightFunc(text[:at], isPathRune)):at]
+		after := text[at+len(entry):]
+		tail := after[:len(after)-len(strings.TrimLeftFunc(after, isPathRune))]
+		if startsPath(text[:at-len(lead)], lead, entry, strings.TrimRight(tail, ".")) {
+			return true
+		}
+		at += max(len(tail)-1, 0) // the rest of this path cannot start another
+	}
+}
+
+// startsPath reports whether lead, entry and tail make up a path that starts
+// with entry in the skill's folder. before is the text that precedes them.
+func startsPath(before, lead, entry, tail string) bool {
+	goesDeeper := strings.HasPrefix(tail, "/")
+	if tail != "" && !goesDeeper {
+		return false
+	}
+	followsFolder := strings.HasSuffix(before, "{baseDir}") || strings.HasSuffix(before, "${CLAUDE_SKILL_DIR}")
+	if lead == "/" {
+		return followsFolder
+	}
+	if lead != "" {
+		return lead == "./"
+	}
+	hasExtension := strings.LastIndexByte(entry, '.') > 0
+	isLinkTarget := strings.HasSuffix(before, "](")
+	return goesDeeper || hasExtension || isLinkTarget
+}
+
+// isPathRune reports whether r would continue a path. Only ASCII does, because
+// Chinese puts no space round one.
+func isPathRune(r rune) bool { return isASCIIWordRune(r) || strings.ContainsRune("./-", r) }
 
 // Expand replaces each folder among paths with the scripts, templates and skill
 // folders directly in it. A skill's own folder stays as it is. Every error is an [*Error].

@@ -12,6 +12,9 @@ import (
 type Setting struct {
 	Key   string
 	Value *yamlfm.Node
+	// Err is an [*Error] if the entry is not valid YAML or is given twice. Only
+	// an entry of [Script.TopLevel] can have one.
+	Err error
 
 	in     passage
 	offset int // of the key, in that passage
@@ -29,11 +32,27 @@ func (f field) settings(except ...string) []Setting {
 	}
 	var settings []Setting
 	for _, entry := range f.Entries {
-		if !slices.Contains(except, entry.Key) {
-			settings = append(settings, Setting{entry.Key, entry.Value, f.in, entry.Offset})
+		if slices.Contains(except, entry.Key) {
+			continue
 		}
+		setting := Setting{Key: entry.Key, Value: entry.Value, in: f.in, offset: entry.Offset}
+		if err := f.entryError(entry); err != nil {
+			setting.Err = err
+		}
+		settings = append(settings, setting)
 	}
 	return settings
+}
+
+// entryError reports an entry of f that is not valid YAML, or is given again below.
+func (f field) entryError(entry yamlfm.Entry) *Error {
+	if entry.Err != nil {
+		return f.in.yamlError(entry.Err)
+	}
+	if entry.Value != f.Get(entry.Key) {
+		return f.in.errorAt(entry.Offset, "%s is given twice", entry.Key)
+	}
+	return nil
 }
 
 // readSettings makes the entries of f the script's settings, except those with

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/shebang"
 	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
@@ -26,7 +27,8 @@ func (s *Script) readSkill(e excerpt, offset int) *Error {
 // readSkillBody reads a skill from its front matter, which may be absent, and its Markdown.
 func (s *Script) readSkillBody(front field, body excerpt) *Error {
 	s.Name = strings.TrimSpace(front.get("name").text().text)
-	if s.Name == "" {
+	s.declaresName = s.Name != ""
+	if !s.declaresName {
 		s.Name = s.defaultName()
 	}
 	s.Description = strings.TrimSpace(front.get("description").text().text)
@@ -56,45 +58,73 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 	if err := s.readSkillUsage(own.get("usage"), front.get("usage")); err != nil {
 		return err
 	}
-	err = s.readSkillMessages(own, body)
-	// Top-level keys belong to other tools and are ignored. A predicate is the
-	// exception, because without it a check that should fail would end with 0.
-	for _, setting := range front.settings() {
-		if setting.Key == "predicate" && !s.plain {
-			s.Strays = append(s.Strays, setting)
-		}
+	if err := s.readSkillMessages(front, own, body); err != nil {
+		return err
 	}
-	return err
+	s.TopLevel = s.topLevelSettings(front)
+	return nil
+}
+
+// topLevelSettings returns the entries of front that may be settings. The less a
+// skill is written for grsc, the more of its keys belong to other tools. A predicate
+// always counts, because without it a check that should fail would end with 0.
+func (s *Script) topLevelSettings(front field) []Setting {
+	except := []string{"name", "description", "version", "usage", "user", "metadata"}
+	if !shebang.StartsGrsc(s.Shebang) {
+		except = append(except, "model", "tools")
+	}
+	isForeign := func(setting Setting) bool { return s.plain && setting.Key != "predicate" }
+	return slices.DeleteFunc(front.settings(except...), isForeign)
 }
 
 // readSkillMessages parses the body and the user setting, and works out from
 // their placeholders how the skill takes its input.
-func (s *Script) readSkillMessages(own field, body excerpt) *Error {
-	user, err := own.get("user").scalar("user")
+func (s *Script) readSkillMessages(front, own field, body excerpt) *Error {
+	sc := s.scope()
+	sc.skillDir = s.Dir()
+	var err *Error
+	if s.Shebang == "" && own.Node == nil && s.defaultUsage {
+		s.wholeBody, err = sc.parseMessage(body)
+		if err != nil {
+			return err
+		}
+		s.plain = !messages{system: s.wholeBody}.has(paramNode, fileNode, stdinNode)
+	}
+	setting, err := s.findUser(front, own)
+	if err != nil {
+		return err
+	}
+	user, err := setting.scalar("user")
 	if err != nil {
 		return err
 	}
 	system := body
-	if own.get("user").absent() {
+	if setting.absent() {
 		system, user, _ = cutMarkdown(body)
 	}
-	sc := s.scope()
-	sc.skillDir = s.Dir()
 	s.messages, err = sc.parseMessages(system, user)
 	if err != nil {
 		return err
 	}
 	s.appendsArgs = !s.messages.takesArgs()
-	writtenForGrsc := s.Shebang != "" || own.Node != nil || !s.defaultUsage || s.messages.has(paramNode, fileNode, stdinNode)
-	s.plain = !writtenForGrsc
 	// A script that places {{stdin}} itself must not get it as its arguments too.
 	placesOnlyArgs := !s.appendsArgs && !s.ReadsStdin()
 	wantsPipe := s.plain || placesOnlyArgs
 	s.takesPipe = s.defaultUsage && wantsPipe
-	if s.plain {
-		s.wholeBody, err = sc.parseMessage(body)
+	return nil
+}
+
+// findUser returns the user setting, which a skill that is not plain may also
+// have at its top level.
+func (s *Script) findUser(front, own field) (field, *Error) {
+	if s.plain || front.get("user").absent() {
+		return own.get("user"), nil
 	}
-	return err
+	first := front.Entries[slices.IndexFunc(front.Entries, func(e yamlfm.Entry) bool { return e.Key == "user" })]
+	if !own.get("user").absent() {
+		return field{}, front.in.errorAt(first.Offset, "user is given twice").hint("keep this one, or the one under metadata.garrascript")
+	}
+	return front.get("user"), front.entryError(first)
 }
 
 // inputKey is the one parameter of the default usage.
@@ -177,12 +207,11 @@ func checkFrontMatter(front field) *Error {
 		}
 	}
 	for _, entry := range front.Entries {
-		switch {
-		case !affectsRun(entry):
-		case entry.Err != nil:
-			return front.in.yamlError(entry.Err)
-		case entry.Value != front.Get(entry.Key):
-			return front.in.errorAt(entry.Offset, "%s is given twice", entry.Key)
+		if !affectsRun(entry) {
+			continue
+		}
+		if err := front.entryError(entry); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -22,7 +22,12 @@ type Error struct {
 	Line, Col int // from 1, and 0 for the file as a whole; Col counts runes
 	Msg       string
 	Hint      string // empty unless the fix is known
+
+	cause error
 }
+
+// Unwrap returns the error of an [Input] function that e reports, if any.
+func (e *Error) Unwrap() error { return e.cause }
 
 func (e *Error) Error() string {
 	if e.Line == 0 {

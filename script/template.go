@@ -1,6 +1,8 @@
 package script
 
 import (
+	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -43,7 +45,14 @@ func (n node) errorf(format string, args ...any) *Error {
 }
 
 // variableError reports why the variable of the envNode n cannot be used.
-func (n node) variableError(err error) *Error { return n.errorf("{{env.%s}}: %v", n.text, err) }
+func (n node) variableError(err error) *Error {
+	e := n.errorf("{{env.%s}}: %v", n.text, err)
+	e.cause = err
+	if errors.Is(err, ErrUnset) {
+		e.Hint = fmt.Sprintf("set %[1]s, if only to nothing (%[1]s=), or put that part between {{#if env.%[1]s}} and {{/if}}", n.text)
+	}
+	return e
+}
 
 // messages holds the templates of a prompt. Either one may be empty.
 type messages struct{ system, user template }
@@ -103,6 +112,14 @@ func (s *Script) ReadsStdin() bool { return s.messages.has(stdinNode) }
 // Variables returns the names that the script's {{env.X}} placeholders use,
 // each once, in order of first use.
 func (s *Script) Variables() []string { return s.messages.names(envNode) }
+
+// RequiredVariables returns the [Script.Variables] that every run needs set.
+func (s *Script) RequiredVariables() []string {
+	if s.plain {
+		return nil
+	}
+	return s.messages.names(envNode)
+}
 
 // A placeholderReader reads the placeholder that starts at byte i of p, and
 // returns its node and its width in bytes. The width is 0 if none starts there.

@@ -1,0 +1,154 @@
+package script
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const exitTool = "exit"
+
+// AsksFor reports whether the script's own text tells the model to use the
+// named tool, as in "call write" or "the `write` tool". A plain skill means
+// something else by such words. For exit it answers as [Script.IsPredicate] does.
+func (s *Script) AsksFor(tool string) bool {
+	if tool == exitTool {
+		yes, _ := s.IsPredicate()
+		return yes
+	}
+	if s.plain || s.NoTools {
+		return false
+	}
+	for before, after := range mentions(tool, append(s.promptTexts(), s.Help)) {
+		if namesTool(before, after) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsPredicate reports whether the script's wording asks for an exit status.
+// inferred says that it does so only by having "exit" close before a status,
+// as in "exits 1 if", which may also be the subject of a question.
+// The predicate setting, which overrides the wording, is the caller's to read.
+func (s *Script) IsPredicate() (yes, inferred bool) {
+	if s.NoTools {
+		return false, false
+	}
+	// Plain skills and typed questions often say what some program exits with.
+	exitWithCounts := !s.plain && !s.oneLiner
+	for before, after := range mentions(exitTool, append(s.promptTexts(), s.Help)) {
+		isExitWith := exitWithCounts && firstWordIs(after, "with") && !startsInWord(after)
+		isFunction := s.plain && strings.HasPrefix(after, "()")
+		isTool := namesTool(before, after) && !isFunction
+		if isTool || isExitWith {
+			return true, false
+		}
+	}
+	if s.plain {
+		return false, false
+	}
+	for _, after := range mentions(exitTool, s.promptTexts()) {
+		after = strings.TrimPrefix(after, "s")
+		if !startsInWord(after) && hasStatusNearby(after) {
+			return true, true
+		}
+	}
+	return false, false
+}
+
+// promptTexts returns the messages as they are written.
+func (s *Script) promptTexts() []string {
+	return []string{s.messages.system.written.text, s.messages.user.written.text}
+}
+
+// mentions yields, in lower case, the text on either side of each word that
+// starts with prefix.
+func mentions(prefix string, texts []string) iter.Seq2[string, string] {
+	return func(yield func(before, after string) bool) {
+		for _, text := range texts {
+			text = strings.ToLower(text)
+			for at := 0; ; at += len(prefix) {
+				i := strings.Index(text[at:], prefix)
+				if i < 0 {
+					break
+				}
+				at += i
+				if endsInWord(text[:at]) {
+					continue
+				}
+				if !yield(text[:at], text[at+len(prefix):]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// namesTool reports whether the word between before and after is meant as a tool.
+func namesTool(before, after string) bool {
+	if startsInWord(after) {
+		return false
+	}
+	before, _ = cutLastWord(before, "the")
+	_, followsCall := cutLastWord(before, "call")
+	return followsCall || firstWordIs(after, "tool")
+}
+
+// hasStatusNearby reports whether a number of one digit, or "non-zero", starts
+// within the first 20 characters of text.
+func hasStatusNearby(text string) bool {
+	const reach = 20
+	seen := 0
+	for i, r := range text {
+		seen++
+		if seen > reach {
+			break
+		}
+		before, rest := text[:i], text[i:]
+		if endsInWord(before) {
+			continue
+		}
+		startsRest := func(word string) bool { return strings.HasPrefix(rest, word) }
+		if slices.ContainsFunc([]string{"non-zero", "nonzero", "non zero"}, startsRest) {
+			return true
+		}
+		if unicode.IsDigit(r) && standsAlone(before, rest[utf8.RuneLen(r):]) {
+			return true
+		}
+	}
+	return false
+}
+
+// standsAlone reports whether the digit between before and after is no part of
+// a word or of a longer number, such as 1.5 or 1,000.
+func standsAlone(before, after string) bool {
+	previous, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(before, "."))
+	next, _ := utf8.DecodeRuneInString(strings.TrimPrefix(after, "."))
+	hasThousands := strings.HasPrefix(after, ",00")
+	return !unicode.IsDigit(previous) && !unicode.IsDigit(next) && !hasThousands && !startsInWord(after)
+}
+
+// wordGap is what may stand between the words of a phrase in Markdown.
+const wordGap = " \t\n`*\"'“”‘’"
+
+// cutLastWord returns text without word, if that is its last word.
+func cutLastWord(text, word string) (string, bool) {
+	if rest, ok := strings.CutSuffix(strings.TrimRight(text, wordGap), word); ok && !endsInWord(rest) {
+		return rest, true
+	}
+	return text, false
+}
+
+func firstWordIs(text, word string) bool {
+	rest, ok := strings.CutPrefix(strings.TrimLeft(text, wordGap), word)
+	return ok && !startsInWord(rest)
+}
+
+// startsInWord reports whether text would continue a word that comes before it.
+// Only ASCII does, because Chinese puts no space after an English word.
+func startsInWord(text string) bool { return text != "" && isASCIIWordRune(rune(text[0])) }
+
+func endsInWord(text string) bool { return text != "" && startsInWord(text[len(text)-1:]) }
