@@ -101,7 +101,9 @@ func TestCredentials(t *testing.T) {
 		{"", "Cookie", "id=abc; b=c", []string{"id=abc; b=c"}},
 		{"", "X-Api-Key", "abc", []string{"abc"}},
 		{"", "X-Signature", "", nil},
-		{"http://a%40b:c%2fd+@127.0.0.1/mcp", "", "", []string{"a%40b", "a@b", "c%2fd+", "c/d+"}},
+		{"http://a%40b:c%2fd+@127.0.0.1/mcp", "", "", []string{"a%40b:c%2fd+", "a@b:c/d+"}},
+		{"http://admin:a-long-password@127.0.0.1", "X-Design-Env", "production", []string{"a-long-password", "admin:a-long-password"}},
+		{"http://token@127.0.0.1", "Authorization", "Bearer ", []string{"token"}},
 		{"http://127.0.0.1?api%5Fkey=a%2Fb+c&sig=%zz&oauth=d&v=2", "", "", []string{"%zz", "a%2Fb+c", "a/b c", "d"}},
 	} {
 		s := ServerConfig{URL: c.url, Headers: map[string]string{c.header: c.value}}

@@ -158,7 +158,8 @@ func (c *command) serveHTTP(ctx context.Context, addr string, handler http.Handl
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 	}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { server.Close() })
+	defer stopWatching()
 	c.console.Warn("serving http://" + listener.Addr().String() + "/mcp")
 	return status.Unavailable.Errorf("%w", server.Serve(listener))
 }

@@ -51,7 +51,8 @@ func OpenUnder(dir, path string) (*os.File, error) {
 // Hidden reports whether OpenUnder refuses every file or folder of this name.
 func Hidden(name string) bool {
 	// Windows also knows .env by a short name, such as ENV~1.
-	return strings.HasPrefix(name, ".") || runtime.GOOS == "windows" && strings.Contains(name, "~")
+	mayBeShortName := runtime.GOOS == "windows" && strings.Contains(name, "~")
+	return strings.HasPrefix(name, ".") || mayBeShortName
 }
 
 func open(dir, path string) (*os.File, error) {
@@ -104,10 +105,11 @@ func (r *resolver) resolve(at, path string) (string, error) {
 		at, path = ".", below
 	}
 	for name := range strings.SplitSeq(path, separator) {
-		var err error
-		if at, err = r.step(at, name); err != nil {
+		next, err := r.step(at, name)
+		if err != nil {
 			return "", err
 		}
+		at = next
 	}
 	return at, nil
 }
@@ -128,7 +130,8 @@ func (r *resolver) step(at, name string) (string, error) {
 	if err != nil || info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
 		return next, err
 	}
-	if r.links++; r.links > maxLinks {
+	r.links++
+	if r.links > maxLinks {
 		return "", errLoop
 	}
 	target, err := r.root.Readlink(next)

@@ -193,3 +193,9 @@ func hexDigit(c byte) rune {
 	}
 	return -1
 }
+
+// Escape returns text as it stands between the quotes of a JSON string.
+func Escape(text string) string {
+	quoted := AppendString(nil, text)
+	return string(quoted[1 : len(quoted)-1])
+}

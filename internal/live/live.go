@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"net/http"
 	"runtime"
 	"slices"
@@ -183,27 +182,30 @@ func (w *world) expandServers() ([]mcp.ServerConfig, error) {
 		case err != nil:
 			return nil, status.BadInput.Errorf("MCP server %s: %w", entry.Name, err)
 		case server.Transport == mcp.Stdio || server.URL != "":
-			w.addSecretsOf(server)
+			w.addSecretsOf(entry, server)
 			servers = append(servers, server)
 		}
 	}
 	return servers, nil
 }
 
-func (w *world) addSecretsOf(server mcp.ServerConfig) {
+// addSecretsOf adds the secrets of a server, which is entry expanded.
+func (w *world) addSecretsOf(entry, server mcp.ServerConfig) {
 	for _, credential := range server.Credentials() {
 		w.Secrets.Add(credential)
 	}
 	for name, value := range server.Env {
 		w.Secrets.AddVariable(name, value, true)
 	}
-	// A database server is given its login inside a URL. The password alone is
-	// often an ordinary word, such as "postgres".
-	for _, value := range slices.AppendSeq(slices.Clone(server.Args), maps.Values(server.Env)) {
-		_, address, _ := strings.Cut(value, "://")
-		authority, _, _ := strings.Cut(address, "/")
-		if end := strings.LastIndex(authority, "@"); end > 0 && strings.Contains(authority[:end], ":") {
-			w.Secrets.Add(authority[:end])
+	// Some services take a token under any name, or as a part of the path. A long
+	// value that the user keeps out of the file is taken for one.
+	const minToken = 16
+	if _, address, ok := strings.Cut(entry.URL, "://"); ok {
+		entry.URL = address[max(strings.IndexAny(address, "/?"), 0):]
+	}
+	for _, name := range (mcp.ServerConfig{URL: entry.URL, Headers: entry.Headers}).Variables() {
+		if value := w.env.Get(name); len(value) >= minToken {
+			w.Secrets.Add(value)
 		}
 	}
 }
@@ -218,7 +220,7 @@ func (w *world) offer(ctx context.Context) (run.Offer, error) {
 
 func (w *world) close() {
 	if w.box != nil {
-		// Stopping takes less, unless a server's last words block on stderr.
+		// The limit is reached only if printing a server's output blocks on stderr.
 		await.AtMost(3*time.Second, w.box.Close)
 	}
 	// The lock waits for the commands that run. It is never released, so that

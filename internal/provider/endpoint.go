@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
@@ -35,7 +36,7 @@ func (p Provider) Find(env environ.Env) (*Endpoint, error) {
 	if e.url == "" {
 		return nil, status.Missing.Errorf("%s is not set, which the provider %s needs", p.urlVar, p.Name)
 	}
-	if u, err := url.Parse(e.url); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if u, err := url.Parse(e.url); err != nil || u.Host == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
 		return nil, status.Missing.Errorf("%s is not an http or https URL", p.urlVar).WithHint("it looks like http://localhost:8080/v1")
 	}
 	if e.api == "" {

@@ -3,9 +3,11 @@
 package secret
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 )
@@ -46,36 +48,30 @@ func (s *Set) AddKey(key string) {
 // AddVariable adds a variable's value if its name is that of a secret. A short
 // value counts only if named is set, because a script or a server uses it.
 func (s *Set) AddVariable(name, value string, named bool) {
-	if IsSecretName(name) && (named || len(value) >= minVariable) {
+	isLongEnough := named || len(value) >= minVariable
+	if isLongEnough && IsSecretName(name) {
 		s.Add(value)
 	}
-}
-
-// IsSecretName reports whether a variable, header or parameter of this name
-// holds a secret.
-func IsSecretName(name string) bool {
-	name = strings.ToUpper(name)
-	for _, word := range []string{"KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"} {
-		if strings.Contains(name, word) {
-			return true
-		}
-	}
-	return strings.HasSuffix(name, "_PAT")
 }
 
 // Add adds a value that is known to be a credential.
 func (s *Set) Add(value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A program's output is shown a line at a time, so each line counts alone.
+	value = strings.TrimSpace(value)
+	// A program's output is shown a line at a time, so each line counts alone,
+	// unless it is as short as a word.
+	least := minNamed
+	if strings.Contains(value, "\n") {
+		least = minVariable
+	}
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)
-		if len(line) < minNamed || s.isExempt(line) || slices.Contains(s.forms, line) {
+		if len(line) < least || s.isExempt(line) || slices.Contains(s.forms, line) {
 			continue
 		}
 		s.forms = append(s.forms, line)
-		quoted := jsonscan.AppendString(nil, line)
-		if inJSON := string(quoted[1 : len(quoted)-1]); inJSON != line {
+		if inJSON := jsonscan.Escape(line); inJSON != line {
 			s.forms = append(s.forms, inJSON)
 		}
 	}
@@ -113,4 +109,60 @@ func (s *Set) Redact(text string) string {
 		text = strings.ReplaceAll(text, form, Marker)
 	}
 	return text
+}
+
+// IsSecretName reports whether a variable of this name holds a secret.
+func IsSecretName(name string) bool {
+	name = strings.ToUpper(name)
+	// These only contain a secret's word. Their values, such as "error" and
+	// "16384", would be taken out of answers that were paid for.
+	for _, word := range []string{"KEYWORD", "KEYBOARD", "MAX_TOKENS", "TOKENIZER", "PASSAGE", "COMPASS"} {
+		name = strings.ReplaceAll(name, word, "_")
+	}
+	for _, word := range []string{"KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"} {
+		if strings.Contains(name, word) {
+			return true
+		}
+	}
+	return strings.HasSuffix(name, "_PAT")
+}
+
+// IsCredentialName reports whether a header or a query parameter of this name
+// holds a credential.
+func IsCredentialName(name string) bool {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	isLogin := func(word string) bool {
+		return slices.Contains([]string{"auth", "oauth", "authorization", "authentication", "sig", "signature"}, word)
+	}
+	return IsSecretName(name) || slices.ContainsFunc(words, isLogin)
+}
+
+// InURL returns the credentials of the URL in text, if there is one, both as
+// written and unescaped: its login, and the query parameters that are named as such.
+func InURL(text string) (found []string) {
+	add := func(value string, unescape func(string) (string, error)) {
+		found = append(found, value)
+		if plain, err := unescape(value); err == nil {
+			found = append(found, plain)
+		}
+	}
+	// The URL is cut by hand, because url.Parse does not keep its spelling.
+	_, address, _ := strings.Cut(text, "://")
+	address, _, _ = strings.Cut(address, "#")
+	address, query, _ := strings.Cut(address, "?")
+	authority, _, _ := strings.Cut(address, "/")
+	if at := strings.LastIndex(authority, "@"); at > 0 {
+		add(authority[:at], url.PathUnescape)
+		// A short password alone is often an ordinary word, such as "postgres".
+		if _, password, _ := strings.Cut(authority[:at], ":"); len(password) >= minVariable {
+			add(password, url.PathUnescape)
+		}
+	}
+	for parameter := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(parameter, "=")
+		if name, _ := url.QueryUnescape(name); IsCredentialName(name) {
+			add(value, url.QueryUnescape)
+		}
+	}
+	return found
 }

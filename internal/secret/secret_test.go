@@ -17,6 +17,9 @@ func TestVariables(t *testing.T) {
 		{"API_KEY", "abcdefghijk", false, false},
 		{"API_KEY", "abcde", true, true},
 		{"API_KEY", "abcd", true, false},
+		{"KEYWORD", "error", true, false},
+		{"LLM_MAX_TOKENS", "16384", true, false},
+		{"KEYWORD_API_KEY", "abcde", true, true},
 		{"USE_TOKEN", "false", true, false},
 	} {
 		var s Set
@@ -32,7 +35,7 @@ func TestRedact(t *testing.T) {
 	s.AddKey("ollama")
 	s.AddKey("sk-12345")
 	s.Add("sk-12345-and-more")
-	s.Add("first line\r\nsecond line\n")
+	s.Add("the first line\r\nthe second line\nlater\n")
 	s.Add(`back\slash`)
 	s.Add("public")
 	s.Exempt(func(value string) bool { return value == "public" || value == "sk-12345" || value == "later" })
@@ -41,14 +44,14 @@ func TestRedact(t *testing.T) {
 		"ollama public later": "ollama public later",
 		"a sk-12345 b":        "a [redacted] b",
 		"sk-12345-and-more":   "[redacted]",
-		"> second line":       "> [redacted]",
+		"> the second line":   "> [redacted]",
 		`{"a":"back\\slash"}`: `{"a":"[redacted]"}`,
 	} {
 		if got := s.Redact(text); got != want {
 			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
 		}
 	}
-	if !s.HoldsKey("Bearer sk-12345") || s.HoldsKey("first line") {
+	if !s.HoldsKey("Bearer sk-12345") || s.HoldsKey("the first line") {
 		t.Error("HoldsKey must find keys, and no other secret")
 	}
 }

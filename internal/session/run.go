@@ -45,9 +45,14 @@ type Outcome struct {
 	Prompt *Prompt
 }
 
-// windDown is how long a run gets to return once its context has ended. It
-// needs longer only if it is blocked on a stream, and is then left behind.
-const windDown = 250 * time.Millisecond
+// windDown returns how long a run gets to return once its context has ended.
+// It needs longer only if it is blocked on a stream, and is then left behind.
+func (c Call) windDown() time.Duration {
+	if c.Stdout != nil {
+		return 250 * time.Millisecond // nothing follows it but Session.Close
+	}
+	return 2 * time.Second // its commands must have stopped before the next run's start
+}
 
 // Run runs p once, within its limits of time, turns and cost. It is safe for
 // concurrent use.
@@ -63,7 +68,7 @@ func (p *Program) Run(ctx context.Context, call Call) Outcome {
 	var ending run.Ending
 	prompt, err := p.prompt(ctx, call)
 	if err == nil {
-		ending, err = await.Result(ctx, windDown, func() (run.Ending, error) { return p.runJob(ctx, job, prompt, call.caller) })
+		ending, err = await.Result(ctx, call.windDown(), func() (run.Ending, error) { return p.runJob(ctx, job, prompt, call.caller) })
 	}
 
 	outcome := Outcome{Report: job.Account.Report(ending.Code, err), Err: err, Messages: ending.Messages, Prompt: prompt}

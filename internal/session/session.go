@@ -1,8 +1,9 @@
 // Package session turns scripts into runs. A [Program] is a script that is
 // ready to run any number of times, and [Program.Run] is the one way to run it.
 //
-// The package reaches nothing by itself. Its models, outside tools, variables
-// and files are those of the [World] that a [Supplier] gives it.
+// The package reads only scripts and what belongs to them: schemas, and a skill's
+// folder. Its models, outside tools, variables and the files of the working
+// directory are those of the [World] that a [Supplier] gives it.
 package session
 
 import (
@@ -94,9 +95,10 @@ func (s *Session) prepare(called []*Program) error {
 	if err != nil {
 		return err
 	}
-	// A value that a script spells out is public, and its cases must hold it.
+	// A value that a script's file spells out is an ordinary word, or public. The
+	// text of -e is not, since a shell may have put a secret there.
 	s.Secrets.Exempt(func(value string) bool {
-		return slices.ContainsFunc(programs, func(p *Program) bool { return p.Script.Contains(value) })
+		return slices.ContainsFunc(programs, func(p *Program) bool { return p.Script.Path != "" && p.Script.Contains(value) })
 	})
 	s.world, err = s.Supplier(programs)
 	if err != nil {
