@@ -74,7 +74,8 @@ status 65
 -- s.grsc --
 """
 Usage: s
--- stderr --
+-- stdout --
+Stale.
 `)
 	s.wantTest("--update", 0, "1 passed, 0 failed")
 	if text := s.read("cases/broken.test"); !strings.Contains(text, "-- stderr --\ngrsc: s.grsc:1:1: ") {

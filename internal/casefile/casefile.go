@@ -18,8 +18,7 @@ type Case struct {
 	Status   int
 	Sections []Section
 
-	header    []headerLine // as read
-	lastAdded string       // the request that AddExchange added last, to abbreviate the next
+	header []headerLine // as read
 }
 
 // A Var sets a variable of the run's environment, or removes it.
@@ -142,13 +141,12 @@ func (c *Case) Input(path string) (data string, ok bool) {
 	return "", false
 }
 
-// AddExchange adds the next request, in full, and its reply.
+// AddExchange adds the next request and its reply.
 func (c *Case) AddExchange(request string, reply Reply) {
 	n := c.count(requestKind) + 1
 	c.Sections = append(c.Sections,
-		Section{Name: numbered(requestKind, n), Data: abbreviate(request, c.lastAdded)},
+		Section{Name: numbered(requestKind, n), Data: request},
 		Section{Name: numbered(replyKind, n), Data: reply.format()})
-	c.lastAdded = request
 }
 
 // AddResult adds the next result.

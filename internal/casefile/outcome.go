@@ -1,7 +1,6 @@
 package casefile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,31 +15,32 @@ type Outcome struct {
 	Status         int
 }
 
-// Check returns nil if the case expects o. Otherwise the error shows where
-// the requests, each stream and the status first differ.
-func (c *Case) Check(o Outcome) error { return errors.Join(c.differences(o)...) }
-
-// FirstDifference is like Check, but shows the first of those alone.
-func (c *Case) FirstDifference(o Outcome) error { return cmp.Or(c.differences(o)...) }
-
-func (c *Case) differences(o Outcome) []error {
-	var request, status error
-	want := c.Requests()
-	for i := 0; request == nil && i < max(len(want), len(o.Requests)); i++ {
-		request = CompareRequest(want, i+1, at(o.Requests, i))
+// Check returns nil if the case expects o, to the letter. Otherwise the error
+// shows where the requests, each stream and the status first differ.
+func (c *Case) Check(o Outcome) error {
+	var request error
+	var want, got string
+	expected := c.Requests()
+	for i := 0; request == nil && i < max(len(expected), len(o.Requests)); i++ {
+		want, got = expand(at(expected, i), want), expand(at(o.Requests, i), got)
+		request = Compare(RequestName(i+1), want, got)
 	}
-	if c.Status != o.Status {
-		status = fmt.Errorf("status is %d, want %d", o.Status, c.Status)
-	}
-	return []error{request, compare("stdout", c.Get("stdout"), o.Stdout), compare("stderr", c.Get("stderr"), o.Stderr), status}
+	return errors.Join(request, Compare("stdout", c.Get("stdout"), o.Stdout), Compare("stderr", c.Get("stderr"), o.Stderr), c.CompareStatus(o.Status))
 }
 
-// CompareRequest returns a diff unless got is the nth of want, counting from 1.
-func CompareRequest(want []string, n int, got string) error {
-	return compare(numbered(requestKind, n), at(want, n-1), got)
+// CompareStatus fails unless the case expects that status.
+func (c *Case) CompareStatus(got int) error {
+	if got != c.Status {
+		return fmt.Errorf("status is %d, want %d", got, c.Status)
+	}
+	return nil
 }
 
-func compare(name, want, got string) error {
+// RequestName returns the name of the nth request's section, counting from 1.
+func RequestName(n int) string { return numbered(requestKind, n) }
+
+// Compare returns a diff of the named section, unless the two texts are equal.
+func Compare(name, want, got string) error {
 	if want == got {
 		return nil
 	}
@@ -56,21 +56,22 @@ func (c *Case) Update(o Outcome) {
 		return kind == requestKind && n > len(o.Requests)
 	})
 	for i, request := range o.Requests {
-		name, previous := numbered(requestKind, i+1), at(o.Requests, i-1)
-		if expand(c.Get(name), previous) != request {
-			c.set(name, abbreviate(request, previous), numbered(replyKind, i+1))
+		name, short := RequestName(i+1), abbreviate(request, at(o.Requests, i-1))
+		if written := trimBlankLines(c.Get(name)); written != request && written != short {
+			c.set(name, short, numbered(replyKind, i+1))
 		}
 	}
 	c.set("stdout", o.Stdout, "stderr")
 	c.set("stderr", o.Stderr, "")
 }
 
-// Requests returns the expected requests in full.
+// Requests returns the expected requests as they are written, so each may
+// continue the one before.
 func (c *Case) Requests() []string {
 	var requests []string
 	for _, s := range c.Sections {
 		if kind, _ := classify(s.Name); kind == requestKind {
-			requests = append(requests, expand(s.Data, at(requests, len(requests)-1)))
+			requests = append(requests, trimBlankLines(s.Data))
 		}
 	}
 	return requests

@@ -10,9 +10,14 @@ import (
 
 // A Request is what a model was asked, in no provider's terms.
 type Request struct {
+	// Continues says that this is the request before it with more messages.
+	// Messages then holds those, and no other field is set.
+	Continues bool
+
 	Headers  []Field // only those that a case should check
 	Model    string
 	Settings []Field // the body's other fields, with compact JSON values
+	Schema   string  // what the answer must be; only a recording names it
 	Tools    []string
 	Messages []chat.Message // their opaque data is not shown
 	// Reasoning is what went back to the model with the message of each index,
@@ -23,15 +28,22 @@ type Request struct {
 // A Field is a header or a setting.
 type Field struct{ Name, Value string }
 
-// String returns the request as a request section holds it, unabbreviated.
+// String returns the request as a request section holds it.
 func (r Request) String() string {
 	var b strings.Builder
 	for _, h := range r.Headers {
 		formatText(&b, "header "+quoteWord(h.Name)+":", h.Value)
 	}
-	formatText(&b, "model:", r.Model)
+	if r.Continues {
+		b.WriteString(ellipsis)
+	} else {
+		formatText(&b, "model:", r.Model)
+	}
 	for _, s := range r.Settings {
 		b.WriteString(quoteWord(s.Name) + " = " + s.Value + "\n")
+	}
+	if r.Schema != "" {
+		formatText(&b, "schema:", r.Schema)
 	}
 	if len(r.Tools) > 0 {
 		formatText(&b, "tools:", strings.Join(r.Tools, ", "))
@@ -56,7 +68,58 @@ func (r Request) String() string {
 	return b.String()
 }
 
-// ToolsOf returns the tools that an unabbreviated request offers.
+// An Entry is one line of a request, with the indented lines below it.
+type Entry struct {
+	Label string // what comes before the colon, such as "user" or "tool call_1"
+	Lines string // all of it, as it is written
+}
+
+// NewEntry returns the entry that gives a text its label.
+func NewEntry(label, text string) Entry {
+	var b strings.Builder
+	formatText(&b, label+":", text)
+	return Entry{label, b.String()}
+}
+
+// Entries splits a request section. If that continues the request before it,
+// they are the entries that it adds.
+func Entries(section string) (entries []Entry, continues bool) {
+	section, continues = strings.CutPrefix(section, ellipsis)
+	start, end := 0, 0
+	for line := range strings.Lines(section) {
+		if len(entries) == 0 || line[0] != ' ' {
+			label, _, _ := strings.Cut(line, ": ")
+			entries = append(entries, Entry{Label: strings.TrimSuffix(label, ":\n")})
+			start = end
+		}
+		end += len(line)
+		entries[len(entries)-1].Lines = section[start:end]
+	}
+	return entries, continues
+}
+
+// Text returns the text after the label, or the entry's lines if they are malformed.
+func (e Entry) Text() string {
+	lines := strings.Split(strings.TrimSuffix(e.afterLabel(), "\n"), "\n")
+	text, taken, err := parseText(lines[0], lines[1:])
+	if err != nil || taken < len(lines)-1 {
+		return e.Lines
+	}
+	return text
+}
+
+// Tool returns the tool that the entry of a call names.
+func (e Entry) Tool() string {
+	line, _, _ := strings.Cut(e.afterLabel(), "\n")
+	name, _ := cutWord(line)
+	return name
+}
+
+func (e Entry) afterLabel() string {
+	return strings.TrimPrefix(strings.TrimPrefix(e.Lines, e.Label+":"), " ")
+}
+
+// ToolsOf returns the tools that a request section lists.
 func ToolsOf(request string) []string {
 	_, rest, _ := strings.Cut(request, "\ntools: ")
 	list, _, _ := strings.Cut(rest, "\n")
@@ -68,6 +131,9 @@ const ellipsis = "...\n"
 
 // abbreviate puts the ellipsis in the place of previous, if request starts with that.
 func abbreviate(request, previous string) string {
+	if strings.HasPrefix(request, ellipsis) {
+		return request
+	}
 	rest, extends := strings.CutPrefix(request, previous)
 	continuesLastText := strings.HasPrefix(rest, " ")
 	if extends && previous != "" && !continuesLastText {
@@ -76,11 +142,16 @@ func abbreviate(request, previous string) string {
 	return request
 }
 
-// expand undoes abbreviate, and drops the blank lines that may end a section.
+// expand undoes abbreviate.
 func expand(section, previous string) string {
 	if rest, ok := strings.CutPrefix(section, ellipsis); ok {
-		section = previous + rest
+		return previous + rest
 	}
+	return section
+}
+
+// trimBlankLines drops the blank lines that may end a section.
+func trimBlankLines(section string) string {
 	for strings.HasSuffix(section, "\n\n") {
 		section = section[:len(section)-1]
 	}

@@ -83,11 +83,16 @@ func (c *command) live(p *session.Program) session.Supplier {
 	return m.Supply
 }
 
-// recording is the supply of a run that is saved as a case at path.
+// recording is the supply of a run that is saved as a case at path. A run that
+// fails can make a new case, and never replaces one.
 func (c *command) recording(path string, args []string) (supply, error) {
 	recorder, err := replay.NewRecorder(path, c.secrets)
 	supplier := func(p *session.Program) session.Supplier { return recorder.Wrap(c.live(p)) }
 	finish := func(ctx context.Context, outcome session.Outcome) error {
+		if outcome.Err != nil && ctx.Err() == nil && recorder.Replaces() {
+			c.console.Warn("the run failed, so the case " + path + " was kept as it is")
+			return outcome.Err
+		}
 		recorded := recorder.Case(c.user.Recordable(), args)
 		if recorded == nil || ctx.Err() != nil {
 			return outcome.Err
@@ -101,12 +106,12 @@ func (c *command) recording(path string, args []string) (supply, error) {
 // case expects comes from replaying it, so it holds for grsc test, which has
 // no terminal and no secrets.
 func (c *command) saveRecording(ctx context.Context, path string, recorded *casefile.Case, ended int) error {
-	outcome, err := runCase(ctx, path, recorded)
-	if err != nil || outcome.Status != ended || !slices.Equal(outcome.Requests, recorded.Requests()) {
+	outcome, player, err := runCase(ctx, path, recorded)
+	if err != nil || outcome.Status != ended || player.RequestDifference() != nil {
 		c.console.Warn("the recording does not replay as the run went; grsc test " + path + " shows how")
-		outcome.Requests, outcome.Status = recorded.Requests(), ended
 	}
-	recorded.Update(outcome)
+	outcome.Requests, outcome.Status = recorded.Requests(), ended
+	recorded.Update(outcome.Expected())
 	return replay.Save(path, recorded)
 }
 

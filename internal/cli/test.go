@@ -93,15 +93,18 @@ func testCase(ctx context.Context, path string, update bool) (updated string, er
 	if err != nil {
 		return "", err
 	}
-	outcome, misfit := runCase(ctx, path, c)
-	difference := c.FirstDifference(outcome)
-	failedEarly := len(outcome.Requests) == 0 && outcome.Stderr != "" && outcome.Status != c.Status
+	outcome, player, misfit := runCase(ctx, path, c)
+	if player == nil {
+		return "", misfit
+	}
+	difference := player.Difference(outcome)
+	failedEarly := len(outcome.Requests) == 0 && outcome.Failure != "" && outcome.Status != c.Status
 	// A difference says more than the misfit of replies that follows from it,
 	// but --update cannot mend the latter.
 	misfitMatters := update || difference == nil || len(outcome.Requests) > len(c.Requests())
 	switch {
 	case failedEarly:
-		return "", errors.New(strings.TrimSpace(outcome.Stderr))
+		return "", errors.New(strings.TrimSpace(outcome.Failure))
 	case misfit != nil && misfitMatters:
 		return "", misfit
 	case difference == nil || !update:
@@ -111,15 +114,17 @@ func testCase(ctx context.Context, path string, update bool) (updated string, er
 	default:
 		updated, _, _ = strings.Cut(difference.Error(), " (")
 	}
-	c.Update(outcome)
+	c.Update(outcome.Expected())
 	return updated, replay.Save(path, c)
 }
 
 // runCase runs the case at path as a command in this process, on nothing but
 // what it holds and the files beside it. It fails if the replies do not fit the run.
-func runCase(ctx context.Context, path string, recorded *casefile.Case) (casefile.Outcome, error) {
+// The player tells how the two differ, and is nil if the case could not be run.
+func runCase(ctx context.Context, path string, recorded *casefile.Case) (replay.Outcome, *replay.Player, error) {
 	folder := replay.NewFolder(path, recorded)
-	var stdout, stderr strings.Builder
+	var stdout strings.Builder
+	var stderr replay.Stderr
 	c := newCommand(Process{
 		Args:         argsOf(recorded, folder),
 		Env:          replay.EnvOf(recorded),
@@ -132,15 +137,19 @@ func runCase(ctx context.Context, path string, recorded *casefile.Case) (casefil
 	player, err := replay.NewPlayer(path, recorded, c.secrets)
 	if err != nil {
 		folder.Close()
-		return casefile.Outcome{}, err
+		return replay.Outcome{}, nil, err
 	}
 	player.CompareLater = true
 	code, err := c.dispatchCase(ctx, player)
 
-	outcome := casefile.Outcome{Status: c.end(ctx, code, err)}
-	outcome.Stdout, outcome.Stderr = player.Hide(stdout.String()), folder.Shorten(player.Hide(stderr.String()))
+	written, _ := stderr.Take()
+	outcome := replay.Outcome{IsReport: c.json}
+	outcome.Status = c.end(ctx, code, err)
+	_, failure := stderr.Take()
+	outcome.Stdout, outcome.Stderr = player.Hide(stdout.String()), player.Hide(written)
+	outcome.Failure = folder.Shorten(player.Hide(failure))
 	outcome.Requests, err = player.End()
-	return outcome, cmp.Or(folder.Close(), err)
+	return outcome, player, cmp.Or(folder.Close(), err)
 }
 
 // dispatchCase is like dispatch, for the command of a case, which must do

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,11 +36,14 @@ type Player struct {
 	replies      []casefile.Reply
 	offered      []string // the tools that the case knows
 
-	mu        sync.Mutex
-	results   []casefile.Result // those not yet given
-	requests  []string
-	calls     int
-	departure error // the first way in which the run differed from the case
+	mu          sync.Mutex
+	results     []casefile.Result // those not yet given
+	transcriber transcriber
+	comparison  comparison
+	requests    []string
+	differs     error // from the first request that is not the case's
+	calls       int
+	departure   error // the first way in which the run differed from the case
 }
 
 // NewPlayer returns a player of c, which errors call name.
@@ -86,8 +90,8 @@ func (p *Player) Supplier(in Command) session.Supplier {
 	return func(programs []*session.Program) (session.World, error) {
 		env, err := p.env(in, programs)
 		models := func(prompt *session.Prompt) (chat.Model, error) {
-			requests, err := p.placeholders.formatter(prompt, env)
-			return p.model(requests), err
+			portable, err := p.placeholders.portable(prompt, env)
+			return p.model(portable), err
 		}
 		return session.World{
 			Env: env,
@@ -141,12 +145,41 @@ func (p *Player) commands(program *session.Program) []run.Tool {
 // offer stands in for the tools of the MCP servers that the case had.
 func (p *Player) offer(set *settings.Settings) (offer run.Offer) {
 	for _, name := range p.offered {
-		isServers := strings.Contains(name, "__") && !strings.HasPrefix(name, session.UsedPrefix)
+		isServers := isUsers(name) && !strings.HasPrefix(name, session.UsedPrefix)
 		if isServers && !set.NoMCP {
 			offer.Tools = append(offer.Tools, p.tool(name))
 		}
 	}
+	offer.LeftOut = p.leftOut()
 	return mcptools.Patterns(set.Tools).Narrow(offer)
+}
+
+// leftOut returns the servers whose lack ended a run in the case. A call of need
+// that did not end its run is there again in the next request.
+func (p *Player) leftOut() (servers []run.Lack) {
+	isNeed := func(e casefile.Entry) bool { return strings.HasPrefix(e.Label, "call ") && e.Tool() == "need" }
+	for i, reply := range p.replies {
+		for _, step := range reply.Steps {
+			var need struct{ What string }
+			if step.Tool != "need" || json.Unmarshal([]byte(step.Text), &need) != nil {
+				continue
+			}
+			next, _ := casefile.Entries(p.expected(i + 2))
+			isGrant := slices.Contains([]string{"run", "read", "write"}, need.What)
+			if !isGrant && !slices.ContainsFunc(next, isNeed) {
+				servers = append(servers, run.Lack{What: need.What, Remedy: "record the case again with that server"})
+			}
+		}
+	}
+	return servers
+}
+
+// expected returns the section of the case's nth request, if it has one.
+func (p *Player) expected(n int) string {
+	if n > len(p.want) {
+		return ""
+	}
+	return p.want[n-1]
 }
 
 // Hide returns some output of the run as a case holds it.
@@ -165,6 +198,15 @@ func (p *Player) End() ([]string, error) {
 	return p.requests, p.departure
 }
 
+// RequestDifference shows the first request that differs from the case's, once
+// the run is over.
+func (p *Player) RequestDifference() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	next := len(p.requests) + 1
+	return cmp.Or(p.differs, casefile.Compare(casefile.RequestName(next), p.expected(next), ""))
+}
+
 // depart notes that the run differs from the case. The first such error stays,
 // so that the caller of a used script cannot go on past it.
 func (p *Player) depart(format string, args ...any) error {
@@ -174,9 +216,9 @@ func (p *Player) depart(format string, args ...any) error {
 	return p.departure
 }
 
-func (p *Player) model(requests *formatter) chat.Model {
+func (p *Player) model(prompt *portablePrompt) chat.Model {
 	return modelFunc(func(_ context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-		turn, thought, err := p.answer(requests.format(req))
+		turn, thought, err := p.answer(prompt, req)
 		if thought != "" && on.Reasoning != nil {
 			on.Reasoning(thought)
 		}
@@ -190,25 +232,51 @@ func (p *Player) model(requests *formatter) chat.Model {
 	})
 }
 
-func (p *Player) answer(request string) (turn chat.Turn, thought string, err error) {
+func (p *Player) answer(prompt *portablePrompt, req *chat.Request) (turn chat.Turn, thought string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.requests = append(p.requests, request)
-	n := len(p.requests)
-	if n <= len(p.want) { // what was no secret when it was recorded may be one here
-		p.want[n-1] = p.placeholders.secrets.Redact(p.want[n-1])
+	n := p.hear(prompt, req)
+	// Under a schema it is up to grsc whether a request has its tools or the
+	// format. A refusal of what this one lacks is passed over.
+	for prompt.schema != "" && n < len(p.replies) && refusesAbsent(p.replies[n-1], req) {
+		n = p.hear(prompt, req)
 	}
-	if n > len(p.replies) {
+	switch {
+	case n > len(p.replies):
 		p.depart("the run makes request %d, and there is no reply.%[1]d", n)
-	} else if differs := casefile.CompareRequest(p.want, n, request); differs != nil && !p.CompareLater {
-		p.depart("%v", differs)
-	} else if p.replies[n-1].Status != 0 {
+	case p.differs != nil && !p.CompareLater:
+		p.depart("%v", p.differs)
+	case p.replies[n-1].Status != 0:
 		p.depart("reply.%d is a raw response, which cannot be replayed; write fail KIND MESSAGE", n)
 	}
 	if p.departure != nil {
 		return turn, "", p.departure
 	}
 	return p.play(p.replies[n-1])
+}
+
+// hear keeps a request, compares it with the case's, and returns its number.
+func (p *Player) hear(prompt *portablePrompt, req *chat.Request) int {
+	got := p.placeholders.format(p.transcriber.next(prompt, req))
+	p.requests = append(p.requests, got)
+	n := len(p.requests)
+	if p.differs == nil {
+		// What was no secret when it was recorded may be one here.
+		want := p.placeholders.secrets.Redact(p.expected(n))
+		p.differs = p.comparison.next(casefile.RequestName(n), want, got, prompt.program.WantsPrograms())
+	}
+	return n
+}
+
+// refusesAbsent reports whether reply refuses tools or a format that req does not have.
+func refusesAbsent(reply casefile.Reply, req *chat.Request) bool {
+	switch {
+	case reply.Failure == nil:
+		return false
+	case reply.Failure.Kind == chat.NoTools:
+		return len(req.Tools) == 0
+	}
+	return reply.Failure.Kind == chat.Rejected && req.Format == nil
 }
 
 func (p *Player) play(reply casefile.Reply) (turn chat.Turn, thought string, err error) {

@@ -28,9 +28,10 @@ type Recorder struct {
 	programs     []*session.Program
 
 	// Sections are added to the case at the end, when every placeholder is known.
-	mu     sync.Mutex
-	inputs []func(*casefile.Case)
-	events []func(*casefile.Case)
+	mu       sync.Mutex
+	inputs   []func(*casefile.Case)
+	events   []func(*casefile.Case)
+	requests transcriber
 }
 
 // NewRecorder returns a recorder for a case at path. It finds out, before
@@ -66,6 +67,12 @@ func checkReplaceable(path string) error {
 		return status.BadInput.Errorf("--record would overwrite %s, which is not a case", path)
 	}
 	return nil
+}
+
+// Replaces reports whether the recording would take the place of a case.
+func (r *Recorder) Replaces() bool {
+	info, err := os.Stat(r.path)
+	return err == nil && info.Size() > 0
 }
 
 // Wrap returns a supplier whose models and tools are those of live, recorded.
@@ -132,19 +139,19 @@ func (r *Recorder) models(live session.Models, env environ.Env) session.Models {
 		for _, path := range slices.Sorted(maps.Keys(inputs)) {
 			r.keep(&r.inputs, func(c *casefile.Case) { c.AddInput(path, r.placeholders.hide(string(inputs[path]))) })
 		}
-		requests, err := r.placeholders.formatter(prompt, env)
+		portable, err := r.placeholders.portable(prompt, env)
 		if err != nil {
 			return nil, err
 		}
 		model, err := live(prompt)
-		return r.model(model, requests), err
+		return r.model(model, portable), err
 	}
 }
 
-func (r *Recorder) model(live chat.Model, requests *formatter) chat.Model {
+func (r *Recorder) model(live chat.Model, prompt *portablePrompt) chat.Model {
 	return modelFunc(func(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
 		reply := casefile.Reply{Steps: []casefile.Step{{Kind: casefile.Stall}}}
-		r.keep(&r.events, func(c *casefile.Case) { c.AddExchange(requests.format(req), r.hideReply(reply)) })
+		r.keepExchange(prompt, req, &reply)
 		var streamed strings.Builder
 		if tell := on.Text; tell != nil {
 			on.Text = func(text string) error {
@@ -160,6 +167,14 @@ func (r *Recorder) model(live chat.Model, requests *formatter) chat.Model {
 		}
 		return turn, err
 	})
+}
+
+// keepExchange keeps a request, and whatever reply holds in the end.
+func (r *Recorder) keepExchange(prompt *portablePrompt, req *chat.Request, reply *casefile.Reply) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	request := r.requests.next(prompt, req)
+	r.events = append(r.events, func(c *casefile.Case) { c.AddExchange(r.placeholders.format(request), r.hideReply(*reply)) })
 }
 
 func replyOf(turn *chat.Turn, err error, streamed string) (reply casefile.Reply) {
