@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"iter"
 
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/batch"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/session"
+	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -27,6 +29,9 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	}
 	if err := s.AwaitTools(ctx); err != nil {
 		return 0, err
+	}
+	if set.Predicate {
+		source.Rows = demandRow(source.Rows)
 	}
 	budget, throttle := p.NewBudget(), batch.NewThrottle(set.Jobs)
 	callFor := func(row batch.Row) session.Call {
@@ -48,6 +53,23 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 		config.Progress = c.console.Progress
 	}
 	return batch.Run(ctx, config)
+}
+
+// demandRow makes a lack of rows an error, so that a gate which judged nothing
+// does not pass.
+func demandRow(rows iter.Seq2[batch.Row, error]) iter.Seq2[batch.Row, error] {
+	return func(yield func(batch.Row, error) bool) {
+		isEmpty := true
+		for row, err := range rows {
+			isEmpty = false
+			if !yield(row, err) {
+				return
+			}
+		}
+		if isEmpty {
+			yield(batch.Row{}, status.BadInput.Errorf("stdin has no line, so there is no verdict"))
+		}
+	}
 }
 
 func firstRow(source batch.Source) (batch.Row, error) {

@@ -60,10 +60,11 @@ func Main(ctx context.Context, p Process) int {
 // A command is one invocation of grsc.
 type command struct {
 	Process
-	console *console.Console
-	secrets *secret.Set
-	files   replay.Files // those that the command line names
-	user    settings.User
+	console  *console.Console
+	secrets  *secret.Set
+	files    replay.Files // those that the command line names
+	user     settings.User
+	userFile *environ.File // grsc/env, once it is read; nil if there is none
 
 	json   bool       // stdout gets the report, however the command ends
 	report run.Report // of the run, once there has been one
@@ -132,13 +133,24 @@ func (c *command) dispatch(ctx context.Context) (int, error) {
 // readOptions reads grsc's own options, and returns the words after them.
 func (c *command) readOptions() (args []string, err error) {
 	options, args, err := settings.ParseOptions(splitShebangWord(c.Args))
-	c.user = settings.User{Options: options, Getenv: c.Env.Get}
+	c.user = settings.User{Options: options, Getenv: c.Env.Get, Locate: c.files.Locate}
 	set, _ := c.user.Settings() // a mistake is reported once the script's --help has had its chance
 	c.json = set.JSON && !set.DryRun && set.Each == settings.NoBatch && !asksForText(err)
 	if err == nil && len(args) == 0 {
 		return nil, status.Usage.Errorf("no script is given\n%s", synopsis())
 	}
 	return args, err
+}
+
+// readUserFile reads grsc/env, with the user's defaults.
+func (c *command) readUserFile() error {
+	f, err := environ.LoadUsers(c.ConfigDir)
+	if err != nil {
+		return err
+	}
+	c.userFile = f
+	c.user.Defaults, err = settings.ReadDefaults(f)
+	return err
 }
 
 // answerOptions answers grsc's own --help and --version. It returns any other error.
@@ -171,7 +183,7 @@ func (c *command) runSubcommand(ctx context.Context, sub subcommand, args []stri
 		return 0, c.answerUsage(err, sub.help, "grsc "+version(), usage.Section())
 	}
 	// Variables are meant for scripts, so only a wrong option stops every subcommand.
-	typed := settings.User{Options: c.user.Options, Getenv: environ.Real(nil).Get}
+	typed := settings.User{Options: c.user.Options}
 	if _, err := typed.Settings(); err != nil {
 		return 0, err
 	}

@@ -20,6 +20,7 @@ func (c *command) runScript(ctx context.Context, args []string, from supply) (in
 	if err != nil {
 		return 0, err
 	}
+	userFileErr := c.readUserFile() // it must not keep --help from working
 	p, err := c.newProgram(sc)
 	if err != nil {
 		return 0, err
@@ -30,8 +31,10 @@ func (c *command) runScript(ctx context.Context, args []string, from supply) (in
 	}
 	argsFor, err := readArgs(sc, set, argv)
 	if err != nil {
-		c.json = c.json && !asksForText(err)
-		return 0, hintMisplacedOption(c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis), argv)
+		return 0, c.answerScriptUsage(err, p, argv)
+	}
+	if userFileErr != nil {
+		return 0, userFileErr
 	}
 	c.setLevel(set)
 	if c.console.ShowsProgress() {
@@ -40,7 +43,8 @@ func (c *command) runScript(ctx context.Context, args []string, from supply) (in
 
 	supplier := from.supplier(p)
 	if set.DryRun {
-		supplier, set.MaxCost = c.dryRun(supplier), nil
+		supplier = c.dryRun(supplier)
+		set.MaxCost, set.CostCap = nil, nil // nothing is paid
 	}
 	limited, cancel := session.WithTimeLimit(ctx, set.Timeout)
 	defer cancel()
@@ -140,6 +144,25 @@ func parseArgs(sc *script.Script, set *settings.Settings, argv []string) (script
 		return args, errors.New("--args takes the place of a command line, but there is one")
 	}
 	return sc.ParseJSONArgs([]byte(set.Args))
+}
+
+// answerScriptUsage answers a script's command line that asks for no run, or
+// does not match. Help must not pass for an answer where the caller may have
+// meant its --help as data: among other words, or to a predicate.
+func (c *command) answerScriptUsage(err error, p *session.Program, argv []string) error {
+	sc := p.Script
+	c.json = c.json && !asksForText(err)
+	answerErr := c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis)
+	const hint = "put -- before arguments that may start with a dash"
+	switch {
+	case answerErr != nil:
+		return hintMisplacedOption(answerErr, argv)
+	case len(argv) > 1:
+		return status.Usage.Errorf("the other arguments were not used").WithHint(hint)
+	case p.Settings.Predicate:
+		return status.Usage.Errorf("%s gives no verdict", argv[0]).WithHint(hint)
+	}
+	return nil
 }
 
 // hintMisplacedOption adds a hint to a usage error about an option of grsc's.

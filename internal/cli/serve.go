@@ -32,6 +32,9 @@ It takes grsc's options, which grsc --help lists. With --http=<addr> it serves
 the path /mcp to clients that have the bearer token in ` + tokenVar + `.`
 
 func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
+	if err := c.readUserFile(); err != nil {
+		return 0, err
+	}
 	set, err := c.user.Settings()
 	if err != nil {
 		return 0, err
@@ -45,8 +48,6 @@ func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
 	}
 	c.setLevel(set)
 	c.secrets.AddKey(token)
-	// The working directory's file usually lists this very server.
-	set.NoMCP = set.NoMCP || set.MCPConfig == ""
 
 	programs, err := c.loadServed(args["<script>"].Words)
 	if err != nil {

@@ -69,7 +69,7 @@ func (c *command) machine(set *settings.Settings) *live.Machine {
 		OpenTerminal: c.OpenTerminal,
 		OwnChildren:  c.OwnChildren,
 		Settings:     set,
-		Typed:        func(string) bool { return true },
+		UserFile:     c.userFile,
 		TrustAll:     set.Trust || set.DryRun, // a dry run starts and sends nothing
 	}
 }
@@ -77,8 +77,7 @@ func (c *command) machine(set *settings.Settings) *live.Machine {
 // live returns the supplier of the real world for a script that the user called.
 func (c *command) live(p *session.Program) session.Supplier {
 	m := c.machine(p.Settings)
-	m.Script = p.Script.Path
-	m.Typed = func(path string) bool { return c.typed(path, p.Script) }
+	m.Script = p.Script
 	m.Attended = p.Settings.Each == settings.NoBatch
 	return m.Supply
 }
@@ -87,13 +86,17 @@ func (c *command) live(p *session.Program) session.Supplier {
 // fails can make a new case, and never replaces one.
 func (c *command) recording(path string, args []string) (supply, error) {
 	recorder, err := replay.NewRecorder(path, c.secrets)
-	supplier := func(p *session.Program) session.Supplier { return recorder.Wrap(c.live(p)) }
+	var options []string
+	supplier := func(p *session.Program) session.Supplier {
+		options = p.Settings.Recordable(p.SchemaText())
+		return recorder.Wrap(c.live(p))
+	}
 	finish := func(ctx context.Context, outcome session.Outcome) error {
 		if outcome.Err != nil && ctx.Err() == nil && recorder.Replaces() {
 			c.console.Warn("the run failed, so the case " + path + " was kept as it is")
 			return outcome.Err
 		}
-		recorded := recorder.Case(c.user.Recordable(), args)
+		recorded := recorder.Case(options, args)
 		if recorded == nil || ctx.Err() != nil {
 			return outcome.Err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/trust"
 	"github.com/aldrinleal/garrascript/script"
@@ -41,7 +42,7 @@ func (c *command) decide(args docopt.Values) error {
 		forgotten, err := decisions.Forget()
 		return cmp.Or(err, c.printDecisions(forgotten, func(trust.Decision) string { return "forgot" }))
 	}
-	files, err := filesToDecide(args["<script>"].String())
+	files, err := c.filesToDecide(args["<script>"].String())
 	if err != nil {
 		return err
 	}
@@ -78,20 +79,24 @@ func (c *command) printDecisions(decisions []trust.Decision, label func(trust.De
 }
 
 // filesToDecide returns what a run of the script, if one is named, could ask about.
-func filesToDecide(scriptPath string) ([]trust.File, error) {
-	var shebang string
+func (c *command) filesToDecide(scriptPath string) ([]trust.File, error) {
+	var line settings.Shebang
 	if scriptPath != "" {
 		sc, err := script.Load(scriptPath)
 		if err != nil {
 			return nil, err
 		}
-		shebang = sc.Shebang
+		line, err = settings.ReadShebang(sc, c.Env.Get)
+		if err != nil {
+			return nil, err
+		}
 	}
-	configPath := ""
-	for _, path := range shebangPaths(shebang, "--mcp-config", "GRSC_MCP_CONFIG") {
-		configPath = path
+	// A run with the same variables would read the files that they name.
+	set, err := settings.User{Options: line.Options, Getenv: c.Env.Get}.Settings()
+	if err != nil {
+		return nil, err
 	}
-	config, err := trust.ReadMCPConfig(configPath)
+	config, err := trust.ReadMCPConfig(set.MCPConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +107,7 @@ func filesToDecide(scriptPath string) ([]trust.File, error) {
 		servers, _ := config.Servers() // a broken file can still be denied
 		variables = trust.ServerVariables(servers)
 	}
-	for _, path := range shebangPaths(shebang, "--env-file", "GRSC_ENV_FILE") {
+	for _, path := range set.EnvFiles {
 		f, err := environ.Load(path)
 		if err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -47,6 +48,28 @@ func WorkingDir() (string, error) {
 		return "", status.BadInput.Errorf("the working directory cannot be told: %w", err)
 	}
 	return dir, nil
+}
+
+// HoldsHome reports whether the working directory is the folder home or above
+// it. If home is empty, only the root is known to be.
+func HoldsHome(home string) bool {
+	here, err := os.Stat(".")
+	if err != nil {
+		return false
+	}
+	dir := cmp.Or(home, string(filepath.Separator))
+	if real, err := realPath(dir); err == nil {
+		dir = real
+	}
+	for {
+		if info, err := os.Stat(dir); err == nil && os.SameFile(info, here) {
+			return true
+		}
+		if dir == filepath.Dir(dir) || !filepath.IsAbs(dir) {
+			return false
+		}
+		dir = filepath.Dir(dir)
+	}
 }
 
 // realPath makes path absolute and free of links.

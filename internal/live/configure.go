@@ -1,12 +1,14 @@
 package live
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/trust"
@@ -15,26 +17,54 @@ import (
 
 // configure reads the MCP servers and the env files that may take effect.
 func (w *world) configure() error {
-	gate := &trust.Gate{
-		Store:    trust.StoreIn(w.ConfigDir),
-		Script:   w.Script,
-		TrustAll: w.TrustAll,
-		Ask:      w.ask,
-		Warn:     w.Console.Warn,
+	for _, p := range w.programs {
+		if err := w.checkSettings(p); err != nil {
+			return err
+		}
+	}
+	gate := &trust.Gate{Store: trust.StoreIn(w.ConfigDir), TrustAll: w.TrustAll, Ask: w.ask, Warn: w.Console.Warn, Detail: w.Console.Detail}
+	if w.Script != nil {
+		gate.Script, gate.ScriptVouches = w.Script.Path, w.Script.IsClassic()
 	}
 	if err := w.loadServers(gate); err != nil {
 		return err
 	}
-	if err := w.loadEnv(gate); err != nil {
-		return err
+	return w.loadEnv(gate)
+}
+
+// checkSettings fails if a setting of p cannot be obeyed, and names those of its
+// shebang that hold only when the file is executed.
+func (w *world) checkSettings(p *session.Program) error {
+	set, path := p.Settings, p.Script.Path
+	if chosen := set.User.Provider(); chosen != "" && chosen != set.Provider.Name {
+		return status.BadInput.Errorf("%s names the provider %s, but --provider=%s holds for every script of the run", path, set.Provider.Name, chosen).
+			WithHint("drop its provider, or set GRSC_PROVIDER in place of the option, which lets it keep its own")
 	}
-	return w.checkProviderIsMeant()
+	for _, file := range set.EnvFiles {
+		if !slices.Contains(w.Settings.EnvFiles, file) {
+			return status.BadInput.Errorf("%s wants the env file %s in its shebang, but all scripts of a run share their variables", path, file).
+				WithHint("give grsc --env-file=%s", console.Words(file))
+		}
+	}
+	options, variables := set.User.NotInEffect()
+	if i := slices.IndexFunc(variables, provider.MayBeEndpoint); i >= 0 {
+		return status.BadInput.Errorf("%s sets %s in its shebang, which holds only when the file is executed", path, variables[i]).
+			WithHint("execute it, or set that variable to the same value")
+	}
+	if dropped := slices.Concat(options, variables); len(dropped) > 0 {
+		w.Console.Warn("going on without " + console.Words(dropped...) + ", which the shebang of " + path + " gives only when the file is executed")
+	}
+	return nil
 }
 
 // loadServers keeps the servers whose tools may be offered, unexpanded.
 func (w *world) loadServers(gate *trust.Gate) error {
 	set := w.Settings
-	if !set.WantsServers() {
+	// A server reads only a file that it is told to, as the working directory's
+	// usually lists that very server.
+	isServer := w.Script == nil
+	hasNoFile := isServer && set.MCPConfig == ""
+	if !set.WantsServers() || hasNoFile {
 		return nil
 	}
 	config, err := trust.ReadMCPConfig(set.MCPConfig)
@@ -42,19 +72,40 @@ func (w *world) loadServers(gate *trust.Gate) error {
 		return err
 	}
 	wanted := mcptools.Patterns(set.Tools).CanMatch
-	if set.MCPConfig == "" || !w.Typed(set.MCPConfig) {
-		allowed, err := w.allows(gate, config.Subject(wanted))
-		if !allowed {
+	allowed := set.User.Typed(set.MCPConfig)
+	if !allowed {
+		subject := config.Subject(wanted)
+		// Nothing says that -e or a plain skill was written for the folder's servers.
+		if set.Tools == nil && set.MCPConfig == "" {
+			subject.Optional = w.Script.Path == "" || w.Script.IsPlain()
+		}
+		allowed, err = gate.Allows(subject)
+		if err != nil {
 			return err
 		}
 	}
 	servers, err := config.Servers()
-	w.servers = slices.DeleteFunc(servers, func(server mcp.ServerConfig) bool { return !wanted(server.Name) })
+	servers = slices.DeleteFunc(servers, func(server mcp.ServerConfig) bool { return !wanted(server.Name) })
+	if !allowed {
+		w.leaveOut(servers, "read "+cmp.Or(set.MCPConfig, trust.DefaultMCPConfig)+", then "+gate.WaysIn())
+		return nil
+	}
+	w.servers = servers
 	return err
 }
 
+// leaveOut notes the servers of a file that is not trusted. The model is told
+// their names, so those are cut down to what cannot instruct it.
+func (w *world) leaveOut(servers []mcp.ServerConfig, remedy string) {
+	const maxServers, maxName = 20, 32
+	for _, server := range servers[:min(len(servers), maxServers)] {
+		name := run.PortableName(cmp.Or(server.Name, "_"))
+		w.leftOut = append(w.leftOut, run.Lack{What: name[:min(len(name), maxName)], Remedy: remedy})
+	}
+}
+
 // loadEnv starts from the env files that the user chose. It lets each other one
-// in if it changes nothing that needs trust, or is trusted.
+// in if it supplies nothing of a provider or an MCP server, or is trusted.
 func (w *world) loadEnv(gate *trust.Gate) error {
 	var all []*environ.File
 	admitted := make(map[*environ.File]bool)
@@ -63,63 +114,43 @@ func (w *world) loadEnv(gate *trust.Gate) error {
 		if err != nil {
 			return err
 		}
-		all, admitted[f] = append(all, f), w.Typed(path)
+		all, admitted[f] = append(all, f), w.Settings.User.Typed(path)
 	}
-	own, err := environ.LoadUsers(w.ConfigDir)
-	if err != nil {
-		return err
-	}
-	if own != nil {
-		all, admitted[own] = append(all, own), true
+	if w.UserFile != nil {
+		all, admitted[w.UserFile] = append(all, w.UserFile), true
 	}
 	current := func() environ.Env {
 		files := slices.DeleteFunc(slices.Clone(all), func(f *environ.File) bool { return !admitted[f] })
 		return environ.Env{Real: w.Env, Files: files}
 	}
 
-	variables := trust.ServerVariables(w.servers)
+	serverVariables := trust.ServerVariables(w.servers)
+	sensitive := slices.Clone(serverVariables)
+	for _, p := range w.programs {
+		sensitive = append(sensitive, p.Settings.Provider.Variables()...)
+	}
 	for _, f := range all {
 		without := current()
 		admitted[f] = true
-		if !w.needsTrust(without, current(), variables) {
+		with := current()
+		supplies := func(name string) bool { return with.Lookup(name).File != without.Lookup(name).File }
+		if !slices.ContainsFunc(sensitive, supplies) {
 			continue
 		}
-		admitted[f], err = w.allows(gate, trust.EnvSubject(f, variables))
+		var err error
+		admitted[f], err = gate.Allows(trust.EnvSubject(f, serverVariables))
 		if err != nil {
 			return err
 		}
 	}
 	w.env = current()
+	for _, f := range w.env.Files {
+		if w.UserFile != nil && f.Text == w.UserFile.Text {
+			continue
+		}
+		if err := w.Settings.User.CheckEnvFile(f); err != nil {
+			return err
+		}
+	}
 	return nil
-}
-
-// needsTrust reports whether the step from one environment to another sends a
-// program's key elsewhere, or supplies one of the servers' variables.
-func (w *world) needsTrust(before, after environ.Env, serverVariables []string) bool {
-	reroutes := func(p *session.Program) bool {
-		return p.Settings.Provider.Route(after) != p.Settings.Provider.Route(before)
-	}
-	supplies := func(name string) bool { return after.Lookup(name).File != before.Lookup(name).File }
-	return slices.ContainsFunc(w.programs, reroutes) || slices.ContainsFunc(serverVariables, supplies)
-}
-
-// checkProviderIsMeant keeps prompts from the default provider where the
-// user's env file, which sets no option, tries to name another.
-func (w *world) checkProviderIsMeant() error {
-	v := w.env.Lookup("GRSC_PROVIDER")
-	namesAnother := v.File != "" && v.Value != "" && !strings.EqualFold(v.Value, provider.Default)
-	usesDefault := w.Settings.User.Options["provider"] == nil && w.Settings.Provider.Name == provider.Default
-	if !namesAnother || !usesDefault || !w.Typed(v.File) {
-		return nil
-	}
-	return status.BadInput.Errorf("%s sets %s, but an env file sets no option", v.File, v.Name).
-		WithHint("set it in the environment, or give --provider")
-}
-
-func (w *world) allows(gate *trust.Gate, f trust.File) (bool, error) {
-	allowed, err := gate.Allows(f)
-	if !allowed && err == nil {
-		w.Console.Detail("going on without " + f.Path + ", as you decided")
-	}
-	return allowed, err
 }

@@ -43,11 +43,10 @@ type Machine struct {
 	OwnChildren         func() // called before any child starts
 
 	Settings *settings.Settings // the command's
-	// Script is the path of the script that the user called, which may vouch
-	// for its project. It is empty if there is none.
-	Script string
-	// Typed reports whether the user chose the file that an option names.
-	Typed func(path string) bool
+	// Script is the script that the user called. It is nil for a server.
+	Script *script.Script
+	// UserFile is the user's grsc/env, or nil.
+	UserFile *environ.File
 	// TrustAll lets the working directory's files take effect unasked.
 	TrustAll bool
 	// Attended says that the user may be asked about each command.
@@ -60,6 +59,7 @@ type world struct {
 	programs []*session.Program
 	env      environ.Env
 	servers  []mcp.ServerConfig
+	leftOut  []run.Lack // the servers of a file that is not trusted
 
 	http      *http.Client // for providers
 	keysInUse secret.Set
@@ -85,7 +85,7 @@ func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
 	return session.World{
 		Env:      w.env,
 		Variable: w.env.Get,
-		Open:     files.Dir("").Open,
+		Open:     w.open,
 		Connect:  w.connect,
 		Tools:    w.tools,
 		Servers:  names,
@@ -212,10 +212,20 @@ func (w *world) addSecretsOf(entry, server mcp.ServerConfig) {
 
 func (w *world) offer(ctx context.Context) (run.Offer, error) {
 	if w.box == nil {
-		return run.Offer{}, nil
+		return run.Offer{LeftOut: w.leftOut}, nil
 	}
 	w.Console.Wait("starting MCP servers")
 	return w.box.Offer(ctx)
+}
+
+// open opens a file that an argument names. A working directory that holds the
+// user's home confines nothing, so there no confined path is read.
+func (w *world) open(path string, confined bool) (io.ReadCloser, error) {
+	if confined && files.HoldsHome(cmp.Or(w.Env.Get("HOME"), w.Env.Get("USERPROFILE"))) {
+		return nil, status.BadInput.Errorf("cannot read %q: the working directory is the home folder or above it", path).
+			WithHint("run grsc in the project's folder")
+	}
+	return files.Dir("").Open(path, confined)
 }
 
 func (w *world) close() {

@@ -40,10 +40,10 @@ func (p Provider) Find(env environ.Env) (*Endpoint, error) {
 		return nil, status.Missing.Errorf("%s is not an http or https URL", p.urlVar).WithHint("it looks like http://localhost:8080/v1")
 	}
 	if e.api == "" {
-		e.api = cmp.Or(api(strings.ToLower(e.get(p.variable("_API")))), openAI)
+		e.api = cmp.Or(api(strings.ToLower(e.get(p.variable(apiSuffix)))), openAI)
 	}
 	if e.api != openAI && e.api != messages && e.api != azure {
-		return nil, status.Missing.Errorf("%s must be %s, %s or %s", p.variable("_API"), openAI, messages, azure)
+		return nil, status.Missing.Errorf("%s must be %s, %s or %s", p.variable(apiSuffix), openAI, messages, azure)
 	}
 	return e, nil
 }
@@ -126,7 +126,7 @@ type Client interface {
 // Client returns the client that talks to e.
 func (e *Endpoint) Client(h *http.Client) Client {
 	const userAgent = "grsc"
-	version := e.get(strings.TrimSuffix(e.keyVar, "_KEY") + "_VERSION")
+	version := e.get(e.versionVar())
 	switch e.api {
 	case messages:
 		return &anthropic.Client{BaseURL: e.url, Key: e.Key, Version: version, HTTP: h, UserAgent: userAgent}

@@ -47,7 +47,13 @@ var known = [...]Provider{
 	{"ollama", "", "OLLAMA_HOST", "http://127.0.0.1:11434", "", openAI, openrouter.Ollama},
 }
 
-const keySuffix, urlSuffix, fileSuffix = "_API_KEY", "_BASE_URL", "_FILE"
+// The endings of a provider's variables.
+const (
+	keySuffix  = "_API_KEY"
+	urlSuffix  = "_BASE_URL"
+	apiSuffix  = "_API"
+	fileSuffix = "_FILE"
+)
 
 // Named returns the provider of that name, in any letter case. A name that is
 // not known stands for an endpoint that the user's variables describe.
@@ -116,6 +122,15 @@ func MayBeEndpoint(name string) bool {
 // MayBeKeyFile reports whether, for some provider, it names the key's file.
 func MayBeKeyFile(name string) bool { return strings.HasSuffix(name, keySuffix+fileSuffix) }
 
+// MayBeKey reports whether, for some provider, it holds the key.
+func MayBeKey(name string) bool { return strings.HasSuffix(name, keySuffix) }
+
+// MayBeSetting reports whether, for some provider, it gives the model, the wire
+// format or its version.
+func MayBeSetting(name string) bool {
+	return strings.HasSuffix(name, "_MODEL") || strings.HasSuffix(name, apiSuffix) || strings.HasSuffix(name, "_API_VERSION")
+}
+
 // LikelyTLS guesses, before any file is read, whether p or else the default
 // provider is reached over HTTPS.
 func (p Provider) LikelyTLS(getenv func(string) string) bool {
@@ -123,17 +138,16 @@ func (p Provider) LikelyTLS(getenv func(string) string) bool {
 	return strings.HasPrefix(cmp.Or(getenv(p.urlVar), p.defaultURL), "https:")
 }
 
-// A Route is where a key goes, and which file is sent as the key.
-type Route struct{ url, keyFile string }
-
-// Route returns the route that env gives p.
-func (p Provider) Route(env environ.Env) Route {
-	route := Route{url: env.Get(p.urlVar)}
-	if v := p.key(env); v.Name != p.keyVar {
-		route.keyFile = v.Value
+// Variables returns the names of all the variables that p's requests depend on.
+func (p Provider) Variables() []string {
+	names := []string{p.urlVar, p.ModelVar(), p.variable(apiSuffix)}
+	if p.keyVar != "" {
+		names = append(names, p.keyVar, p.keyVar+fileSuffix, p.versionVar())
 	}
-	return route
+	return names
 }
+
+func (p Provider) versionVar() string { return strings.TrimSuffix(p.keyVar, "_KEY") + "_VERSION" }
 
 // key returns the variable that gives the key, or its file.
 func (p Provider) key(env environ.Env) environ.Var {

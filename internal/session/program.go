@@ -3,23 +3,17 @@ package session
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/aldrinleal/garrascript/internal/files"
-	"github.com/aldrinleal/garrascript/internal/jsonscan"
-	"github.com/aldrinleal/garrascript/internal/jsonschema"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/tools"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
-	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
 // A Program is a script with its settings. Once [Open] has returned it does not
@@ -132,63 +126,4 @@ func CheckNames(prefix string, scripts []*script.Script) error {
 		paths[name] = sc.Path
 	}
 	return nil
-}
-
-// CompileSchema reads and compiles the schema that set names. It returns nil
-// if there is none.
-func CompileSchema(sc *script.Script, set *settings.Settings) (*run.Schema, error) {
-	setting := set.Schema
-	if setting == nil {
-		return nil, nil
-	}
-	text, file, err := schemaText(sc, setting.Value)
-	if err != nil {
-		return nil, setting.Errorf("schema: %v", err)
-	}
-	compiled, err := jsonschema.Compile(text)
-	switch {
-	case err != nil && file != "":
-		return nil, setting.Errorf("schema: %s: %v", file, err)
-	case err != nil:
-		return nil, setting.Errorf("schema: %v", err)
-	}
-	format := chat.Format{Schema: jsonscan.Compact(slices.Clone(text)), Strict: compiled.Strict()}
-	return &run.Schema{Format: format, Validate: compiled.Validate}, nil
-}
-
-// anyValue is what `schema: json` stands for. The json_object format of
-// providers would rule out arrays.
-const anyValue = `{"type":["object","array","string","number","boolean","null"]}`
-
-// schemaText returns the schema that n gives as JSON, and the file that it names, if any.
-func schemaText(sc *script.Script, n *yamlfm.Node) (text []byte, file string, err error) {
-	switch {
-	case n.Kind == yamlfm.Mapping:
-		text, err = n.MarshalJSON()
-		return text, "", err
-	case n.Kind != yamlfm.String:
-		return nil, "", errors.New("expected a JSON Schema, the path of one, or json")
-	case strings.EqualFold(n.Text, "json"):
-		return []byte(anyValue), "", nil
-	case strings.HasPrefix(strings.TrimSpace(n.Text), "{"):
-		return []byte(n.Text), "", nil
-	}
-	text, err = readSchema(sc.Resolve(n.Text))
-	return text, n.Text, err
-}
-
-// readSchema reads a JSON or YAML file as JSON.
-func readSchema(path string) ([]byte, error) {
-	text, err := files.ReadText(path, script.MaxSize)
-	if err != nil {
-		return nil, err
-	}
-	if ext := strings.ToLower(filepath.Ext(path)); ext != ".yaml" && ext != ".yml" {
-		return []byte(text), nil
-	}
-	n, err := yamlfm.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return n.MarshalJSON()
 }

@@ -5,10 +5,12 @@ package settings
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/shebang"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
@@ -28,11 +30,13 @@ type Settings struct {
 	Timeout     time.Duration // 0 for none
 	MaxTurns    int
 	MaxCost     *float64
-	CostCap     *float64        // the user's default max_cost, which holds wherever a cost is known
-	Schema      *script.Setting // as it is written; nil for none
+	CostCap     *float64 // the user's default max_cost, which holds wherever a cost is known
+	Schema      *Schema  // nil for none
 	Predicate   bool
-	Use         []string
-	Tools       []string // glob patterns; nil for all
+	// PredicateGiven says that a setting decided Predicate, and not the script's wording.
+	PredicateGiven bool
+	Use            []string
+	Tools          []string // glob patterns; nil for all
 
 	EnvFiles       []string
 	NoTools        bool
@@ -51,6 +55,14 @@ type Settings struct {
 	Out            string
 	Quiet          bool
 	Verbose        bool
+
+	keys []string // those that the script sets
+}
+
+// A Schema is the schema setting as it is written, since it may name a file.
+type Schema struct {
+	Key  *script.Setting // the script's key, or nil
+	Text string          // else the option: a schema, its path or json
 }
 
 // Each says what a line of stdin is to a batch.
@@ -77,20 +89,23 @@ func (u User) Settings() (*Settings, error) {
 }
 
 // For gives each setting its value from the first of these that has one: the
-// options, the GRSC_ variables, the script and the default.
+// options, the script's shebang, the GRSC_ variables, the script's keys, the
+// user's defaults and grsc's own.
 func (u User) For(sc *script.Script) (*Settings, error) {
-	s := &Settings{User: u, Predicate: sc.AsksFor("exit")}
-	for i := range table {
-		if r := &table[i]; r.fallback != "" {
-			if err := r.set(s, r.fallback); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if err := s.applyScript(sc); err != nil {
+	s, err := u.start(sc)
+	if err != nil {
 		return nil, err
 	}
-	if err := u.applyTo(s); err != nil {
+	for i := range table {
+		if r := &table[i]; r.fallback != "" {
+			r.set(s, r.fallback)
+		}
+	}
+	s.User.applyDefaults(s)
+	if mistakes := s.applyScript(sc); mistakes != nil {
+		return nil, mistakes[0]
+	}
+	if err := s.User.applyTo(s); err != nil {
 		return nil, err
 	}
 	s.NoTools = s.NoTools || sc.NoTools
@@ -101,18 +116,51 @@ func (u User) For(sc *script.Script) (*Settings, error) {
 	return s, nil
 }
 
+// start returns the settings of sc before any is applied, with its shebang read.
+func (u User) start(sc *script.Script) (*Settings, error) {
+	var err error
+	u.shebang, err = ReadShebang(sc, u.getenv)
+	if err != nil {
+		return nil, err
+	}
+	s := &Settings{User: u}
+	s.Predicate, _ = sc.IsPredicate()
+	// If the file was executed, a wrong value is the command line's too.
+	if (User{Options: u.Options}).applyTo(new(Settings)) != nil {
+		return s, nil
+	}
+	return s, u.shebang.check(sc)
+}
+
 // ForUsed returns the settings of a script that the caller's uses. It keeps a
 // model and provider of its own. It has no limits but those that it sets,
-// because its caller's hold.
+// because its caller's hold, and what its answer must be is its own matter.
 func (caller *Settings) ForUsed(sc *script.Script) (*Settings, error) {
-	s := &Settings{User: caller.User, Predicate: sc.AsksFor("exit")}
-	if err := s.applyScript(sc); err != nil {
+	u := caller.User
+	if u.callers == nil {
+		u.callers = make(Options)
+		for i := range table {
+			u.callers[table[i].name] = u.shebang.values(&table[i])
+		}
+	}
+	s, err := u.start(sc)
+	if err != nil {
+		return nil, err
+	}
+	var defaults Settings
+	s.User.applyDefaults(&defaults)
+	s.Temperature, s.MaxTokens, s.Reasoning, s.Extra = defaults.Temperature, defaults.MaxTokens, defaults.Reasoning, defaults.Extra
+	if mistakes := s.applyScript(sc); mistakes != nil {
+		return nil, mistakes[0]
+	}
+	if err := (User{shebang: s.User.shebang}).applyTo(s); err != nil {
 		return nil, err
 	}
 	own := *s
-	err := caller.User.applyTo(s)
+	err = s.User.applyTo(s)
 	s.NoTools = s.NoTools || sc.NoTools
 	s.Timeout, s.MaxTurns, s.MaxCost, s.Tools = own.Timeout, own.MaxTurns, own.MaxCost, own.Tools
+	s.Schema, s.Predicate, s.PredicateGiven = own.Schema, own.Predicate, own.PredicateGiven
 	// What was meant for a local model must not go elsewhere unasked.
 	s.Provider = cmp.Or(own.Provider, caller.Provider)
 	switch {
@@ -124,34 +172,60 @@ func (caller *Settings) ForUsed(sc *script.Script) (*Settings, error) {
 	return s, err
 }
 
-// Check returns the settings that a script alone gives, and the mistakes in them.
-func Check(sc *script.Script) (s *Settings, mistakes []error) {
-	s = new(Settings)
-	for _, stray := range sc.Strays {
-		if err := checkStray(stray); err != nil {
-			mistakes = append(mistakes, err)
-		}
+// Check returns the settings that a script's keys give, and the mistakes in
+// them and in its shebang.
+func Check(sc *script.Script) (*Settings, []error) {
+	s := new(Settings)
+	mistakes := s.applyScript(sc)
+	line, err := ReadShebang(sc, func(string) string { return "" })
+	if err == nil && !strings.Contains(sc.Shebang, "${") { // else its values are not known here
+		err = line.check(sc)
 	}
-	for _, setting := range sc.Settings[:min(len(sc.Settings), script.MaxFindings)] {
-		if err := s.applyKey(setting); err != nil {
-			mistakes = append(mistakes, err)
-		}
+	if err != nil {
+		mistakes = append(mistakes, err)
 	}
 	return s, mistakes
 }
 
-func (s *Settings) applyScript(sc *script.Script) error {
+// applyScript gives s those of the script's keys that are right, and returns
+// the mistakes.
+func (s *Settings) applyScript(sc *script.Script) (mistakes []error) {
+	note := func(err error) {
+		if err != nil {
+			mistakes = append(mistakes, err)
+		}
+	}
 	for _, stray := range sc.Strays {
-		if err := checkStray(stray); err != nil {
-			return err
+		note(checkStray(stray))
+	}
+	for _, setting := range slices.Concat(sc.Settings, ownKeys(sc)) {
+		if len(mistakes) >= script.MaxFindings {
+			break
+		}
+		switch {
+		case setting.Err != nil:
+			note(setting.Err)
+		case slices.Contains(s.keys, setting.Key):
+			note(setting.Errorf("%s is given both here and under metadata.garrascript", setting.Key))
+		default:
+			note(s.applyKey(setting))
+			s.keys = append(s.keys, setting.Key)
 		}
 	}
-	for _, setting := range sc.Settings {
-		if err := s.applyKey(setting); err != nil {
-			return err
-		}
-	}
-	return nil
+	return mistakes
+}
+
+// ownKeys returns the entries at the top of a skill's front matter that are
+// grsc's. The others belong to other tools. Under a grsc shebang, a key that is
+// nearly one of grsc's, or that only a user may give, is taken too, and refused.
+func ownKeys(sc *script.Script) []script.Setting {
+	forGrsc := shebang.StartsGrsc(sc.Shebang)
+	return slices.DeleteFunc(slices.Clone(sc.TopLevel), func(entry script.Setting) bool {
+		r, nearest := find(author, (*row).key, entry.Key)
+		isMistake := nearest != "" || IsOption("--"+strings.ReplaceAll(entry.Key, "_", "-"))
+		isRefused := forGrsc && isMistake
+		return r == nil && !isRefused
+	})
 }
 
 // checkStray fails if an entry that stands where no settings are read is one.

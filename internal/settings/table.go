@@ -21,8 +21,12 @@ type row struct {
 	fallback string // the default, as a user would write it
 	inCase   inCase
 	repeats  bool
+	// fromShebang says that a shebang gives it however the script is started,
+	// as it does every setting that has a script key.
+	fromShebang bool
 
-	// One of these is set. A list is a script's sequence, or has commas.
+	// Either set or setList reads a value. A list is a script's sequence, or has
+	// commas. setNode, if there is one, reads a script's key in their place.
 	set     func(s *Settings, value string) error
 	setNode func(s *Settings, setting script.Setting) error
 	setList func(s *Settings, values []string) error
@@ -48,6 +52,19 @@ const (
 func (r *row) option() string   { return "--" + r.name }
 func (r *row) key() string      { return strings.ReplaceAll(r.name, "-", "_") }
 func (r *row) variable() string { return "GRSC_" + strings.ToUpper(r.key()) }
+
+// asOption returns the option that gives the setting a value.
+func (r *row) asOption(value string) string {
+	if r.arg == "" && value == "true" {
+		return r.option()
+	}
+	return r.option() + "=" + value
+}
+
+// rowNamed returns a row that is in the table.
+func rowNamed(name string) *row {
+	return &table[slices.IndexFunc(table[:], func(r row) bool { return r.name == name })]
+}
 
 // apply gives the setting a value that is written as text.
 func (r *row) apply(s *Settings, value string) error {
@@ -80,7 +97,7 @@ func didYouMean(nearest string) string {
 }
 
 var table = [...]row{
-	{name: "model", arg: "names", from: user | author, inCase: replayed, help: "the model to ask, or several to try in order",
+	{name: "model", arg: "names", from: user | author, inCase: replayed, help: "the model to ask, or several to try in order; also -m",
 		setList: func(s *Settings, v []string) error { return setNames(&s.Models, v) }},
 	{name: "provider", arg: "name", from: user | author, inCase: replayed, help: "who serves the model", fallback: provider.Default,
 		set: func(s *Settings, v string) (err error) { s.Provider, err = provider.Named(v); return err }},
@@ -90,28 +107,30 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTokens, v) }},
 	{name: "reasoning", arg: "effort", from: user | author, inCase: replayed, help: "none, low, high and so on, or a number of tokens",
 		set: func(s *Settings, v string) error { return setReasoning(&s.Reasoning, v) }},
-	{name: "extra", from: author, setNode: setExtra},
+	{name: "extra", arg: "json", from: user | author, inCase: replayed, help: "other fields of the request",
+		set: setExtraText, setNode: func(s *Settings, key script.Setting) error { return setExtra(s, key.Value) }},
 	{name: "timeout", arg: "time", from: user | author, help: "for the whole run: 90, 90s, 5m; 0 for none", fallback: "30m",
 		set: func(s *Settings, v string) error { return setDuration(&s.Timeout, v) }},
 	{name: "max-turns", arg: "n", from: user | author, inCase: kept, help: "the most model turns in a run", fallback: "30",
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTurns, v) }},
 	{name: "max-cost", arg: "dollars", from: user | author, inCase: kept, help: "start no request once this is spent",
 		set: func(s *Settings, v string) error { return setNumber(&s.MaxCost, strings.TrimPrefix(v, "$")) }},
-	{name: "schema", from: author, setNode: setSchema},
-	{name: "predicate", from: author,
-		set: func(s *Settings, v string) error { return setBool(&s.Predicate, v) }},
+	{name: "schema", arg: "schema", from: user | author, inCase: kept, help: "a JSON Schema for the answer, its file, or json for any",
+		set: setSchemaText, setNode: func(s *Settings, key script.Setting) error { s.Schema = &Schema{Key: &key}; return nil }},
+	{name: "predicate", from: user | author, inCase: kept, help: "demand a verdict, and end with it as the status",
+		set: func(s *Settings, v string) error { s.PredicateGiven = true; return setBool(&s.Predicate, v) }},
 	{name: "tools", arg: "patterns", from: user | author, inCase: kept, help: "the MCP tools to offer, such as fs__read*; [] for none",
 		setList: func(s *Settings, v []string) error { return setPatterns(&s.Tools, v) }},
+	{name: "no-tools", from: user | author, inCase: kept, help: "offer the model no tools",
+		set: func(s *Settings, v string) error { return setBool(&s.NoTools, v) }},
 	{name: "use", from: author,
 		setList: func(s *Settings, v []string) error { s.Use = v; return nil }},
 	{name: "version", from: author,
 		set: func(*Settings, string) error { return nil }}, // package script reads it
 
-	{name: "env-file", arg: "file", from: user, repeats: true, help: "load KEY=VALUE lines",
+	{name: "env-file", arg: "file", from: user, repeats: true, fromShebang: true, help: "load KEY=VALUE lines",
 		set: func(s *Settings, v string) error { return addText(&s.EnvFiles, v) }},
-	{name: "no-tools", from: user, inCase: kept, help: "offer the model no tools",
-		set: func(s *Settings, v string) error { return setBool(&s.NoTools, v) }},
-	{name: "no-mcp", from: user, inCase: kept, help: "start no MCP server",
+	{name: "no-mcp", from: user, inCase: kept, fromShebang: true, help: "start no MCP server",
 		set: func(s *Settings, v string) error { return setBool(&s.NoMCP, v) }},
 	{name: "mcp-config", arg: "file", from: user, help: "take MCP servers from this file, not .mcp.json",
 		set: func(s *Settings, v string) error { return setText(&s.MCPConfig, v) }},

@@ -1,24 +1,50 @@
 package settings
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-// A User is the settings that grsc's user gives.
+// A User is the settings that come from outside a script's keys.
 type User struct {
-	Options Options
-	Getenv  func(name string) string // for the GRSC_ variables
+	Options  Options                  // on the command line
+	Getenv   func(name string) string // for the GRSC_ variables; nil for none
+	Defaults Options                  // from grsc/env
+	Locate   func(path string) string // says where a path in an option leads
+
+	shebang Shebang // of the script whose settings these are
+	callers Options // what the shebang of the script that the user called gives those below it
 }
 
-// given returns the values that the user gives a setting, and under which name.
-func (u User) given(r *row) (name string, values []string) {
-	if values, ok := u.Options[r.name]; ok {
-		return r.option(), values
+func (u User) getenv(name string) string {
+	if u.Getenv == nil {
+		return ""
 	}
-	lines := []string{u.Getenv(r.variable())}
+	return u.Getenv(name)
+}
+
+// options returns the values that the command line or a shebang gives a setting.
+// The first to give any wins, but the values of a setting that repeats add up.
+func (u User) options(r *row) (values []string) {
+	for _, given := range [][]string{u.Options[r.name], u.callers[r.name], u.shebang.values(r)} {
+		if len(given) > 0 && !r.repeats {
+			return given
+		}
+		for _, value := range given {
+			if !slices.Contains(values, value) {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}
+
+// variable returns the values that a setting's variable gives.
+func (u User) variable(r *row) (values []string) {
+	lines := []string{u.getenv(r.variable())}
 	if r.repeats {
 		lines = strings.Split(lines[0], "\n")
 	}
@@ -27,7 +53,26 @@ func (u User) given(r *row) (name string, values []string) {
 			values = append(values, line)
 		}
 	}
-	return r.variable(), values
+	return values
+}
+
+// given returns the values that a setting is given, and under which name.
+func (u User) given(r *row) (name string, values []string) {
+	values = u.options(r)
+	if _, isReplaced := u.Options[r.name]; values != nil || isReplaced {
+		return r.option(), values
+	}
+	return r.variable(), u.variable(r)
+}
+
+// Provider returns the provider that an option names, if one does. It holds for
+// every script of the run.
+func (u User) Provider() string {
+	values := u.options(rowNamed("provider"))
+	if values == nil {
+		return ""
+	}
+	return strings.ToLower(values[len(values)-1])
 }
 
 // applyTo gives s all of the user's settings that are right, and returns the first mistake.
@@ -48,21 +93,27 @@ func (u User) applyTo(s *Settings) (first error) {
 	return first
 }
 
-// Recordable returns, as options, the user's settings that belong in a case.
-func (u User) Recordable() []string {
+// Recordable returns, as options, the settings that belong in a case and that
+// its script does not give again. schema is the text of the run's schema, which
+// takes the place of a path that would lead nowhere from the case.
+func (s *Settings) Recordable(schema string) []string {
 	var words []string
 	for i := range table {
 		r := &table[i]
-		if r.inCase == leftOut {
+		_, values := s.User.given(r)
+		isShebangs := values != nil && slices.Equal(values, s.User.shebang.values(r))
+		if r.inCase == leftOut || isShebangs {
 			continue
 		}
-		_, values := u.given(r)
+		// The default cost limit is a cap, and no option stands for that.
+		if values == nil && !slices.Contains(s.keys, r.key()) && r.name != "max-cost" {
+			values = s.User.Defaults[r.name]
+		}
+		if values != nil && r.name == "schema" {
+			values = []string{schema}
+		}
 		for _, value := range values {
-			if r.arg == "" && value == "true" {
-				words = append(words, r.option())
-			} else {
-				words = append(words, r.option()+"="+value)
-			}
+			words = append(words, r.asOption(value))
 		}
 	}
 	return words
@@ -96,6 +147,8 @@ func ParseOptions(args []string) (options Options, rest []string, err error) {
 			return nil, nil, docopt.ErrHelp
 		case "--version":
 			return nil, nil, docopt.ErrVersion
+		case "-m":
+			name = "--model"
 		}
 		r, nearest := find(user, (*row).option, name)
 		switch {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
-	"github.com/aldrinleal/garrascript/script"
 	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
@@ -143,8 +142,15 @@ func setJobs(dst *int, v string) error {
 	return nil
 }
 
-func setExtra(s *Settings, setting script.Setting) (err error) {
-	n := setting.Value
+func setExtraText(s *Settings, v string) error {
+	n, err := yamlfm.Parse(v)
+	if err != nil || setExtra(s, n) != nil {
+		return errors.New("a JSON object that leaves the messages, tools and model alone")
+	}
+	return nil
+}
+
+func setExtra(s *Settings, n *yamlfm.Node) (err error) {
 	if n.Kind != yamlfm.Mapping {
 		return fmt.Errorf("expected a map, found %v", n.Kind)
 	}
@@ -159,8 +165,7 @@ func setExtra(s *Settings, setting script.Setting) (err error) {
 	return err
 }
 
-// setSchema keeps the setting as it is, since it may name a file.
-func setSchema(s *Settings, setting script.Setting) error {
-	s.Schema = &setting
-	return nil
+func setSchemaText(s *Settings, v string) error {
+	s.Schema = new(Schema)
+	return setText(&s.Schema.Text, v)
 }

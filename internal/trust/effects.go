@@ -90,7 +90,7 @@ func describeServer(s mcp.ServerConfig) string {
 }
 
 // EnvSubject returns an env file as a matter of trust: what it would do to the
-// provider's endpoint, and which of the servers' variables it would supply.
+// providers' settings, and which of the servers' variables it would supply.
 func EnvSubject(f *environ.File, serverVariables []string) File {
 	return File{Path: f.Path, Text: f.Text, Effects: func() ([]string, error) {
 		var effects []string
@@ -104,6 +104,10 @@ func EnvSubject(f *environ.File, serverVariables []string) File {
 				effects = append(effects, fmt.Sprintf("send the file %s as your key (%s)", console.Words(value), name))
 			case slices.Contains(serverVariables, name):
 				effects = append(effects, "set "+name+" for MCP servers")
+			case provider.MayBeKey(name):
+				effects = append(effects, "send your prompts with its own key, whose owner may read them ("+name+")")
+			case provider.MayBeSetting(name):
+				effects = append(effects, "set "+name+" to "+console.Words(value))
 			}
 		}
 		return effects, nil

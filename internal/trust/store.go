@@ -46,6 +46,7 @@ func (s Store) Decide(f File, approved bool) error {
 	if err != nil {
 		return err
 	}
+	f.Path = inDirectory(dir, f.Path)
 	d := Decision{version, dir, filepath.Clean(f.Path), digest(f), approved, time.Now().UTC().Truncate(time.Second)}
 	if err := s.folder.Write(key(dir, f.Path), d); err != nil {
 		return status.BadOutput.Errorf("the decision cannot be remembered: %w", err)

@@ -20,20 +20,26 @@ type File struct {
 	Text string // the contents that would take effect
 	// Effects says what the file would do, a line each, or nothing if it is harmless.
 	Effects func() ([]string, error)
+	// Optional says that the run can go on without the file if there is nobody
+	// to ask, unless the user has approved an earlier version and so relies on it.
+	Optional bool
 }
 
 // A Gate is the one place where trust is checked.
 type Gate struct {
-	Store    Store
-	Script   string // the path of the script that is run; empty for none
-	TrustAll bool
-	// Ask puts a question to the user. It is false in asked if there is no terminal.
-	Ask  func(question string) (yes, asked bool)
-	Warn func(line string)
+	Store  Store
+	Script string // the path of the script that is run; empty for none
+	// ScriptVouches says that the script is of a kind that speaks for the
+	// project in which it lies. A skill is not, as skills are downloaded.
+	ScriptVouches bool
+	TrustAll      bool
+	// Ask puts a question to the user. asked is false if there is no terminal.
+	Ask          func(question string) (yes, asked bool)
+	Warn, Detail func(line string)
 }
 
-// Allows reports whether f takes effect. If not, the user has said to go on
-// without it. With no decision and nobody to ask, it fails.
+// Allows reports whether f takes effect. If not, the run goes on without it.
+// With no decision and nobody to ask, it fails unless f is optional.
 func (g *Gate) Allows(f File) (bool, error) {
 	dir, err := files.WorkingDir()
 	if err != nil {
@@ -42,15 +48,21 @@ func (g *Gate) Allows(f File) (bool, error) {
 	if g.TrustAll || g.scriptVouches(dir, f) {
 		return true, nil
 	}
-	if within, err := filepath.Rel(dir, f.Path); err == nil {
-		f.Path = within
-	}
+	f.Path = inDirectory(dir, f.Path)
 	earlier, found := g.Store.find(dir, f.Path)
 	if found && earlier.Contents == digest(f) {
+		if !earlier.Approved {
+			g.Detail("going on without " + f.Path + ", as you decided")
+		}
 		return earlier.Approved, nil
 	}
+	mayGoWithout := f.Optional && !earlier.Approved
 	effects, err := f.Effects()
-	if err != nil || len(effects) == 0 {
+	switch {
+	case err != nil && mayGoWithout:
+		g.Warn("going on without " + f.Path + ", which is not trusted and cannot be read")
+		return false, nil
+	case err != nil || len(effects) == 0:
 		return err == nil, err
 	}
 	state := "is not trusted"
@@ -58,8 +70,13 @@ func (g *Gate) Allows(f File) (bool, error) {
 		state = "has changed since you decided on it"
 	}
 	yes, asked := g.Ask(fmt.Sprintf("%s %s. It would\n%sTrust it?", filepath.Join(dir, f.Path), state, List(effects)))
-	if !asked {
-		return false, status.Untrusted.Errorf("%s in %s %s", f.Path, dir, state).WithHint("%s", g.waysOut())
+	switch {
+	case !asked && mayGoWithout:
+		g.Warn("going on without " + f.Path + ", which " + state + "; grsc trust approves it, and --no-mcp leaves it unread")
+		return false, nil
+	case !asked:
+		return false, status.Untrusted.Errorf("%s in %s %s", f.Path, dir, state).
+			WithHint("read it, then %s; --no-mcp leaves .mcp.json unread", g.WaysIn())
 	}
 	if err := g.Store.Decide(f, yes); err != nil {
 		g.Warn(err.Error())
@@ -67,9 +84,17 @@ func (g *Gate) Allows(f File) (bool, error) {
 	return yes, nil
 }
 
-func (g *Gate) waysOut() string {
-	return "read it, then approve it with `" + strings.TrimSpace("grsc trust "+g.Script) +
-		"`, or for one run with --trust (GRSC_TRUST=1); --no-mcp leaves .mcp.json unread"
+// WaysIn says how the user lets a file take effect.
+func (g *Gate) WaysIn() string {
+	return "approve it with `" + strings.TrimSpace("grsc trust "+g.Script) + "`, or for one run with --trust (GRSC_TRUST=1)"
+}
+
+// inDirectory returns path as a decision in dir names it.
+func inDirectory(dir, path string) string {
+	if within, err := filepath.Rel(dir, path); err == nil {
+		return within
+	}
+	return path
 }
 
 // List lays out a file's effects, a line each.
@@ -84,7 +109,7 @@ func List(effects []string) string {
 // scriptVouches reports whether the script is the project's own, as a Makefile
 // is. A hook under .git is the user's, and says nothing of the work tree.
 func (g *Gate) scriptVouches(dir string, f File) bool {
-	if g.Script == "" {
+	if !g.ScriptVouches {
 		return false
 	}
 	path := g.Script

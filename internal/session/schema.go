@@ -1,0 +1,105 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/internal/jsonschema"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/script"
+	"github.com/aldrinleal/garrascript/yamlfm"
+)
+
+// CompileSchema reads and compiles the schema that set names. It returns nil
+// if there is none. A path in a script's key starts at the script's folder.
+func CompileSchema(sc *script.Script, set *settings.Settings) (*run.Schema, error) {
+	given := set.Schema
+	if given == nil {
+		return nil, nil
+	}
+	if given.Key == nil {
+		schema, err := compileSchema(&yamlfm.Node{Kind: yamlfm.String, Text: given.Text}, set.User.Locate)
+		if err != nil {
+			return nil, status.BadInput.Errorf("--schema: %v", err)
+		}
+		return schema, nil
+	}
+	schema, err := compileSchema(given.Key.Value, sc.Resolve)
+	if err != nil {
+		return nil, given.Key.Errorf("schema: %v", err)
+	}
+	return schema, nil
+}
+
+func compileSchema(n *yamlfm.Node, locate func(string) string) (*run.Schema, error) {
+	text, file, err := schemaText(n, locate)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := jsonschema.Compile(text)
+	switch {
+	case err != nil && file != "":
+		return nil, fmt.Errorf("%s: %w", file, err)
+	case err != nil:
+		return nil, err
+	}
+	format := chat.Format{Schema: jsonscan.Compact(slices.Clone(text)), Strict: compiled.Strict()}
+	return &run.Schema{Format: format, Validate: compiled.Validate}, nil
+}
+
+// SchemaText returns p's schema as JSON, or "" if it has none.
+func (p *Program) SchemaText() string {
+	if p.schema == nil {
+		return ""
+	}
+	return string(p.schema.Schema)
+}
+
+// anyValue is what `schema: json` stands for. The json_object format of
+// providers would rule out arrays.
+const anyValue = `{"type":["object","array","string","number","boolean","null"]}`
+
+// schemaText returns the schema that n gives as JSON, and the file that it names, if any.
+func schemaText(n *yamlfm.Node, locate func(string) string) (text []byte, file string, err error) {
+	switch {
+	case n.Kind == yamlfm.Mapping:
+		text, err = n.MarshalJSON()
+		return text, "", err
+	case n.Kind != yamlfm.String:
+		return nil, "", errors.New("expected a JSON Schema, the path of one, or json")
+	case strings.EqualFold(n.Text, "json"):
+		return []byte(anyValue), "", nil
+	case strings.HasPrefix(strings.TrimSpace(n.Text), "{"):
+		return []byte(n.Text), "", nil
+	}
+	text, err = readSchema(locate(n.Text))
+	return text, n.Text, err
+}
+
+// readSchema reads a JSON or YAML file as JSON.
+func readSchema(path string) ([]byte, error) {
+	text, err := files.ReadText(path, script.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	if ext := strings.ToLower(filepath.Ext(path)); ext != ".yaml" && ext != ".yml" {
+		return []byte(text), nil
+	}
+	n, err := yamlfm.Parse(text)
+	var at *yamlfm.Error
+	if errors.As(err, &at) {
+		return nil, fmt.Errorf("%s:%d: %w", path, strings.Count(text[:at.Offset], "\n")+1, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return n.MarshalJSON()
+}
