@@ -51,3 +51,16 @@ func TestVerboseShowsTokensAndCost(t *testing.T) {
 		}
 	}
 }
+
+func TestDefaultsGoIntoARecordingButNotIntoATest(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text 1")
+	s.setenv("XDG_CONFIG_HOME", filepath.Join(s.dir, "config"))
+	s.write("config/grsc/env", "GRSC_MODEL=a/b\nGRSC_TEMPERATURE=0.5\n")
+	s.write("n.json", `{"type":"integer"}`)
+	s.write("cases/.keep", "")
+	s.check(0, "", "grsc", "--schema=n.json", "--record=cases/a.test", helloFile)
+	s.write("config/grsc/env", "GRSC_MODEL=c/d\nGRSC_MAX_TOKENS=5\n")
+	s.wantTest("cases", 0, "1 passed")
+	s.check(0, "", "grsc", "--schema=n.json", "--replay=cases/a.test", helloFile)
+}

@@ -231,3 +231,23 @@ func TestQuestionShowsControlCharactersHarmlessly(t *testing.T) {
 	p.wait()
 	s.refused(script)
 }
+
+// A user who approved a folder's servers relies on them, so a one-liner does
+// not go on without them in silence once the file has changed.
+func TestOneLinerFailsAfterAnApprovalLapses(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "echo")
+	s.check(0, "", "grsc", "trust")
+	s.configure(fakeServer("echo other"))
+	s.refused("grsc", "-e", "Hello")
+}
+
+func TestTrustCoversAnAbsolutePathInAShebang(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "echo", "text Hello.")
+	s.home.write("keys", "OPENROUTER_MODEL=a/b\n")
+	script := s.install("--no-mcp --env-file " + filepath.Join(s.home.dir, "keys"))
+	s.refused("grsc", script)
+	s.check(0, "", "grsc", "trust", script)
+	s.check(0, "", "grsc", script)
+}
