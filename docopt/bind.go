@@ -24,6 +24,30 @@ func (u *Usage) isInput(p *param) bool {
 
 func (p *param) isDashes() bool { return p.Key == "-" || p.Key == "--" }
 
+// Requires reports whether every pattern that has room for the given values, and
+// finds among them all that it needs, needs the parameter with that key.
+func (u *Usage) Requires(key string, values Values) bool {
+	required := false
+	for _, pat := range u.patterns {
+		isMisfit := func(p *param) bool {
+			n, hasRoom := pat.counts[p]
+			if values[p.Key].IsGiven() {
+				return !hasRoom && !p.isDashes()
+			}
+			return n.least > 0
+		}
+		if slices.ContainsFunc(u.params, isMisfit) {
+			continue
+		}
+		isNeeded := func(p *param) bool { return p.Key == key && pat.counts[p].least > 0 }
+		if !slices.ContainsFunc(u.params, isNeeded) {
+			return false
+		}
+		required = true
+	}
+	return required
+}
+
 // Constrained reports whether the patterns may have rules that [Usage.Inputs]
 // does not show, such as alternatives or an order. If not, any values fit, provided
 // that each is of its Kind and the Required ones are present.

@@ -70,15 +70,16 @@ func (s *Script) Params() []docopt.Param {
 }
 
 // ParseArgs matches argv against the script's usage. Its errors are those of
-// [docopt.Usage.Match].
+// [docopt.Usage.Match]. Except in a plain skill, a required value that is blank
+// and any value that is not UTF-8 are a [*docopt.ArgError] too.
 func (s *Script) ParseArgs(argv []string) (Args, error) {
-	return s.reader.readCommandLine(argv, nil)
+	return s.checkValues(s.reader.readCommandLine(argv, nil))
 }
 
 // ParseArgsWith is [Script.ParseArgs] with one more word, which can only be an
 // argument, whatever it and argv hold.
 func (s *Script) ParseArgsWith(argv []string, last string) (Args, error) {
-	return s.reader.readCommandLine(argv, &last)
+	return s.checkValues(s.reader.readCommandLine(argv, &last))
 }
 
 // ArgsSchema returns the JSON Schema of what [Script.ParseJSONArgs] takes.
@@ -102,7 +103,7 @@ func (s *Script) ParseJSONArgs(data []byte) (Args, error) {
 	case root.Kind() != jsonscan.Object && root.Kind() != jsonscan.Null:
 		return Args{}, argErrorf(`the arguments must be a JSON object, as in {"name":"value"}`)
 	}
-	return s.reader.readObject(root.Members())
+	return s.checkValues(s.reader.readObject(root.Members()))
 }
 
 func argErrorf(format string, args ...any) error {
@@ -231,7 +232,7 @@ type propertySet struct {
 }
 
 // properties returns one property for each input of the usage, and one for
-// stdin if the script reads it.
+// stdin if the script reads it. An open script takes stdin without listing it.
 func (r usageReader) properties() propertySet {
 	set := propertySet{meanings: map[string][]*property{}}
 	for _, param := range r.usage.Inputs() {
@@ -249,10 +250,13 @@ func (r usageReader) properties() propertySet {
 		p.name = set.freeName(p, i+1)
 		set.meanings[p.name] = []*property{p}
 	}
+	stdin := &property{docopt.Param{Kind: docopt.Single, Description: "The text to work on."}, stdinKey}
 	if r.ReadsStdin() {
-		p := &property{docopt.Param{Kind: docopt.Single, Required: true, Description: "The text to work on."}, stdinKey}
-		set.all = append(set.all, p)
-		set.meanings[stdinKey] = []*property{p}
+		stdin.Required = !r.messages.has(ifStdinNode) && r.messages.unconditional().has(stdinNode)
+		set.all = append(set.all, stdin)
+	}
+	if r.ReadsStdin() || r.defaultUsage {
+		set.meanings[stdinKey] = []*property{stdin}
 	}
 	return set
 }

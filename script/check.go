@@ -1,8 +1,7 @@
 package script
 
 import (
-	"maps"
-	"slices"
+	"errors"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
@@ -16,21 +15,20 @@ const MaxFindings = 100
 // mistake, in no order. It does not check settings, which the caller interprets.
 // env is as in [Input], and may be nil.
 func (s *Script) Check(env func(name string) (string, error)) []*Error {
-	c := checker{Script: s, used: make(map[string]bool)}
+	c := checker{Script: s, used: s.usedKeys()}
 	c.checkShebang()
 	if s.usage == nil {
 		return c.found // a .llm template has no tools, and no names but its placeholders
 	}
-	c.keys = s.scope().keys
-	c.names = append(slices.Sorted(maps.Keys(c.keys)), stdinKey)
+	sc := s.scope()
+	c.keys, c.names = sc.keys, sc.names()
 	c.checkParams()
 	if env != nil {
 		c.checkVariables(env)
 	}
 	c.checkUnknownNames()
-	if !s.defaultUsage && !s.appendsArgs && !s.messages.has(argumentsNode) {
-		c.checkUnused()
-	}
+	c.checkTags()
+	c.checkUnused()
 	return c.found
 }
 
@@ -68,28 +66,27 @@ func (c *checker) checkShebang() {
 	}
 }
 
-// checkParams notes the parameters that placeholders use, and reports a
-// {{file.x}} whose parameter takes no value.
+// checkParams reports a {{file.x}} whose parameter takes no value.
 func (c *checker) checkParams() {
 	takesNoValue := make(map[string]bool)
 	for _, p := range c.params {
 		takesNoValue[p.Key] = p.Kind == docopt.Flag || p.Kind == docopt.Count
 	}
-	for n := range c.messages.placeholders(paramNode, fileNode) {
-		c.used[n.text] = true
-		if n.kind == fileNode && takesNoValue[n.text] && !c.full() {
+	for n := range c.messages.placeholders(fileNode) {
+		if takesNoValue[n.text] && !c.full() {
 			c.report(n.errorf("%s takes no value, so it cannot name a file", n.text))
 		}
 	}
 }
 
-// checkVariables reports the variables that env refuses.
+// checkVariables reports the variables that env refuses. One that is unset here
+// may be set where the script runs.
 func (c *checker) checkVariables(env func(string) (string, error)) {
-	for n := range c.messages.placeholders(envNode) {
+	for n := range c.messages.placeholders(envNode, ifEnvNode) {
 		if c.full() {
 			return
 		}
-		if _, err := env(n.text); err != nil {
+		if _, err := env(n.text); err != nil && !errors.Is(err, ErrUnset) {
 			c.report(n.variableError(err))
 		}
 	}
@@ -141,11 +138,25 @@ func (c *checker) suggest(name string) string {
 	return prefix + nearest
 }
 
-// checkUnused reports the arguments and options that no placeholder uses. It
-// skips commands, which may be there only to make a command line read well.
+// checkTags reports the tags that open no section, and so are sent as text.
+func (c *checker) checkTags() {
+	for n := range c.messages.placeholders(tagNode) {
+		if c.full() {
+			return
+		}
+		switch verb, _ := n.tagWords(); {
+		case verb == "#if":
+			c.report(n.errorf("%s names nothing, so its tags are sent as written", n.text))
+		case verb[0] == '#':
+			c.report(n.errorf("%s is sent as written; the only section is {{#if name}}", n.text))
+		}
+	}
+}
+
+// checkUnused reports the arguments and options that no placeholder is meant to use.
 func (c *checker) checkUnused() {
-	for _, p := range c.usage.Inputs() {
-		if c.used[p.Key] || p.Role == docopt.Command || c.full() {
+	for _, p := range c.unusedParams() {
+		if c.used[p.Key] || c.full() {
 			continue
 		}
 		c.report(c.src.errorf(c.locateParam(p.Key), "no placeholder uses %s, so the model never sees it", p.Key))
@@ -153,14 +164,14 @@ func (c *checker) checkUnused() {
 }
 
 // locateParam returns the offset in the file at which a parameter is declared.
-func (c *checker) locateParam(key string) int {
-	usage := passage{c.usageText, c.src}
-	patternsStart := max(strings.Index(usage.text, c.Synopsis), 0)
+func (s *Script) locateParam(key string) int {
+	usage := passage{s.usageText, s.src}
+	patternsStart := max(strings.Index(usage.text, s.Synopsis), 0)
 	if i := indexKey(usage.text, key, patternsStart); i >= 0 {
 		return usage.locate(i)
 	}
 	// It is an option that is described above the usage.
-	return max(indexKey(c.src.text, key, 0), 0)
+	return max(indexKey(s.src.text, key, 0), 0)
 }
 
 // indexKey returns the first index, at or after from, where key stands in text

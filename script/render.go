@@ -54,10 +54,19 @@ type Prompt struct {
 	Attachments  []File // they belong to the user message
 }
 
-// Render fills in the script's placeholders. It returns the errors of
-// in.Stdin and in.File as they are.
+// Render fills in the script's placeholders. It returns the errors of the
+// functions that read stdin and files as they are. A hole in the prompt is an
+// [*Error]: what [Script.Validate] reports, a value that was given and that
+// nothing uses, or an unset variable.
 func (s *Script) Render(args Args, in Input) (*Prompt, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	if err := s.checkAllUsed(args); err != nil {
+		return nil, err
+	}
 	r := renderer{Script: s, args: args, in: in, stdin: args.stdin, files: make(map[string]File)}
+	r.stdinIsOptional = s.messages.has(ifStdinNode)
 	if err := r.gatherArguments(); err != nil {
 		return nil, err
 	}
@@ -95,29 +104,27 @@ type renderer struct {
 	args Args
 	in   Input
 
-	arguments   []string        // the command line as text, in pieces
-	stdin       *string         // nil until it is read
-	files       map[string]File // those read so far, by name
-	attachments []File
-	size        int // the bytes rendered so far
+	arguments       []string        // the command line as text, in pieces
+	stdin           *string         // nil until it is read
+	files           map[string]File // those read so far, by name
+	stdinIsOptional bool            // a section tests it
+	wasOffered      bool            // in.OfferedStdin has been called
+	attachments     []File
+	size            int // the bytes rendered so far
 }
 
-// gatherArguments joins the words of the command line. Under the default
-// usage, stdin takes the place of a dash, or of no words at all.
+// takesPipe reports whether stdin is part of the script's input. A script that
+// places {{stdin}} itself must not get it a second time.
+func (r *renderer) takesPipe() bool { return r.defaultUsage && !r.messages.has(stdinNode) }
+
+// gatherArguments joins the words of the command line. In an open script, stdin
+// takes the place of a dash, or else follows the words.
 func (r *renderer) gatherArguments() error {
 	if !r.appendsArgs && !r.messages.has(paramNode, argumentsNode) {
 		return nil
 	}
-	isPiped := !r.in.StdinIsTerminal || r.stdin != nil
-	if r.takesPipe && isPiped && len(r.args.words) == 0 {
-		text, err := r.requireStdin()
-		if errors.Is(err, ErrEmptyStdin) {
-			return nil // an empty pipe is no input
-		}
-		r.arguments = []string{text}
-		return err
-	}
-	for i, word := range r.args.words {
+	words := r.args.words
+	for i, word := range words {
 		if r.defaultUsage && word == "-" {
 			text, err := r.requireStdin()
 			if err != nil {
@@ -130,16 +137,52 @@ func (r *renderer) gatherArguments() error {
 		}
 		r.arguments = append(r.arguments, word)
 	}
-	return nil
+	joinsFiles := len(words) > 0 && r.messages.has(fileNode)
+	if !r.takesPipe() || slices.Contains(words, "-") || joinsFiles {
+		return nil
+	}
+	text, err := r.optionalStdin()
+	switch {
+	case err != nil || isBlank(text): // an empty pipe is no input
+	case allBlank(r.arguments):
+		r.arguments = []string{text}
+	default:
+		r.arguments = append(r.arguments, "\n\n", text)
+	}
+	return err
 }
 
 // message returns the pieces of a message, or nil if it is blank.
 func (r *renderer) message(t template) ([]string, error) {
-	pieces, err := r.appendNodes(nil, t.nodes)
+	nodes, err := choose(t.nodes, r.holds)
+	if err != nil {
+		return nil, err
+	}
+	pieces, err := r.appendNodes(nil, nodes)
 	if err != nil || allBlank(pieces) {
 		return nil, err
 	}
 	return pieces, nil
+}
+
+// holds reports whether what the {{#if}} n tests is given.
+func (r *renderer) holds(n node) (bool, error) {
+	switch {
+	case n.kind == ifStdinNode:
+		text, err := r.optionalStdin()
+		return !isBlank(text), err
+	case n.kind == ifEnvNode:
+		n.isTested = true
+		text, err := r.variable(n)
+		return text != "", err
+	case r.defaultUsage && r.messages.has(fileNode):
+		names, err := r.fileNames(n.text)
+		return len(names) > 0, err
+	case r.defaultUsage:
+		return !allBlank(r.arguments), nil
+	}
+	value := r.args.values[n.text]
+	return value.Count > 0 || !allBlank(value.Words), nil
 }
 
 // appendNodes appends the text of each node to pieces.
@@ -173,19 +216,54 @@ func (r *renderer) value(n node) ([]string, error) {
 	case fileNode:
 		return r.fileContents(n.text)
 	case stdinNode:
-		text, err := r.requireStdin()
+		read := r.requireStdin
+		if r.stdinIsOptional {
+			read = r.optionalStdin
+		}
+		text, err := read()
 		return []string{text}, err
 	case envNode:
-		if r.in.Env == nil {
-			return nil, nil
-		}
-		text, err := r.in.Env(n.text)
-		if err != nil {
-			return nil, n.variableError(err)
-		}
-		return []string{text}, nil
+		text, err := r.variable(n)
+		return []string{text}, err
 	}
 	return []string{n.text}, nil
+}
+
+// variable returns the value of the variable that n names.
+func (r *renderer) variable(n node) (string, error) {
+	if r.in.Env == nil {
+		return "", nil
+	}
+	text, err := r.in.Env(n.text)
+	mayBeUnset := n.isTested || r.plain
+	switch {
+	case err == nil:
+		return text, nil
+	case errors.Is(err, ErrUnset) && mayBeUnset:
+		return "", nil
+	}
+	return "", n.variableError(err)
+}
+
+// optionalStdin returns standard input for a script that can do without. It never
+// waits on a terminal, and beside words it takes only what is offered.
+func (r *renderer) optionalStdin() (string, error) {
+	switch {
+	case r.stdin != nil:
+		return *r.stdin, nil
+	case r.in.StdinIsTerminal:
+		return "", nil
+	case len(r.args.words) == 0 || slices.Contains(r.args.words, "-"):
+		return r.readStdin()
+	case r.in.OfferedStdin == nil || r.wasOffered:
+		return "", nil
+	}
+	r.wasOffered = true
+	text, err := r.in.OfferedStdin()
+	if err == nil && text != "" {
+		r.stdin = &text
+	}
+	return text, err
 }
 
 // readStdin returns the text of standard input, which it reads only once.
@@ -217,9 +295,9 @@ func (r *renderer) requireStdin() (string, error) {
 // are several, each stands under its name. A file that is not text is attached,
 // and a note takes its place.
 func (r *renderer) fileContents(key string) ([]string, error) {
-	names := r.args.values[key].Words
-	if len(names) == 0 && r.takesPipe && !r.in.StdinIsTerminal {
-		names = []string{"-"}
+	names, err := r.fileNames(key)
+	if err != nil {
+		return nil, err
 	}
 	var pieces []string
 	allEmpty := true
@@ -257,12 +335,40 @@ func (r *renderer) fileContents(key string) ([]string, error) {
 	return nil, &Error{File: names[0], Msg: fmt.Sprintf("the file is empty, so %s gives no input", key)}
 }
 
+// fileNames returns the files that a parameter names. An open script's stdin is
+// one more.
+func (r *renderer) fileNames(key string) ([]string, error) {
+	names := r.args.values[key].Words
+	if !r.takesPipe() || slices.Contains(names, "-") {
+		return names, nil
+	}
+	if len(names) > 0 {
+		text, err := r.optionalStdin()
+		if isBlank(text) {
+			return names, err
+		}
+		return slices.Concat(names, []string{"-"}), err
+	}
+	if r.in.StdinIsTerminal && r.stdin == nil {
+		return nil, nil
+	}
+	if !r.messages.has(ifParamNode) && !r.stdinIsOptional {
+		return []string{"-"}, nil
+	}
+	// A section makes the input optional. It is read as a file, since it may not be text.
+	f, err := r.readFile("-")
+	if isBlank(f.Text) && f.MediaType == "" {
+		return nil, err
+	}
+	return []string{"-"}, err
+}
+
 // readFile reads and attaches each file once, however often it is named.
 func (r *renderer) readFile(name string) (File, error) {
 	if f, ok := r.files[name]; ok {
 		return f, nil
 	}
-	stdinIsText := r.args.stdin != nil || r.in.File == nil
+	stdinIsText := r.stdin != nil || r.in.File == nil
 	if name == "-" && stdinIsText {
 		text, err := r.readStdin()
 		return File{Text: text}, err
@@ -278,6 +384,9 @@ func (r *renderer) readFile(name string) (File, error) {
 		r.attachments = append(r.attachments, f)
 	}
 	r.files[name] = f
+	if name == "-" && f.MediaType == "" {
+		r.stdin = &f.Text
+	}
 	return f, nil
 }
 

@@ -65,7 +65,6 @@ type Script struct {
 	namedByFolder bool // Load was given its folder
 	plain         bool // it is a skill that was not written for grsc
 	defaultUsage  bool // it declares no usage, so its arguments are free text
-	takesPipe     bool // with no arguments, stdin takes their place
 	appendsArgs   bool // no placeholder takes the arguments, so they end the user message
 }
 
@@ -151,12 +150,13 @@ func OneLiner(prompt string) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.messages, err = s.scope().parseMessages(excerpt{}, excerpt{text: prompt})
+	sc := s.scope()
+	sc.readsVariable = func(string) bool { return false }
+	s.messages, err = sc.parseMessages(excerpt{}, excerpt{text: prompt})
 	if err != nil {
 		return nil, err
 	}
 	s.appendsArgs = !s.messages.takesArgs()
-	s.takesPipe = !s.ReadsStdin()
 	return s, nil
 }
 

@@ -84,11 +84,17 @@ func (s *Script) readSkillMessages(front, own field, body excerpt) *Error {
 	sc.skillDir = s.Dir()
 	var err *Error
 	if s.Shebang == "" && own.Node == nil && s.defaultUsage {
-		s.wholeBody, err = sc.parseMessage(body)
+		plain := *sc
+		plain.readsSections = false
+		plain.readsVariable = func(name string) bool { return slices.Contains(s.Requires.Env, name) }
+		s.wholeBody, err = plain.parseMessage(body)
 		if err != nil {
 			return err
 		}
 		s.plain = !messages{system: s.wholeBody}.has(paramNode, fileNode, stdinNode)
+		if s.plain {
+			sc = &plain
+		}
 	}
 	setting, err := s.findUser(front, own)
 	if err != nil {
@@ -107,10 +113,6 @@ func (s *Script) readSkillMessages(front, own field, body excerpt) *Error {
 		return err
 	}
 	s.appendsArgs = !s.messages.takesArgs()
-	// A script that places {{stdin}} itself must not get it as its arguments too.
-	placesOnlyArgs := !s.appendsArgs && !s.ReadsStdin()
-	wantsPipe := s.plain || placesOnlyArgs
-	s.takesPipe = s.defaultUsage && wantsPipe
 	return nil
 }
 

@@ -176,20 +176,40 @@ func cutHeader(e excerpt) (header, rest excerpt, found bool) {
 
 // cutMarkdown splits e at its first separator outside code fences.
 func cutMarkdown(e excerpt) (before, after excerpt, found bool) {
-	var open *mark
-	for _, m := range findMarks(e.text) {
-		switch {
-		case open != nil:
-			if m.char == open.char && m.canClose && m.width >= open.width {
-				open = nil
-			}
-		case m.char == '-':
+	marks := findMarks(e.text)
+	blocks := findCodeBlocks(marks)
+	for _, m := range marks {
+		for len(blocks) > 0 && blocks[0].end <= m.start {
+			blocks = blocks[1:]
+		}
+		isCode := len(blocks) > 0 && blocks[0].start <= m.start
+		if m.char == '-' && !isCode {
 			return e.to(m.start), e.from(m.end), true
-		case m.isClosed:
-			open = &m
 		}
 	}
 	return e, excerpt{}, false
+}
+
+// A span is a range of byte offsets.
+type span struct{ start, end int }
+
+// findCodeBlocks pairs the fences among marks. A block's span starts below its
+// opening fence, whose line is not code.
+func findCodeBlocks(marks []mark) []span {
+	var blocks []span
+	var open *mark
+	for _, m := range marks {
+		switch {
+		case open != nil:
+			if m.char == open.char && m.canClose && m.width >= open.width {
+				blocks = append(blocks, span{open.end, m.end})
+				open = nil
+			}
+		case m.char != '-' && m.isClosed:
+			open = &m
+		}
+	}
+	return blocks
 }
 
 // A mark is a line that is a separator or a code fence.

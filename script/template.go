@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,10 +22,12 @@ type template struct {
 // A node is one part of a template. A placeholder knows its own position, so
 // it can be reported without the template that holds it.
 type node struct {
-	text string   // what it holds depends on the kind
-	in   *passage // the text that a placeholder was read from
-	at   int32    // the placeholder's byte offset in that text
-	kind nodeKind
+	text     string   // what it holds depends on the kind
+	in       *passage // the text that a placeholder was read from
+	at       int32    // the placeholder's byte offset in that text
+	next     int32    // for {{#if}} and {{else}}, the index of the section's next tag
+	kind     nodeKind
+	isTested bool // an envNode stands in a section that tests its variable
 }
 
 type nodeKind uint8
@@ -37,6 +40,12 @@ const (
 	envNode                       // {{env.HOME}}; text is the variable's name
 	stdinNode                     // {{stdin}}
 	argumentsNode                 // $ARGUMENTS
+	tagNode                       // {{#each x}}, or another tag of no section; text is the tag, which is sent as it is
+	ifParamNode                   // {{#if topic}}; text is the parameter's key
+	ifEnvNode                     // {{#if env.HOME}}; text is the variable's name
+	ifStdinNode                   // {{#if stdin}}
+	elseNode                      // {{else}}
+	endIfNode                     // {{/if}}
 )
 
 // errorf returns an error that points at the placeholder n.
@@ -89,12 +98,12 @@ func (m messages) has(kinds ...nodeKind) bool {
 	return false
 }
 
-// names returns the keys or variables that placeholders of one kind use, each
+// names returns the keys or variables that placeholders of the given kinds use, each
 // once, in order of first use.
-func (m messages) names(kind nodeKind) []string {
+func (m messages) names(kinds ...nodeKind) []string {
 	var names []string
 	seen := make(map[string]bool)
-	for n := range m.placeholders(kind) {
+	for n := range m.placeholders(kinds...) {
 		if !seen[n.text] {
 			seen[n.text] = true
 			names = append(names, n.text)
@@ -106,19 +115,20 @@ func (m messages) names(kind nodeKind) []string {
 // takesArgs reports whether a placeholder puts any argument into the prompt.
 func (m messages) takesArgs() bool { return m.has(paramNode, fileNode, argumentsNode) }
 
-// ReadsStdin reports whether the script names {{stdin}}.
-func (s *Script) ReadsStdin() bool { return s.messages.has(stdinNode) }
+// ReadsStdin reports whether the script names {{stdin}}, or tests it in a section.
+func (s *Script) ReadsStdin() bool { return s.messages.has(stdinNode, ifStdinNode) }
 
-// Variables returns the names that the script's {{env.X}} placeholders use,
-// each once, in order of first use.
-func (s *Script) Variables() []string { return s.messages.names(envNode) }
+// Variables returns the names that the script's {{env.X}} placeholders use
+// and its sections test, each once, in order of first use.
+func (s *Script) Variables() []string { return s.messages.names(envNode, ifEnvNode) }
 
-// RequiredVariables returns the [Script.Variables] that every run needs set.
+// RequiredVariables returns the [Script.Variables] that every run needs set:
+// those that a placeholder uses outside any section.
 func (s *Script) RequiredVariables() []string {
 	if s.plain {
 		return nil
 	}
-	return s.messages.names(envNode)
+	return s.messages.unconditional().names(envNode)
 }
 
 // A placeholderReader reads the placeholder that starts at byte i of p, and
@@ -154,6 +164,12 @@ type scope struct {
 	src      *source
 	keys     map[string][]string // the parameters that each name could mean
 	skillDir string              // empty unless the script is a skill
+	isOpen   bool                // the script declares no usage
+
+	readsSections bool
+	// readsVariable says which {{env.X}} are filled in. Text that was not written
+	// as a script may quote one, and must not send its value.
+	readsVariable func(name string) bool
 }
 
 func (s *Script) scope() *scope {
@@ -167,7 +183,16 @@ func (s *Script) scope() *scope {
 	for _, p := range s.params {
 		keys[p.Key] = []string{p.Key}
 	}
-	return &scope{src: s.src, keys: keys}
+	return &scope{src: s.src, keys: keys, isOpen: s.defaultUsage, readsSections: true, readsVariable: func(string) bool { return true }}
+}
+
+// names returns all that a placeholder may name, in order.
+func (sc *scope) names() []string { return append(slices.Sorted(maps.Keys(sc.keys)), stdinKey) }
+
+// variable returns the X of env.X, if name has that form and X is read.
+func (sc *scope) variable(name string) (string, bool) {
+	variable, ok := strings.CutPrefix(name, "env.")
+	return variable, ok && isIdentifier(variable) && sc.readsVariable(variable)
 }
 
 // aliases returns the names that p has besides its key, such as dry_run for --dry-run.
@@ -191,7 +216,10 @@ func (sc *scope) parseMessages(system, user excerpt) (m messages, err *Error) {
 		return messages{}, err
 	}
 	m.user, err = sc.parseMessage(user)
-	return m, err
+	if err != nil {
+		return messages{}, err
+	}
+	return m, sc.readSections(m)
 }
 
 func (sc *scope) parseMessage(e excerpt) (template, *Error) {
@@ -213,8 +241,11 @@ func (sc *scope) readPlaceholder(p *passage, i int) (n node, width int, err *Err
 	isPadded := written != "{{"+name+"}}"
 	isGitHubExpression := isPadded && strings.HasSuffix(before, "$")
 
+	if tag, ok := readTag(name, written); ok && sc.readsSections && sc.keys[name] == nil {
+		return tag, len(written), nil
+	}
 	if variable, ok := strings.CutPrefix(name, "env."); ok && isIdentifier(variable) {
-		if isGitHubExpression {
+		if isGitHubExpression || !sc.readsVariable(variable) {
 			return node{}, 0, nil
 		}
 		return node{kind: envNode, text: variable}, len(written), nil
