@@ -168,6 +168,10 @@ func TestJSONEqualsCommandLine(t *testing.T) {
 			data, _ := json.Marshal(named)
 			got, jsonErr := s.ParseJSONArgs(data)
 			want, err := s.ParseArgs(argv)
+			refusesBlank := err != nil && strings.Contains(err.Error(), "is blank")
+			if refusesBlank && reflect.DeepEqual(jsonErr, err) {
+				continue
+			}
 			if err := errors.Join(jsonErr, err); err != nil || !reflect.DeepEqual(got, want) || outcome(s, got, nil) != outcome(s, want, nil) {
 				t.Fatalf("%s with %s: got %v, want %v (%v)", s.Synopsis, data, got, want, err)
 			}

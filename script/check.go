@@ -28,6 +28,10 @@ func (s *Script) Check(env func(name string) (string, error)) []*Error {
 	}
 	c.checkUnknownNames()
 	c.checkTags()
+	if !s.plain {
+		c.checkStatements(s.messages.system.written)
+		c.checkStatements(s.messages.user.written)
+	}
 	c.checkUnused()
 	return c.found
 }
@@ -150,6 +154,20 @@ func (c *checker) checkTags() {
 		case verb[0] == '#':
 			c.report(n.errorf("%s is sent as written; the only section is {{#if name}}", n.text))
 		}
+	}
+}
+
+// checkStatements reports a message's first {% statement %} outside code fences.
+func (c *checker) checkStatements(message passage) {
+	at := 0
+	end := span{len(message.text), len(message.text)}
+	for _, block := range append(findCodeBlocks(findMarks(message.text)), end) {
+		before, after, _ := strings.Cut(message.text[at:block.start], "{%")
+		if strings.Contains(after, "%}") {
+			c.report(message.errorAt(at+len(before), "{%% %%} is sent as written; the only section is {{#if name}}"))
+			return
+		}
+		at = block.end
 	}
 }
 

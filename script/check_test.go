@@ -3,7 +3,7 @@ package script
 import "testing"
 
 func FuzzCheck(f *testing.F) {
-	f.Add("\uFEFF\r\n#!grsc\r\n\"\"\"\nUsage: a [-v] <x>\n\"\"\"\n---\n{{file.v}} {{env:X}} Exit 1")
+	f.Add("\uFEFF\r\n#!grsc\r\n\"\"\"\nUsage: a [-v] <x>\n\"\"\"\n---\n{{file.v}} {{env:X}} {{#if x}}{{#each y}}{{/if}} {% z %}")
 	f.Add("---\nmetadata:\n  garrascript:\n    usage: a <x>\n    user: \"\\x7b{y}} \\\"{{y}}\"\n---\nHi.")
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse("SKILL.md", text)

@@ -31,9 +31,12 @@ func (s *Script) Validate() error {
 }
 
 // usedKeys returns the parameters that the prompt names or tests.
-func (s *Script) usedKeys() map[string]bool {
+func (s *Script) usedKeys() map[string]bool { return s.keysOf(paramNode, fileNode, ifParamNode) }
+
+// keysOf returns the parameters that nodes of the given kinds name.
+func (s *Script) keysOf(kinds ...nodeKind) map[string]bool {
 	used := make(map[string]bool)
-	for n := range s.messages.placeholders(paramNode, fileNode, ifParamNode) {
+	for n := range s.messages.placeholders(kinds...) {
 		used[n.text] = true
 	}
 	return used
@@ -83,13 +86,15 @@ func (s *Script) checkValues(args Args, err error) (Args, error) {
 	return args, nil
 }
 
-// unusedNames returns each name of the inputs that the prompt does not name.
+// unusedNames returns each name of the inputs that the prompt does not use.
+// A section uses all there is of a flag, but not of a value.
 func (s *Script) unusedNames() []string {
-	used := s.usedKeys()
+	placed, tested := s.keysOf(paramNode, fileNode), s.keysOf(ifParamNode)
 	placesAll := s.messages.has(argumentsNode)
 	names := make(map[string]bool)
 	for _, p := range s.usage.Inputs() {
-		if used[p.Key] || p.Role == docopt.Command || placesAll {
+		isTestedFlag := tested[p.Key] && p.Kind == docopt.Flag
+		if placed[p.Key] || isTestedFlag || p.Role == docopt.Command || placesAll {
 			continue
 		}
 		for _, name := range append(aliases(p), p.Key) {

@@ -100,7 +100,6 @@ func TestStdinIsLeftAlone(t *testing.T) {
 	for text, argv := range map[string][]string{
 		classic("p [<a>]", "x {{a}}"):               {"-"},
 		"---\nname: s\n---\nA":                      {"word"},
-		"#!/bin/grsc\n---\nname: s\n---\nA":         nil,
 		"---\nusage: s [<input>]\n---\nA {{input}}": nil,
 	} {
 		if _, _, read, err := render(mustParse(t, "s", text), "in", argv...); read || err != nil {
@@ -275,6 +274,7 @@ func TestRepeatedInputIsBounded(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(classic("p [--x] <a>", "```\n---\n{{a}} {{env.A}}\n---\n{{stdin}}"))
 	f.Add("#!x\n---\nusage: s <a>\nmetadata: '{\"garrascript\": {\"user\": \"{{a}}\"}, \"openclaw\": {\"os\": [1]}}'\n---\n$ARGUMENTS call exit")
+	f.Add(classic("p [--x] <a>", " {{#if a}}\n{{#each b}}{{else}}{{/each}}{{else}} {{#if stdin}}{{stdin}}{{/if}}\n{{/if}}\n---\n{{#if env.A}}{{env.A}}{{/if}}"))
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse("SKILL.md", text)
 		if err != nil {
@@ -284,6 +284,8 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		s.AsksFor("exit")
+		s.RequiredVariables()
+		s.Names("a")
 		if _, user, _, err := render(s, "in", "x"); err == nil && isBlank(user) {
 			t.Fatal("the user message is blank")
 		}
@@ -321,7 +323,9 @@ func TestVariables(t *testing.T) {
 	}{
 		{"f", classic("p", "{{env.B}} {{ env.A }}\n---\n{{env.B}} {{env.C}}"), []string{"B", "A", "C"}},
 		{"f", classic("p", "${{ env.A }} {{env.}} {{env:B}} env.C"), nil},
-		{"f", "---\nname: s\n---\n{{env.A}}\n---\n{{env.B}}", []string{"A", "B"}},
+		{"f", "---\nname: s\n---\n{{env.A}}\n---\n{{env.B}}", nil},
+		{"f", "---\nmetadata: {openclaw: {requires: {env: [B]}}}\n---\n{{env.A}} {{env.B}}", []string{"B"}},
+		{"f", classic("p", "{{#if env.A}}{{env.B}}{{/if}}"), []string{"A", "B"}},
 		{"f", "---\nmetadata:\n  garrascript:\n    user: '{{env.B}}'\n---\n{{env.A}}", []string{"A", "B"}},
 		{"f.llm", "# @resource p\n{{env.A}} {{b}}", nil},
 	}

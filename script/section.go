@@ -35,14 +35,14 @@ func (sc *scope) readSections(m messages) *Error {
 	}
 	m.system.quoteFencedTags()
 	m.user.quoteFencedTags()
-	opensAny, opensOwn := false, false
+	opensOwn := false
 	for n := range m.placeholders(tagNode) {
 		if verb, operand := n.tagWords(); verb == "#if" {
-			opensAny = true
 			opensOwn = opensOwn || sc.meansOwnName(operand)
 		}
 	}
 	if !opensOwn {
+		opensAny := strings.Contains(m.system.written.text+m.user.written.text, "#if")
 		for n := range m.placeholders(tagNode) {
 			if verb, _ := n.tagWords(); verb == "/if" && !opensAny {
 				return strayTag(n)
@@ -130,7 +130,7 @@ func (sc *scope) readCondition(n node, name string) (node, *Error) {
 	case !isNameLike(name):
 		return n, n.errorf("%s does not test one name", n.text).hint("there are no expressions; nest sections, or use {{else}}")
 	case meant != "":
-		return n, n.errorf("%s names nothing; did you mean {{#if %s}}?", n.text, meant).hint(quoteHint)
+		return n, n.errorf("%s names nothing; did you mean {{#if %s}}?", n.text, meant)
 	}
 	return n, n.errorf("%s names nothing", n.text).hint("test an argument, an option, env.X or stdin; " + quoteHint)
 }
