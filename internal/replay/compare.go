@@ -15,6 +15,8 @@ import (
 // looks only at what is the user's. grsc's own tools and wording may change
 // with an upgrade, and must not fail a case.
 type comparison struct {
+	empty []string // the variables that had no value in the case
+
 	want, got view
 	same      int // how many of the views' leading parts are known to match
 }
@@ -26,11 +28,11 @@ func (c *comparison) next(name, want, got string, wantsPrograms bool) error {
 	wants, wantContinues := casefile.Entries(want)
 	gots, gotContinues := casefile.Entries(got)
 	if !gotContinues {
-		h, messages := readHead(gots)
+		h, messages := readHead(c.withoutEmpty(gots))
 		c.got, gots, c.same = h.view(), messages, 0
 	}
 	if !wantContinues {
-		h, messages := readHead(wants)
+		h, messages := readHead(c.withoutEmpty(wants))
 		if h.system != c.got.system {
 			h.dropInstructions(wantsPrograms)
 		}
@@ -46,6 +48,23 @@ func (c *comparison) next(name, want, got string, wantsPrograms bool) error {
 		return nil
 	}
 	return c.diff(name)
+}
+
+// withoutEmpty takes the placeholders of the empty variables out of a request's
+// prompt. The case may have one there, and so may a run that has a value for it.
+func (c *comparison) withoutEmpty(entries []casefile.Entry) []casefile.Entry {
+	for i, e := range entries {
+		isPrompt := e.Label == string(chat.System) || e.Label == string(chat.User)
+		if !isPrompt || len(c.empty) == 0 {
+			continue
+		}
+		text := e.Text()
+		for _, name := range c.empty {
+			text = strings.ReplaceAll(text, placeholderOf(name), "")
+		}
+		entries[i] = casefile.NewEntry(e.Label, text)
+	}
+	return entries
 }
 
 func (c *comparison) matchesAt(i int) bool {

@@ -34,6 +34,7 @@ type Player struct {
 	placeholders placeholders
 	want         []string
 	replies      []casefile.Reply
+	empty        []string // the variables that had no value in the case
 	offered      []string // the tools that the case knows
 
 	mu          sync.Mutex
@@ -51,6 +52,12 @@ func NewPlayer(name string, c *casefile.Case, secrets *secret.Set) (*Player, err
 	replies, repliesErr := c.Replies()
 	results, resultsErr := c.Results()
 	p := &Player{name: name, recorded: c, placeholders: placeholders{secrets: secrets}, want: c.Requests(), replies: replies, results: results}
+	for _, v := range c.Env {
+		if v.Value == "" {
+			p.empty = append(p.empty, v.Name)
+		}
+	}
+	p.comparison.empty = p.empty
 	for _, request := range p.want {
 		p.addOffered(casefile.ToolsOf(request)...)
 	}
@@ -89,14 +96,14 @@ type Command struct {
 func (p *Player) Supplier(in Command) session.Supplier {
 	return func(programs []*session.Program) (session.World, error) {
 		env, err := p.env(in, programs)
+		isEmpty := func(name string) bool { return p.variable(env, name) == "" }
 		models := func(prompt *session.Prompt) (chat.Model, error) {
-			portable, err := p.placeholders.portable(prompt, env)
+			portable, err := p.placeholders.portable(prompt, env, isEmpty)
 			return p.model(portable), err
 		}
 		return session.World{
-			Env: env,
-			// The prompt had a value here when it was recorded, so it must not be empty.
-			Variable: func(name string) string { return cmp.Or(env.Get(name), placeholderOf(name)) },
+			Env:      env,
+			Variable: func(name string) string { return p.variable(env, name) },
 			Open:     in.Files.Open,
 			Connect:  func(*session.Program) (session.Models, error) { return models, nil },
 			Tools:    p.commands,
@@ -130,6 +137,16 @@ func (p *Player) env(in Command, programs []*session.Program) (environ.Env, erro
 		env.Files = append(env.Files, own)
 	}
 	return env, err
+}
+
+// variable gives an {{env.X}} its value here. Without one it is empty if it was
+// so in the case, and otherwise its placeholder, so that a section that tests
+// it goes the same way.
+func (p *Player) variable(env environ.Env, name string) string {
+	if slices.Contains(p.empty, name) {
+		return env.Get(name)
+	}
+	return cmp.Or(env.Get(name), placeholderOf(name))
 }
 
 // commands stands in for the run tool, where it was granted or the user was

@@ -26,6 +26,7 @@ type Recorder struct {
 	path         string
 	placeholders placeholders
 	programs     []*session.Program
+	env          environ.Env
 
 	// Sections are added to the case at the end, when every placeholder is known.
 	mu       sync.Mutex
@@ -79,7 +80,7 @@ func (r *Recorder) Replaces() bool {
 func (r *Recorder) Wrap(live session.Supplier) session.Supplier {
 	return func(programs []*session.Program) (session.World, error) {
 		inner, err := live(programs)
-		r.programs = programs
+		r.programs, r.env = programs, inner.Env
 		world := inner
 		world.Connect = func(p *session.Program) (session.Models, error) {
 			models, err := inner.Connect(p)
@@ -113,18 +114,34 @@ func (r *Recorder) Case(options, args []string) *casefile.Case {
 	for i := range words {
 		words[i] = r.placeholders.hide(words[i])
 	}
-	var env []casefile.Var
-	for _, p := range r.programs {
-		v := casefile.Var{Name: p.Settings.Provider.ModelVar(), Value: strings.Join(p.Models, ",")}
-		if p.Settings.Models == nil && !slices.Contains(env, v) {
-			env = append(env, v)
-		}
-	}
-	c := casefile.New("Recorded on "+time.Now().Format(time.DateOnly)+".", env, words)
+	c := casefile.New("Recorded on "+time.Now().Format(time.DateOnly)+".", r.variables(), words)
 	for _, add := range slices.Concat(r.inputs, r.events) {
 		add(c)
 	}
 	return c
+}
+
+// variables returns what a replay must know of the environment: the default
+// models, and which of the scripts' variables have no value.
+func (r *Recorder) variables() (vars []casefile.Var) {
+	add := func(v casefile.Var) {
+		if !slices.ContainsFunc(vars, func(other casefile.Var) bool { return other.Name == v.Name }) {
+			vars = append(vars, v)
+		}
+	}
+	for _, p := range r.programs {
+		if p.Settings.Models == nil {
+			add(casefile.Var{Name: p.Settings.Provider.ModelVar(), Value: strings.Join(p.Models, ",")})
+		}
+	}
+	for _, p := range r.programs {
+		for _, name := range p.Script.Variables() {
+			if v := r.env.Lookup(name); v.Value == "" {
+				add(casefile.Var{Name: name, Unset: !v.Set})
+			}
+		}
+	}
+	return vars
 }
 
 func (r *Recorder) keep(list *[]func(*casefile.Case), add func(*casefile.Case)) {
@@ -139,7 +156,7 @@ func (r *Recorder) models(live session.Models, env environ.Env) session.Models {
 		for _, path := range slices.Sorted(maps.Keys(inputs)) {
 			r.keep(&r.inputs, func(c *casefile.Case) { c.AddInput(path, r.placeholders.hide(string(inputs[path]))) })
 		}
-		portable, err := r.placeholders.portable(prompt, env)
+		portable, err := r.placeholders.portable(prompt, env, func(name string) bool { return env.Get(name) == "" })
 		if err != nil {
 			return nil, err
 		}

@@ -19,14 +19,15 @@ const reminderRole chat.Role = "reminder"
 // machine and under any wording of grsc's.
 type portablePrompt struct {
 	program  *session.Program
-	messages []chat.Message // with each {{env.X}} left as it is written
+	messages []chat.Message // with each {{env.X}} that has a value left as it is written
 	schema   string
 	length   int // how many messages, besides the system's, the filled prompt has
 }
 
 // portable returns the portable form of a prompt, and learns the values that
 // differ between machines: those of the script's variables, and its folder.
-func (ps *placeholders) portable(prompt *session.Prompt, env environ.Env) (*portablePrompt, error) {
+// A variable that isEmpty stays so, as a section may test it.
+func (ps *placeholders) portable(prompt *session.Prompt, env environ.Env, isEmpty func(name string) bool) (*portablePrompt, error) {
 	sc := prompt.Program.Script
 	for _, name := range slices.Concat(sc.Requires.Env, sc.Variables()) {
 		// A value that the script spells out is there on any machine.
@@ -34,7 +35,12 @@ func (ps *placeholders) portable(prompt *session.Prompt, env environ.Env) (*port
 			ps.addVariable(name, value)
 		}
 	}
-	messages, err := prompt.Render(func(name string) (string, error) { return placeholderOf(name), nil })
+	messages, err := prompt.Render(func(name string) (string, error) {
+		if isEmpty(name) {
+			return "", nil
+		}
+		return placeholderOf(name), nil
+	})
 	if err != nil {
 		return nil, err
 	}
