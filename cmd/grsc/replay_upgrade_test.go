@@ -3,8 +3,11 @@ package main
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/aldrinleal/garrascript/internal/casefile"
 )
 
 // An edit replaces some text in a file.
@@ -170,4 +173,45 @@ func TestEmptyVariableReplays(t *testing.T) {
 		away.write(recording, fmt.Sprintf(text, line))
 		away.wantTest("", 0, "1 passed")
 	}
+}
+
+func TestSectionReplaysTheSameWay(t *testing.T) {
+	t.Parallel()
+	const body = "{{#if env.WHO}}\nBe polite.\n{{/if}}\n---\n{{#if env.WHO}}Greet {{env.WHO}}.{{else}}Greet nobody.{{/if}}"
+	for _, tt := range []struct {
+		env      []casefile.Var
+		recorded string
+		withBob  int // the status of a replay in which the variable has a value
+	}{
+		{nil, "unset WHO\n", 70},
+		{[]casefile.Var{{Name: "WHO"}}, "env WHO=''\n", 70},
+		{[]casefile.Var{{Name: "WHO", Value: "Ada"}}, "user: Greet {{env.WHO}}.\n", 0},
+	} {
+		s := helloSandbox(t, "text Done.")
+		s.env = append(s.env, tt.env...)
+		s.write("s.grsc", scriptWith("s", "", body))
+		if p := (trip{}).run(s, "--record"); p.stderr.Len() > 0 || !strings.Contains(s.read(recording), tt.recorded) {
+			t.Errorf("stderr %q; want none, and %q in:\n%s", &p.stderr, tt.recorded, s.read(recording))
+		}
+		away := s.offline("s.grsc", recording)
+		away.wantTest("", 0, "1 passed")
+		trip{}.run(away, "--replay")
+		away.setenv("WHO", "Bob")
+		away.wantTest("", 0, "1 passed")
+		trip{status: tt.withBob}.run(away, "--replay")
+	}
+}
+
+// Each request holds all the results before it, and a case spells each only once.
+func TestLongRecordingGrowsWithItsTurns(t *testing.T) {
+	t.Parallel()
+	const turns = 10
+	call := `call a__echo {"q":"` + strings.Repeat("x", 10_000) + `"}`
+	s := helloSandbox(t, append(slices.Repeat([]string{call}, turns), "text Done.")...)
+	s.configure(fakeServer("echo"))
+	s.check(0, "", "grsc", "--record="+recording, helloFile)
+	if n := strings.Count(s.read(recording), "--\n...\n"); n != turns {
+		t.Errorf("%d requests continue the one before, want %d", n, turns)
+	}
+	s.wantTest("", 0, "1 passed")
 }

@@ -171,24 +171,19 @@ func (p *Player) offer(set *settings.Settings) (offer run.Offer) {
 	return mcptools.Patterns(set.Tools).Narrow(offer)
 }
 
-// leftOut returns the servers whose lack ended a run in the case. A call of need
-// that did not end its run is there again in the next request.
-func (p *Player) leftOut() (servers []run.Lack) {
-	isNeed := func(e casefile.Entry) bool { return strings.HasPrefix(e.Label, "call ") && e.Tool() == "need" }
-	for i, reply := range p.replies {
-		for _, step := range reply.Steps {
-			var need struct{ What string }
-			if step.Tool != "need" || json.Unmarshal([]byte(step.Text), &need) != nil {
-				continue
-			}
-			next, _ := casefile.Entries(p.expected(i + 2))
-			isGrant := slices.Contains([]string{"run", "read", "write"}, need.What)
-			if !isGrant && !slices.ContainsFunc(next, isNeed) {
-				servers = append(servers, run.Lack{What: need.What, Remedy: "record the case again with that server"})
-			}
+// leftOut returns what the case's last reply says that it needs. A case does not
+// name the servers that were left out, and the need tool is offered only for a lack.
+func (p *Player) leftOut() (lacks []run.Lack) {
+	if len(p.replies) == 0 {
+		return nil
+	}
+	for _, step := range p.replies[len(p.replies)-1].Steps {
+		var need struct{ What string }
+		if step.Tool == "need" && json.Unmarshal([]byte(step.Text), &need) == nil {
+			lacks = append(lacks, run.Lack{What: need.What, Remedy: "grant it, and record the case again"})
 		}
 	}
-	return servers
+	return lacks
 }
 
 // expected returns the section of the case's nth request, if it has one.
