@@ -122,7 +122,10 @@ user: Use the write tool.
 -- reply.1 --
 call write {"stream":"stderr","text":"see grsc: "}
 call write {"stream":"stderr","text":"the manual\n"}
+call write {"text":"Done."}
 call exit {"code":1}
+-- stdout (quoted) --
+"Done."
 -- stderr --
 `
 	s := newSandbox(t).offline()
@@ -141,6 +144,36 @@ func TestRefusalOfOwnToolsReplays(t *testing.T) {
 	s.write("a.test", "grsc --model=m s.grsc\n-- request.1 --\n"+head+"tools: exit, write\nuser: Count.\n-- reply.1 --\nfail tools No tools.\n"+
 		"-- request.2 --\n"+head+"user: Count.\n-- reply.2 --\ntext 8\n-- stdout --\n8\n")
 	s.wantTest("", 0, "1 passed")
+}
+
+func TestCaseOutlivesTheToolsOnOffer(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t).offline()
+	s.write("value.grsc", scriptWith("value", "schema: {type: integer}", "Count."))
+	s.write("value.test", `grsc --model=m value.grsc
+-- request.1 --
+model: m
+schema: {"type":"integer"}
+tools: exit, write
+user: Count.
+-- reply.1 --
+text 8
+call exit {"code": 0}
+-- stdout --
+8
+`)
+	s.write("pattern.grsc", scriptWith("pattern", "tools: [wiki__*]", "Count."))
+	s.write("pattern.test", `grsc --model=m pattern.grsc
+-- request.1 --
+model: m
+tools: exit, write
+user: Count.
+-- reply.1 --
+text 8
+-- stdout --
+8
+`)
+	s.wantTest("", 0, "2 passed")
 }
 
 func TestFailedRunKeepsTheCase(t *testing.T) {

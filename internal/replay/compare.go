@@ -94,10 +94,11 @@ func (c *comparison) diff(name string) error {
 
 // A view is a request, cut into the parts that are compared.
 type view struct {
-	parts  []part
-	system string
-	tools  []string          // the user's
-	called map[string]string // the tool of each call, by the label of its result
+	parts   []part
+	system  string
+	hasExit bool              // exit is among the tools
+	tools   []string          // the user's
+	called  map[string]string // the tool of each call, by the label of its result
 }
 
 // A part is an entry of a request, and as much of it as counts.
@@ -170,7 +171,7 @@ func readHead(entries []casefile.Entry) (h head, messages []casefile.Entry) {
 
 // view returns the view of a request that has nothing but this head.
 func (h head) view() view {
-	v := view{system: h.system}
+	v := view{system: h.system, hasExit: slices.Contains(h.tools, "exit")}
 	v.tools = slices.DeleteFunc(slices.Clone(h.tools), func(tool string) bool { return !isUsers(tool) })
 	v.add(h.settings)
 	if h.schema != "" {

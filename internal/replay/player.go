@@ -108,7 +108,7 @@ func (p *Player) Supplier(in Command) session.Supplier {
 			Connect:  func(*session.Program) (session.Models, error) { return models, nil },
 			Tools:    p.commands,
 			Start:    func() error { return nil },
-			Offer:    func(context.Context) (run.Offer, error) { return p.offer(in.Settings), nil },
+			Offer:    func(context.Context) (run.Offer, error) { return p.offer(in.Settings, programs), nil },
 			Close:    func() {},
 		}, err
 	}
@@ -160,12 +160,17 @@ func (p *Player) commands(program *session.Program) []run.Tool {
 }
 
 // offer stands in for the tools of the MCP servers that the case had.
-func (p *Player) offer(set *settings.Settings) (offer run.Offer) {
+func (p *Player) offer(set *settings.Settings, programs []*session.Program) (offer run.Offer) {
 	for _, name := range p.offered {
 		isServers := isUsers(name) && !strings.HasPrefix(name, session.UsedPrefix)
 		if isServers && !set.NoMCP {
 			offer.Tools = append(offer.Tools, p.tool(name))
 		}
+	}
+	// No server is asked, so a pattern that matches none of the case's tools is no mistake.
+	hasPatterns := slices.ContainsFunc(programs, func(program *session.Program) bool { return len(program.Settings.Tools) > 0 })
+	if hasPatterns && len(offer.Tools) == 0 && !set.NoMCP {
+		offer.Unlisted = []string{p.name}
 	}
 	offer.LeftOut = p.leftOut()
 	return mcptools.Patterns(set.Tools).Narrow(offer)
@@ -264,7 +269,24 @@ func (p *Player) answer(prompt *portablePrompt, req *chat.Request) (turn chat.Tu
 	if p.departure != nil {
 		return turn, "", p.departure
 	}
-	return p.play(p.replies[n-1])
+	turn, thought, err = p.play(p.replies[n-1])
+	// A model may end a value with exit 0 only because that tool was there.
+	// Where grsc does not offer it, the same turn is the value alone.
+	lacksExit := p.comparison.want.hasExit && !p.comparison.got.hasExit
+	if lacksExit && onlyExitsWell(turn.Message.Calls) {
+		turn.Message.Calls = nil
+	}
+	return turn, thought, err
+}
+
+// onlyExitsWell reports whether calls is one call of exit, with the status 0.
+func onlyExitsWell(calls []chat.Call) bool {
+	if len(calls) != 1 || calls[0].Name != "exit" {
+		return false
+	}
+	var args struct{ Code float64 }
+	err := json.Unmarshal([]byte(calls[0].Arguments), &args)
+	return err == nil && args.Code == 0
 }
 
 // hear keeps a request, compares it with the case's, and returns its number.
