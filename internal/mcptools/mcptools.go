@@ -71,6 +71,7 @@ func (b *Box) offer(ctx context.Context, allowStale bool) (run.Offer, error) {
 			var err error
 			lists[i], err = s.list(ctx, allowStale)
 			if errors.Is(err, mcp.ErrNeedsLogin) && !b.Patterns.names(s.Name) {
+				lists[i].wantsLogin = true
 				s.leftOut.Do(func() { b.Warn("MCP server " + s.Name + " wants a browser login, and is left out") })
 			} else if err != nil {
 				cancel(s.failure(err))
@@ -88,9 +89,15 @@ func (b *Box) offer(ctx context.Context, allowStale bool) (run.Offer, error) {
 		if lists[i].stale {
 			offer.Confirm = func(ctx context.Context) (run.Offer, error) { return b.offer(ctx, false) }
 		}
+		if lists[i].wantsLogin {
+			offer.LeftOut = append(offer.LeftOut, run.Lack{What: s.Name, Remedy: "give " + s.Name + ` a token, under "headers" in its entry in .mcp.json`})
+		}
 		for _, tool := range lists[i].tools {
-			if b.Patterns.match(run.Tool{FullName: s.Name + joiner + tool.Name}) {
+			fullName := s.Name + joiner + tool.Name
+			if b.Patterns.Match(run.Tool{FullName: fullName}) {
 				offer.Tools = append(offer.Tools, s.adapt(names.name(s.Name, tool.Name), tool))
+			} else {
+				offer.Unwanted = append(offer.Unwanted, fullName)
 			}
 		}
 	}

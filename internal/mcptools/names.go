@@ -17,8 +17,8 @@ const joiner = "__"
 // is offered. Nil matches every tool.
 type Patterns []string
 
-// match reports whether a tool is wanted.
-func (ps Patterns) match(tool run.Tool) bool {
+// Match reports whether a tool is wanted.
+func (ps Patterns) Match(tool run.Tool) bool {
 	return ps == nil || slices.ContainsFunc(ps, func(p string) bool {
 		if tool.FullName == "" { // a case knows only the portable name, in which dots became underscores
 			p = strings.ReplaceAll(p, ".", "_")
@@ -27,12 +27,14 @@ func (ps Patterns) match(tool run.Tool) bool {
 	})
 }
 
-// Narrow returns the offer with only the tools that match.
+// Narrow returns the offer with only the tools that match, and only the
+// left-out servers that could have had one.
 func (ps Patterns) Narrow(offer run.Offer) run.Offer {
 	if ps == nil {
 		return offer
 	}
-	offer.Tools = slices.DeleteFunc(slices.Clone(offer.Tools), func(t run.Tool) bool { return !ps.match(t) })
+	offer.Tools = slices.DeleteFunc(slices.Clone(offer.Tools), func(t run.Tool) bool { return !ps.Match(t) })
+	offer.LeftOut = slices.DeleteFunc(slices.Clone(offer.LeftOut), func(server run.Lack) bool { return !ps.CanMatch(server.What) })
 	if confirm := offer.Confirm; confirm != nil {
 		offer.Confirm = func(ctx context.Context) (run.Offer, error) {
 			live, err := confirm(ctx)

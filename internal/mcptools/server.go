@@ -81,8 +81,9 @@ func (s *server) connect(ctx context.Context) (*mcp.Client, error) {
 
 // A list is a server's tools. A stale one is remembered, and yet to be confirmed.
 type list struct {
-	tools []mcp.Tool
-	stale bool
+	tools      []mcp.Tool
+	stale      bool
+	wantsLogin bool // the server is left out for that
 }
 
 func (s *server) list(ctx context.Context, allowStale bool) (list, error) {
@@ -91,7 +92,7 @@ func (s *server) list(ctx context.Context, allowStale bool) (list, error) {
 	case s.memory.fresh():
 		return list{tools: s.memory.Tools}, nil
 	case s.memory.found && allowStale:
-		return list{s.memory.Tools, true}, nil
+		return list{tools: s.memory.Tools, stale: true}, nil
 	}
 	s.want()
 	tools, err := s.live.await(ctx)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 func (l *loop) takeAnswer(turn chat.Message) error {
 	said := turn.Text.String()
 	if l.reminded {
+		if l.answer == "" {
+			l.answer = said
+		}
 		return status.NoAnswer.Errorf("no verdict: the model did not call exit, even when reminded").
 			WithHint("if the script is not meant to give a verdict, set predicate: false")
 	}
@@ -29,7 +33,7 @@ func (l *loop) takeAnswer(turn chat.Message) error {
 	case l.Predicate:
 		l.reminded = true
 		l.askForFormat(false)
-		l.tell(openReminder + "call the exit tool with its code.")
+		l.tell(l.reminder())
 		return nil
 	case isBlank(said) && !l.out.written:
 		return status.NoAnswer.Errorf("the model's answer is empty")
@@ -37,9 +41,30 @@ func (l *loop) takeAnswer(turn chat.Message) error {
 	return l.finish(&Exit{})
 }
 
+// reminder asks a predicate's model for its verdict.
+func (l *loop) reminder() string {
+	if l.Inferred {
+		return openReminder + "call the exit tool. If the instructions say which status to exit with, give the one that fits your answer as its code. If they ask for none, give 0."
+	}
+	return openReminder + "call the exit tool with its code."
+}
+
+// awaitsOnlyVerdict reports whether the model has answered and been reminded,
+// so that whatever else it says is a remark.
+func (l *loop) awaitsOnlyVerdict() bool { return l.reminded && l.answer != "" }
+
+// fail ends the run with err. A predicate's prose is printed even if no verdict
+// followed it, as the user has paid for it.
+func (l *loop) fail(err error) error {
+	if l.awaitsOnlyVerdict() && l.Schema == nil && status.Is(err, status.NoAnswer) {
+		return cmp.Or(l.print(l.answer), err)
+	}
+	return err
+}
+
 // takeCutOff prints what there is of a text, but nothing of a value, and fails.
 func (l *loop) takeCutOff(turn chat.Message) error {
-	if l.Schema == nil {
+	if l.Schema == nil && !l.awaitsOnlyVerdict() {
 		if err := l.print(turn.Text.String()); err != nil {
 			return err
 		}
@@ -75,9 +100,19 @@ func (l *loop) acceptWithExit(text string) (mistake error) {
 // tell adds a message of the loop's own, in the user's role.
 func (l *loop) tell(text string) { l.add(chat.Message{Role: chat.User, Text: chat.Text{text}}) }
 
-// finish prints the answer and ends the run.
+// finish prints the answer and ends the run. The message that exit was given
+// stands in for an answer, except for a schema's value.
 func (l *loop) finish(exit *Exit) error {
-	if err := l.print(l.answer); err != nil {
+	err := l.print(l.answer)
+	switch {
+	case err != nil || isBlank(exit.message):
+	case l.Schema != nil:
+		err = l.out.print(strings.TrimRight(exit.message, "\r\n")+"\n", false)
+	case l.answer == "":
+		l.answer = exit.message
+		err = l.out.whole(l.answer) // it came in a call, so it was not streamed
+	}
+	if err != nil {
 		return err
 	}
 	return exit

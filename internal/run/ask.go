@@ -103,7 +103,7 @@ func (l *loop) completeWhileConfirming(ctx context.Context) (*chat.Turn, error) 
 		if err != nil {
 			return nil, err
 		}
-		l.setTools(live.Tools)
+		l.setTools(live)
 		return l.complete(ctx)
 	}
 	early, abandon := context.WithCancelCause(ctx)
@@ -111,7 +111,8 @@ func (l *loop) completeWhileConfirming(ctx context.Context) (*chat.Turn, error) 
 	var live Offer
 	confirm := sync.OnceValue(func() (err error) {
 		live, err = l.Offer.Confirmed(ctx)
-		if err == nil && !slices.EqualFunc(live.Tools, l.Offer.Tools, looksAlike) {
+		same := slices.EqualFunc(live.Tools, l.Offer.Tools, looksAlike) && slices.Equal(live.LeftOut, l.Offer.LeftOut)
+		if err == nil && !same {
 			err = errToolsChanged
 		}
 		if err != nil {
@@ -123,7 +124,7 @@ func (l *loop) completeWhileConfirming(ctx context.Context) (*chat.Turn, error) 
 
 	turn, err := l.completeBehind(early, confirm)
 	unconfirmed := confirm()
-	l.setTools(live.Tools)
+	l.setTools(live)
 	if unconfirmed == nil {
 		return turn, err
 	}
@@ -183,7 +184,7 @@ func (l *loop) listener(gate func() error) chat.Listener {
 	if l.Admit != nil {
 		on.Admit = l.admit
 	}
-	if l.streams() {
+	if l.streams() && !l.awaitsOnlyVerdict() {
 		on.Text = func(text string) error {
 			if err := gate(); err != nil {
 				return err

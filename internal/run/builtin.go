@@ -12,6 +12,27 @@ import (
 
 const exitName = "exit"
 
+// builtInTools returns the loop's own tools. Under a schema, exit and write are
+// offered only if the prompt asks for them, as each is a way round the value.
+func (l *loop) builtInTools() []Tool {
+	var tools []Tool
+	if l.Schema == nil || l.wantsExit() {
+		tools = append(tools, exitTool(l.Predicate))
+	}
+	if l.Schema == nil || l.AsksWrite {
+		tools = append(tools, writeTool(&l.out))
+	}
+	if lacks := slices.Concat(l.Lacks, l.leftOut); len(lacks) > 0 {
+		tools = append(tools, l.needTool(lacks))
+	}
+	return tools
+}
+
+// offers reports whether the next request lists the named tool.
+func (l *loop) offers(name string) bool {
+	return slices.ContainsFunc(l.request.Tools, func(t chat.Tool) bool { return t.Name == name })
+}
+
 // exitTool returns the tool that ends the run. A predicate must state its code.
 func exitTool(predicate bool) Tool {
 	required := ""
@@ -21,17 +42,22 @@ func exitTool(predicate bool) Tool {
 	return Tool{
 		Tool: chat.Tool{
 			Name:        exitName,
-			Description: "End the program at once with an exit status. Call it only when the instructions ask for one; otherwise just answer.",
-			Schema:      json.RawMessage(`{"type":"object","properties":{"code":{"type":"integer","minimum":0,"maximum":255,"description":"0 for success or yes; 1 to 255 for failure or no"}}` + required + `}`),
+			Description: "End the program at once with an exit status. Call it only when the instructions ask for an exit status. Otherwise do not call it: reply with your answer, and the program ends by itself.",
+			Schema: json.RawMessage(`{"type":"object","properties":{"code":{"type":"integer","minimum":0,"maximum":255,"description":"0 for success or yes; 1 to 255 for failure or no"},` +
+				`"message":{"type":"string","description":"your answer or your reason, which is printed for the user; leave it out if the instructions want no output"}}` + required + `}`),
 		},
 		Call: func(_ context.Context, arguments string) (Result, error) {
-			args, err := DecodeArguments(arguments, "code")
+			args, err := DecodeArguments(arguments, "code", "message")
+			if err != nil {
+				return Failf("%v", err), nil
+			}
+			message, err := decodeText(args, "message")
 			if err != nil {
 				return Failf("%v", err), nil
 			}
 			raw, given := args["code"]
 			if !given && !predicate {
-				return Result{}, &Exit{0}
+				return Result{}, &Exit{message: message}
 			}
 			var number json.Number // also takes a number in quotes
 			json.Unmarshal(raw, &number)
@@ -39,7 +65,7 @@ func exitTool(predicate bool) Tool {
 			if err != nil {
 				return Failf("code must be a whole number from 0 to 255"), nil
 			}
-			return Result{}, &Exit{int(code)}
+			return Result{}, &Exit{Code: int(code), message: message}
 		},
 	}
 }
@@ -49,7 +75,7 @@ func writeTool(out *output) Tool {
 	return Tool{
 		Tool: chat.Tool{
 			Name:        "write",
-			Description: "Write text verbatim, with no newline added, to the program's stdout or stderr. Call it only when the instructions ask for it; otherwise just answer.",
+			Description: "Print text verbatim, with no newline added, on the program's stdout or stderr. It cannot create or change a file. Call it only when the instructions ask for this tool. Otherwise do not call it: reply with your answer, which is printed for you.",
 			Schema:      json.RawMessage(`{"type":"object","properties":{"text":{"type":"string"},"stream":{"type":"string","enum":["stdout","stderr"],"description":"stdout by default"}},"required":["text"]}`),
 		},
 		Call: func(_ context.Context, arguments string) (Result, error) {
@@ -72,7 +98,7 @@ func writeTool(out *output) Tool {
 			if stream == "stdout" && out.reserved {
 				return Failf("stdout is kept for the JSON value, which goes in your final answer"), nil
 			}
-			return Result{Text: "written"}, out.write(*text, stream == "stdout")
+			return Result{Text: "printed on " + stream + "; no file was made"}, out.write(*text, stream == "stdout")
 		},
 	}
 }

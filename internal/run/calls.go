@@ -3,20 +3,29 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // maxParallel bounds the calls of one turn that run at the same time.
 const maxParallel = 32
 
+// maxSubject is how many characters of a command or a path a call's line shows.
+const maxSubject = 160
+
 // takeCalls runs a turn's calls and adds their results to the conversation.
 func (l *loop) takeCalls(ctx context.Context, turn chat.Message) error {
 	var mistake error
-	if slices.ContainsFunc(turn.Calls, func(c chat.Call) bool { return c.Name == exitName }) {
+	callsExit := slices.ContainsFunc(turn.Calls, func(c chat.Call) bool { return c.Name == exitName })
+	if callsExit && l.offers(exitName) {
 		mistake = l.acceptWithExit(turn.Text.String())
 	}
 	l.add(turn)
@@ -54,9 +63,18 @@ func (l *loop) takeCalls(ctx context.Context, turn chat.Message) error {
 }
 
 // objectTo tells the model why the run cannot end in exit yet, or returns ""
-// if it can. Success is not reported over a failed call or a wrong value.
+// if it can. Success is not reported over a failed call or a wrong value, and
+// no code takes the place of an answer unless the prompt asks for exit.
 func (l *loop) objectTo(exit *Exit, afterFailure bool, mistake error) (string, error) {
+	hasOutput := l.answer != "" || l.out.written || !isBlank(exit.message)
+	isSubstitute := !hasOutput && !l.wantsExit()
 	switch {
+	case isSubstitute && l.sentBack:
+		return "", status.NoAnswer.Errorf("no answer: the model only called exit, even when asked again").
+			WithHint("if the script is meant to give only a status, set predicate: true")
+	case isSubstitute:
+		l.sentBack = true
+		return "not run: you have not answered yet. Do the task, and reply with the answer as ordinary text. Do not call exit.", nil
 	case exit.Code != 0:
 		return "", nil
 	case afterFailure:
@@ -102,10 +120,10 @@ func (l *loop) callAll(ctx context.Context, calls []chat.Call) ([]Result, error)
 	}
 	for _, call := range calls {
 		l.Account.noteCall(call)
-		l.Log.Activity("tool " + call.Name)
+		l.Log.Activity(l.activity(call))
 		l.Log.Detail("arguments: " + call.Arguments)
 	}
-	l.Log.Wait("running " + calls[0].Name)
+	l.Log.Wait("running " + l.excerpt(calls[0].Name, MaxName))
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -124,16 +142,64 @@ func (l *loop) callAll(ctx context.Context, calls []chat.Call) ([]Result, error)
 	return results, context.Cause(ctx)
 }
 
+// activity returns the line that tells of a call. The word "refused" comes
+// before all that the model chose, so no argument can pose as it.
+func (l *loop) activity(call chat.Call) string {
+	line := "tool " + l.excerpt(call.Name, MaxName)
+	tool := l.tool(call.Name)
+	if tool.Preview == nil {
+		return line
+	}
+	words, refused := tool.Preview(call.Arguments)
+	if refused {
+		line += " (refused)"
+	}
+	if len(words) == 0 {
+		return line
+	}
+	shown := make([]string, len(words))
+	for i, word := range words {
+		shown[i] = l.Redact(word) // quoting could hide a secret from the set
+		quoted := strconv.Quote(shown[i])
+		if word == "" || strings.Contains(word, " ") || quoted != `"`+shown[i]+`"` {
+			shown[i] = quoted
+		}
+	}
+	return line + ": " + l.excerpt(strings.Join(shown, " "), maxSubject)
+}
+
+// excerpt makes a model's text fit for a diagnostic: one line of at most limit
+// printable characters, with no secret or part of one.
+func (l *loop) excerpt(text string, limit int) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, l.Redact(text))
+	text = strings.TrimSpace(text)
+	if utf8.RuneCountInString(text) > limit {
+		return fmt.Sprintf("%.*s...", limit, text)
+	}
+	return text
+}
+
 // tool returns the named tool, or else one that says that there is none.
 func (l *loop) tool(name string) Tool {
 	if i := slices.IndexFunc(l.tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
 		return l.tools[i]
 	}
-	return Tool{Call: func(context.Context, string) (Result, error) {
-		names := make([]string, len(l.tools))
-		for i, tool := range l.tools {
-			names[i] = tool.Name
-		}
-		return Failf("there is no tool %q; the tools are [%s]", name, strings.Join(names, ", ")), nil
-	}}
+	return Tool{
+		Preview: func(string) ([]string, bool) { return nil, true },
+		Call: func(context.Context, string) (Result, error) {
+			if len(l.tools) == 0 {
+				return Failf("there are no tools; reply with your answer"), nil
+			}
+			names := make([]string, len(l.tools))
+			for i, tool := range l.tools {
+				names[i] = tool.Name
+			}
+			return Failf("there is no tool %q; the tools are [%s]", name, strings.Join(names, ", ")), nil
+		},
+	}
 }

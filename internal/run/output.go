@@ -11,11 +11,15 @@ type output struct {
 	stdout, stderr io.Writer
 	reserved       bool // stdout is for a schema's value alone
 	noNewline      bool // no newline is added on stdout
-	written        bool // write has used stdout, so the model's text goes to stderr
+	exact          bool // the prompt asks for write, so what that prints is all of stdout
+	written        bool // write has used stdout
 
 	started bool   // some of this turn's text is out
 	held    []byte // white space that may turn out to be all, or the end, of the text
 }
+
+// diverted reports whether the model's text goes to stderr.
+func (o *output) diverted() bool { return o.exact && o.written }
 
 // text prints the next piece of a turn's text.
 func (o *output) text(piece string) error {
@@ -25,7 +29,7 @@ func (o *output) text(piece string) error {
 		o.held = append(o.held, piece...)
 		return nil
 	}
-	err := o.print(string(o.held)+body, !o.written)
+	err := o.print(string(o.held)+body, !o.diverted())
 	o.started, o.held = true, append(o.held[:0], piece[len(body):]...)
 	return err
 }
@@ -37,7 +41,7 @@ func (o *output) endText() error {
 	if !started {
 		return nil
 	}
-	return o.print("\n", !o.written)
+	return o.print("\n", !o.diverted())
 }
 
 // whole prints all of a turn's text in one write, so that runs which share a
@@ -47,15 +51,17 @@ func (o *output) whole(text string) error {
 		return nil
 	}
 	text = strings.TrimRight(text, "\r\n")
-	if !o.noNewline || o.written {
+	if !o.noNewline || o.diverted() {
 		text += "\n"
 	}
-	return o.print(text, !o.written)
+	return o.print(text, !o.diverted())
 }
 
 // write prints text verbatim, for the write tool.
 func (o *output) write(text string, toStdout bool) error {
-	if toStdout && text != "" {
+	// White space alone is output only where the prompt asks for write.
+	isOutput := o.exact || !isBlank(text)
+	if toStdout && text != "" && isOutput {
 		o.written = true
 	}
 	return o.print(text, toStdout)

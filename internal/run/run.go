@@ -21,14 +21,23 @@ type Job struct {
 	Request   chat.Request // the model's name and settings; the loop fills in the rest
 	Fallbacks []string     // the models to try, in order, when one is unavailable
 
-	Tools      []Tool              // the script's own, besides exit and write
-	Offer      Offer               // those of MCP servers
-	Redact     func(string) string // applied to what tools return
-	Note       string              // what the system message says about the tools
-	NoTools    bool                // offer none
-	NeedsTools bool                // the prompt asks for exit or write
-	Predicate  bool                // the run must end in exit with a code
-	Schema     *Schema             // nil if the answer is free text
+	Tools   []Tool              // the script's own, besides exit, write and need
+	Offer   Offer               // those of MCP servers
+	Redact  func(string) string // applied to what tools return
+	Note    string              // what the system message says about the tools
+	NoTools bool                // offer none
+	Schema  *Schema             // nil if the answer is free text
+
+	AsksExit, AsksWrite bool // the prompt tells the model to use that tool
+	Predicate           bool // the run must end in exit with a code
+	// Inferred says that only a loose reading of the prompt made the run a
+	// predicate, so the prompt may want no status after all.
+	Inferred bool
+
+	// Lacks holds what the model may ask for with need, besides the servers that
+	// the offer leaves out. With neither, need is not offered.
+	Lacks     []Lack
+	CannotRun bool // the prompt expects to run programs, and no tool does that
 
 	Account *Account
 	Admit   Admission // nil if no other job shares the rate limit
@@ -64,7 +73,10 @@ type Ending struct {
 
 // An Exit ends a run with a status, when a tool or the model returns it. It is
 // a returned value, so that whatever owns the run still cleans up.
-type Exit struct{ Code int }
+type Exit struct {
+	Code    int
+	message string // what the model gave to exit beside the code
+}
 
 func (e *Exit) Error() string { return "exit status " + strconv.Itoa(e.Code) }
 
@@ -72,8 +84,8 @@ func (e *Exit) Error() string { return "exit status " + strconv.Itoa(e.Code) }
 // model answers or calls exit. An error says why there is no whole answer.
 func (j *Job) Run(ctx context.Context, messages []chat.Message) (Ending, error) {
 	l := &loop{Job: j, messages: slices.Clone(messages), request: j.Request, fallbacks: j.Fallbacks}
-	l.out = output{stdout: j.Stdout, stderr: j.Stderr, reserved: j.Schema != nil, noNewline: j.NoNewline}
-	l.setTools(j.Offer.Tools)
+	l.out = output{stdout: j.Stdout, stderr: j.Stderr, reserved: j.Schema != nil, exact: j.AsksWrite, noNewline: j.NoNewline}
+	l.setTools(j.Offer)
 	for {
 		err := l.step(ctx)
 		var exit *Exit
@@ -81,7 +93,7 @@ func (j *Job) Run(ctx context.Context, messages []chat.Message) (Ending, error) 
 			return Ending{Code: exit.Code, Answer: l.answer, Messages: l.messages}, nil
 		}
 		if err != nil {
-			return Ending{}, WithStatus(err)
+			return Ending{}, l.fail(WithStatus(err))
 		}
 	}
 }
@@ -93,6 +105,8 @@ type loop struct {
 	request   chat.Request // the next one, less its messages
 	fallbacks []string     // those not yet tried
 	tools     []Tool
+	builtIn   int    // how many of the tools are the loop's own
+	leftOut   []Lack // of the latest offer
 	out       output
 
 	turns         int
@@ -101,6 +115,7 @@ type loop struct {
 	formatRefused bool // the current model has refused to
 	repairs       int  // wrong values so far
 	reminded      bool // the model has been asked for its verdict
+	sentBack      bool // an exit has been refused for want of an answer
 	answer        string
 }
 
@@ -140,7 +155,7 @@ func (l *loop) instructed() []chat.Message {
 	if rest[0].Role == chat.System {
 		system, rest = rest[0], rest[1:]
 	}
-	for _, text := range []string{l.Note, l.Schema.instruction()} {
+	for _, text := range []string{l.Note, l.lackInstruction(), l.Schema.instruction()} {
 		if text == "" {
 			continue
 		}
@@ -156,10 +171,13 @@ func (l *loop) instructed() []chat.Message {
 }
 
 // setTools offers the model the built-in tools, the script's and those of MCP servers.
-func (l *loop) setTools(servers []Tool) {
+func (l *loop) setTools(offer Offer) {
 	if !l.NoTools {
-		l.tools = append([]Tool{exitTool(l.Predicate), writeTool(&l.out)}, l.Tools...)
-		for _, tool := range servers {
+		l.leftOut = offer.LeftOut
+		l.tools = l.builtInTools()
+		l.builtIn = len(l.tools)
+		l.tools = append(l.tools, l.Tools...)
+		for _, tool := range offer.Tools {
 			// A server that is named "script" must not take a used script's place.
 			taken := slices.ContainsFunc(l.Tools, func(own Tool) bool { return own.Name == tool.Name })
 			if !taken {
@@ -183,8 +201,9 @@ func (l *loop) needsTools() bool {
 	if l.NoTools {
 		return false
 	}
-	const builtIn = 2 // exit and write
-	return l.NeedsTools || l.Predicate || len(l.tools) > builtIn || len(l.Offer.Unlisted) > 0
+	return l.wantsExit() || l.AsksWrite || len(l.tools) > l.builtIn || len(l.Offer.Unlisted) > 0
 }
+
+func (j *Job) wantsExit() bool { return j.AsksExit || j.Predicate }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

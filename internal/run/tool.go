@@ -18,6 +18,9 @@ type Tool struct {
 	chat.Tool
 	FullName string // an MCP tool's name before it was made portable, if that is known
 	ReadOnly bool   // it may run beside other such tools
+	// Preview, which may be nil, returns the command or the path that a call is
+	// about, and whether the tool will refuse it. It changes nothing.
+	Preview func(arguments string) (words []string, refused bool)
 	// Call gets the arguments as the model wrote them. A failure that the
 	// model should hear of is a Result; an error ends the run.
 	Call func(ctx context.Context, arguments string) (Result, error)
@@ -28,6 +31,9 @@ type Offer struct {
 	Tools []Tool
 	// Unlisted names the servers that were not asked for their tools.
 	Unlisted []string
+	// Unwanted holds the full names of the tools that the command's patterns
+	// exclude, among which a mistyped pattern may find what it meant.
+	Unwanted []string
 	// LeftOut holds the servers whose tools the run has to do without.
 	LeftOut []Lack
 	// Confirm is set if Tools comes from a remembered list, which may be out
@@ -101,6 +107,16 @@ func PortableName(name string) string {
 		return "_" + name
 	}
 	return name
+}
+
+// decodeText returns the string that args holds under key. A key that is absent
+// or null gives "".
+func decodeText(args map[string]json.RawMessage, key string) (string, error) {
+	var text string
+	if args[key] != nil && json.Unmarshal(args[key], &text) != nil {
+		return "", fmt.Errorf("%s must be a string", key)
+	}
+	return text, nil
 }
 
 // CheckObject returns an error for the model unless arguments is a JSON object.

@@ -27,7 +27,9 @@ type Program struct {
 
 	schema     *run.Schema
 	folder     tools.Folder
-	needsTools bool
+	asksExit   bool
+	asksWrite  bool
+	inferred   bool // only a loose reading of its prompt makes it a predicate
 	argsSchema func() json.RawMessage
 	routeHash  func() string
 	uses       []*Program
@@ -36,6 +38,8 @@ type Program struct {
 	modelFor Models
 	tools    []run.Tool
 	note     string // what the model is told of the tools
+	canRun   bool
+	lacks    []run.Lack
 }
 
 // NewProgram returns a script as a program, for [Open] to make ready.
@@ -48,12 +52,19 @@ func NewProgram(sc *script.Script, set *settings.Settings) (*Program, error) {
 		Script:     sc,
 		Settings:   set,
 		schema:     schema,
-		needsTools: sc.AsksFor("exit") || sc.AsksFor("write"),
+		asksExit:   sc.AsksFor("exit"),
+		asksWrite:  sc.AsksFor("write"),
 		argsSchema: sync.OnceValue(sc.ArgsSchema),
 	}
 	p.routeHash = sync.OnceValue(p.hashRoute)
-	if sc.HasFolder() {
-		p.folder = tools.Survey(sc.Dir(), filepath.Base(sc.Path))
+	if p.asksExit {
+		_, p.inferred = sc.IsPredicate()
+	}
+	switch {
+	case sc.OwnsFolder():
+		p.folder = tools.Survey(sc.Dir(), filepath.Base(sc.Path), nil)
+	case sc.HasFolder():
+		p.folder = tools.Survey(sc.Dir(), filepath.Base(sc.Path), sc.Names)
 	}
 	return p, nil
 }
@@ -86,19 +97,36 @@ func (p *Program) addTools() {
 	var notes []string
 	if !p.Settings.NoTools {
 		if dir := p.Script.Dir(); p.folder.HasFiles {
-			p.tools = append(p.tools, tools.Read(dir))
+			p.tools = append(p.tools, p.folder.Read())
 			notes = append(notes, "This skill's folder is "+dir+". The read tool reads and lists its files, and nothing outside it.")
 		}
 		p.tools = append(p.tools, p.session.world.Tools(p)...)
 	}
-	canRun := slices.ContainsFunc(p.tools, func(t run.Tool) bool { return t.Name == "run" })
-	switch {
-	case canRun && p.folder.HasFiles:
+	p.canRun = slices.ContainsFunc(p.tools, func(t run.Tool) bool { return t.Name == "run" })
+	if p.canRun && p.folder.HasFiles {
 		notes = append(notes, "The run tool starts in the user's working directory, so give it the skill's files by their full paths.")
-	case !canRun && p.WantsPrograms():
-		notes = append(notes, "You cannot run programs here. If the task needs one, say so, and do not make up its output.")
 	}
 	p.note = strings.Join(notes, "\n")
+	// A plain skill was written for an agent that can run anything.
+	if p.Script.IsPlain() || p.cannotRun() {
+		remedy := tools.ParseGrants(p.session.Settings.Allow).Remedy(p.programs())
+		p.lacks = append(p.lacks, run.Lack{What: run.LackRun, Remedy: remedy})
+	}
+}
+
+// cannotRun reports whether p wants programs, and has no tool that runs them.
+func (p *Program) cannotRun() bool { return p.WantsPrograms() && !p.canRun }
+
+// programs returns what p's model is likely to run: the programs that it
+// requires, and those in its folder. If its text names some of those, the
+// others are taken for their helpers.
+func (p *Program) programs() []string {
+	bundled := p.folder.Programs()
+	named := slices.DeleteFunc(slices.Clone(bundled), func(path string) bool { return !p.Script.Contains(filepath.Base(path)) })
+	if len(named) > 0 {
+		bundled = named
+	}
+	return slices.Concat(p.Script.Requires.Bins, bundled, p.Script.Requires.AnyBins)
 }
 
 // Describe returns p as a tool for a model or a remote client.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/await"
-	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
@@ -91,19 +90,23 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 			Reasoning:   set.Reasoning,
 			Extra:       set.Extra,
 		},
-		Fallbacks:  p.Models[1:],
-		Tools:      slices.Clip(p.tools),
-		Redact:     p.session.Secrets.Redact,
-		Note:       p.note,
-		NoTools:    set.NoTools,
-		NeedsTools: p.needsTools,
-		Predicate:  set.Predicate,
-		Schema:     p.schema,
-		Account:    &run.Account{MaxTurns: set.MaxTurns, Budget: cmp.Or(call.Budget, p.NewBudget())},
-		Stdout:     call.Stdout,
-		Stderr:     con.Stderr(),
-		Stream:     call.Stream,
-		Log:        cmp.Or[run.Log](call.Log, con),
+		Fallbacks: p.Models[1:],
+		Tools:     slices.Clip(p.tools),
+		Redact:    p.session.Secrets.Redact,
+		Note:      p.note,
+		NoTools:   set.NoTools,
+		AsksExit:  p.asksExit,
+		AsksWrite: p.asksWrite,
+		Predicate: set.Predicate,
+		Inferred:  p.inferred,
+		Lacks:     p.lacks,
+		CannotRun: p.cannotRun(),
+		Schema:    p.schema,
+		Account:   &run.Account{MaxTurns: set.MaxTurns, Budget: cmp.Or(call.Budget, p.NewBudget())},
+		Stdout:    call.Stdout,
+		Stderr:    con.Stderr(),
+		Stream:    call.Stream,
+		Log:       cmp.Or[run.Log](call.Log, con),
 	}
 	if call.Admit != nil {
 		job.Admit = func(ctx context.Context, model string) (func(chat.Attempt) bool, error) {
@@ -138,7 +141,7 @@ func (p *Program) runJob(ctx context.Context, job *run.Job, prompt *Prompt, from
 	if err != nil {
 		return run.Ending{}, err
 	}
-	job.Offer = mcptools.Patterns(p.Settings.Tools).Narrow(job.Offer)
+	job.Offer = p.narrow(job.Offer)
 	return job.Run(ctx, prompt.Messages)
 }
 

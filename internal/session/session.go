@@ -11,7 +11,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/await"
@@ -68,7 +67,8 @@ type Config struct {
 // A Session is what all the runs of one command share.
 type Session struct {
 	Config
-	world World
+	world  World
+	called []*Program // those that were opened, without the ones that they use
 
 	offering sync.Mutex
 	offered  *run.Offer // once it is confirmed
@@ -79,7 +79,7 @@ type Session struct {
 func Open(ctx context.Context, config Config, programs ...*Program) (*Session, error) {
 	// An env file may be a pipe, and the user may be asked about trust.
 	s, err := await.Result(ctx, 0, func() (*Session, error) {
-		s := &Session{Config: config}
+		s := &Session{Config: config, called: programs}
 		return s, s.prepare(programs)
 	})
 	if err != nil {
@@ -94,6 +94,11 @@ func (s *Session) prepare(called []*Program) error {
 	programs, err := withUsed(called)
 	if err != nil {
 		return err
+	}
+	for _, p := range programs {
+		if err := p.Script.Validate(); err != nil {
+			return WithStatus(err)
+		}
 	}
 	// A value that a script's file spells out is an ordinary word, or public. The
 	// text of -e is not, since a shell may have put a secret there.
@@ -124,46 +129,6 @@ func (s *Session) prepare(called []*Program) error {
 
 // Close stops the MCP servers and waits for the runs' commands.
 func (s *Session) Close() { s.world.Close() }
-
-// AwaitTools waits until the MCP servers' tools are certain. A caller with many
-// runs calls it first, so that a failed server is found once, and no run pays
-// for a request with an outdated tool list.
-func (s *Session) AwaitTools(ctx context.Context) error {
-	offer, err := s.offer(ctx)
-	if err != nil {
-		return err
-	}
-	offer, err = offer.Confirmed(ctx)
-	if err != nil {
-		return err
-	}
-	s.offering.Lock()
-	defer s.offering.Unlock()
-	s.offered = &offer
-	return nil
-}
-
-// offer returns the tools of the MCP servers.
-func (s *Session) offer(ctx context.Context) (run.Offer, error) {
-	s.offering.Lock()
-	defer s.offering.Unlock()
-	if s.offered != nil {
-		return *s.offered, nil
-	}
-	offer, err := s.world.Offer(ctx)
-	if err != nil {
-		return offer, err
-	}
-	set := s.Settings
-	wantsTools := len(set.Tools) > 0 && !set.NoMCP && !set.NoTools
-	if wantsTools && len(offer.Tools) == 0 && len(offer.Unlisted) == 0 {
-		s.Console.Warn("no MCP tool matches " + strings.Join(set.Tools, ", "))
-	}
-	if offer.Confirm == nil {
-		s.offered = &offer
-	}
-	return offer, nil
-}
 
 // AddSecrets adds the providers' keys and the other secrets that env holds.
 func AddSecrets(secrets *secret.Set, env environ.Env) {

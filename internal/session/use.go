@@ -25,7 +25,8 @@ func withUsed(called []*Program) ([]*Program, error) {
 	for i := 0; i < len(all); i++ { // the list grows
 		p := all[i]
 		if p.Settings.NoTools && p.Settings.Predicate {
-			return nil, status.Usage.Errorf("%s gives its verdict with the exit tool, which --no-tools takes away", p.Script.Name)
+			return nil, status.Usage.Errorf("%s gives its verdict with the exit tool, which --no-tools takes away", p.Script.Name).
+				WithHint("if the script is not meant to give a verdict, set predicate: false")
 		}
 		if p.Settings.NoTools {
 			continue
@@ -85,7 +86,8 @@ func (p *Program) asTool(from *caller) run.Tool {
 		switch {
 		case outcome.Err == nil:
 			return run.Result{Text: fmt.Sprintf("status %d\n%s", outcome.Status, outcome.Content)}, nil
-		case status.Is(outcome.Err, status.Unavailable): // a model must not talk its way round an outage
+		case status.Is(outcome.Err, status.Unavailable), status.Is(outcome.Err, status.Untrusted):
+			// A model must not talk its way round an outage, or a call to need.
 			return run.Result{}, fmt.Errorf("%s: %w", p.Script.Name, outcome.Err)
 		}
 		return run.Failf("status %d: %s\n%s", outcome.Status, outcome.Error, outcome.Content), nil

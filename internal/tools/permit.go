@@ -64,18 +64,24 @@ func (c Commands) policy() string {
 	}
 }
 
-// permit returns an error unless the user has granted cmd or now approves it.
-func (c Commands) permit(cmd command) error {
-	if c.Grants.cover(cmd.argv) {
+// refusal returns an error if cmd is not granted, and the user cannot be asked about it.
+func (c Commands) refusal(cmd command) error {
+	switch {
+	case c.Grants.cover(cmd.argv):
 		return nil
-	}
-	if c.Ask == nil {
+	case c.Ask == nil:
 		return errors.New("the command is not allowed")
 	}
-	question, err := cmd.question()
-	if err != nil {
+	_, err := cmd.question()
+	return err
+}
+
+// permit returns an error unless the user has granted cmd or now approves it.
+func (c Commands) permit(cmd command) error {
+	if err := c.refusal(cmd); err != nil || c.Grants.cover(cmd.argv) {
 		return err
 	}
+	question, _ := cmd.question() // refusal has found that it fits
 	yes, asked := c.Ask(question)
 	switch {
 	case !asked:

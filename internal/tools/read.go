@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -27,47 +28,65 @@ const (
 	maxEntries = 1000
 )
 
-// Read returns the tool that reads and lists inside dir, which is absolute and
-// free of links.
-func Read(dir string) run.Tool {
+// Read returns the tool that reads and lists what d serves.
+func (d Folder) Read() run.Tool {
 	return run.Tool{
 		Tool: chat.Tool{
 			Name:        "read",
-			Description: fmt.Sprintf("Read a text file or an image, or list a folder, inside this skill's folder, %s. Dotfiles and anything outside it cannot be read. Text is cut after %d KiB.", dir, maxText>>10),
+			Description: fmt.Sprintf("Read a text file or an image, or list a folder, inside this skill's folder, %s. Dotfiles and anything outside it cannot be read. Text is cut after %d KiB.", d.Dir, maxText>>10),
 			Schema:      json.RawMessage(`{"type":"object","properties":{"path":{"type":"string","description":"absolute, or relative to the skill's folder, which is \".\""}},"required":["path"]}`),
 		},
 		ReadOnly: true,
+		Preview: func(arguments string) ([]string, bool) {
+			path, err := decodePath(arguments)
+			if err != nil {
+				return nil, true
+			}
+			f, err := d.open(path)
+			if err == nil {
+				f.Close()
+			}
+			return []string{path}, err != nil && !errors.Is(err, fs.ErrNotExist)
+		},
 		Call: func(_ context.Context, arguments string) (run.Result, error) {
-			args, err := run.DecodeArguments(arguments, "path")
+			path, err := decodePath(arguments)
 			if err != nil {
 				return run.Failf("%v", err), nil
 			}
-			var path *string
-			err = json.Unmarshal(args["path"], &path)
-			if err != nil || path == nil {
-				return run.Failf("path must be a string"), nil
-			}
-			f, err := files.OpenUnder(dir, *path)
+			f, err := d.open(path)
 			if err != nil {
 				return run.Failf("%v", err), nil
 			}
 			defer f.Close()
-			result, err := contents(f, filepath.Base(*path))
+			result, err := d.contents(f, filepath.Base(path))
 			if err != nil {
-				return run.Failf("cannot read %q: %v", *path, err), nil
+				return run.Failf("cannot read %q: %v", path, err), nil
 			}
 			return result, nil
 		},
 	}
 }
 
-func contents(f *os.File, name string) (run.Result, error) {
+func decodePath(arguments string) (string, error) {
+	args, err := run.DecodeArguments(arguments, "path")
+	if err != nil {
+		return "", err
+	}
+	var path *string
+	err = json.Unmarshal(args["path"], &path)
+	if err != nil || path == nil {
+		return "", errors.New("path must be a string")
+	}
+	return *path, nil
+}
+
+func (d Folder) contents(f *os.File, name string) (run.Result, error) {
 	info, err := f.Stat()
 	if err != nil {
 		return run.Result{}, err
 	}
 	if info.IsDir() {
-		return list(f)
+		return d.list(f)
 	}
 	data, err := io.ReadAll(io.LimitReader(f, maxImage))
 	if err != nil {
@@ -96,7 +115,7 @@ func contents(f *os.File, name string) (run.Result, error) {
 }
 
 // list names a folder's entries, one to a line, with a slash after each folder.
-func list(folder *os.File) (run.Result, error) {
+func (d Folder) list(folder *os.File) (run.Result, error) {
 	entries, err := folder.ReadDir(0)
 	if err != nil {
 		return run.Result{}, err
@@ -104,7 +123,7 @@ func list(folder *os.File) (run.Result, error) {
 	var lines []string
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case files.Hidden(name):
+		case files.Hidden(name), !d.serves(filepath.Join(folder.Name(), name)):
 		case entry.IsDir():
 			lines = append(lines, name+"/")
 		default:
@@ -119,45 +138,3 @@ func list(folder *os.File) (run.Result, error) {
 }
 
 func validText(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }
-
-// A Folder says what a skill brings with it.
-type Folder struct {
-	HasFiles   bool // anything besides the skill's own file and dotfiles
-	HasScripts bool // a scripts or bin folder, or a script beside the skill's file
-}
-
-// Survey looks at the top level of dir, the folder that holds skillFile.
-func Survey(dir, skillFile string) Folder {
-	var found Folder
-	entries, _ := os.ReadDir(dir) // a folder that cannot be listed offers nothing
-	for _, entry := range entries {
-		name := entry.Name()
-		// Test cases do not count, so that recording one does not change the run.
-		isCase := strings.EqualFold(filepath.Ext(name), ".test")
-		isSkillFile := strings.EqualFold(name, filepath.Base(skillFile))
-		if isCase || isSkillFile || files.Hidden(name) {
-			continue
-		}
-		found.HasFiles = true
-		found.HasScripts = found.HasScripts || holdsProgram(entry)
-	}
-	return found
-}
-
-func holdsProgram(entry fs.DirEntry) bool {
-	name := strings.ToLower(entry.Name())
-	namesProgramFolder := name == "scripts" || name == "bin"
-	if namesProgramFolder && !entry.Type().IsRegular() {
-		return true
-	}
-	switch filepath.Ext(name) {
-	case ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".ps1":
-		return !entry.IsDir()
-	case "":
-		// The executable bit counts only without an extension, because some
-		// file systems set it on every document.
-		info, err := entry.Info()
-		return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
-	}
-	return false
-}

@@ -61,7 +61,7 @@ func expect(t *testing.T, got run.Result, failed bool, parts ...string) {
 func readPath(t *testing.T, dir, path string) run.Result {
 	t.Helper()
 	quoted, _ := json.Marshal(path)
-	return call(t, Read(dir), fmt.Sprintf(`{"path":%s}`, quoted))
+	return call(t, Folder{Dir: dir}.Read(), fmt.Sprintf(`{"path":%s}`, quoted))
 }
 
 func TestReadText(t *testing.T) {
@@ -99,20 +99,20 @@ func TestReadRefuses(t *testing.T) {
 		expect(t, readPath(t, dir, path), true, want)
 	}
 	for _, arguments := range []string{`{}`, `{"path":null}`, `{"path":1}`, `{"file":"zip"}`} {
-		expect(t, call(t, Read(dir), arguments), true, "path")
+		expect(t, call(t, Folder{Dir: dir}.Read(), arguments), true, "path")
 	}
 }
 
 func TestSurvey(t *testing.T) {
-	for name, want := range map[string]Folder{
+	for name, want := range map[string]struct{ files, scripts bool }{
 		".hook.sh": {}, "LICENSE": {true, false}, "references/a.md": {true, false}, "next.js/a.md": {true, false},
 		"Scripts/a": {true, true}, "bin/a": {true, true}, "fill.PY": {true, true},
 	} {
-		if got := Survey(folder(t, map[string]string{"SKILL.md": "", name: ""}), "SKILL.md"); got != want {
+		if got := Survey(folder(t, map[string]string{"SKILL.md": "", name: ""}), "SKILL.md", nil); got.HasFiles != want.files || got.HasScripts != want.scripts {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
 	}
-	if !Survey(folder(t, map[string]string{"tool": "#!/bin/sh"}), "SKILL.md").HasScripts {
+	if !Survey(folder(t, map[string]string{"tool": "#!/bin/sh"}), "SKILL.md", nil).HasScripts {
 		t.Error("missed an executable")
 	}
 }

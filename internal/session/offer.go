@@ -1,0 +1,156 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/mcptools"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/typo"
+)
+
+// AwaitTools waits until the MCP servers' tools are certain. A caller with many
+// runs calls it first, so that a failed server is found once, and no run pays
+// for a request with an outdated tool list.
+func (s *Session) AwaitTools(ctx context.Context) error {
+	offer, err := s.offer(ctx)
+	if err != nil {
+		return err
+	}
+	offer, err = offer.Confirmed(ctx)
+	if err != nil {
+		return err
+	}
+	s.offering.Lock()
+	defer s.offering.Unlock()
+	s.offered = &offer
+	return nil
+}
+
+// offer returns the tools of the MCP servers. It fails if a program has a tools
+// pattern that matches none of them.
+func (s *Session) offer(ctx context.Context) (run.Offer, error) {
+	s.offering.Lock()
+	defer s.offering.Unlock()
+	if s.offered != nil {
+		return *s.offered, nil
+	}
+	offer, err := s.world.Offer(ctx)
+	if err != nil {
+		return offer, err
+	}
+	unchecked := offer
+	confirm := func(ctx context.Context) (run.Offer, error) {
+		live, err := unchecked.Confirmed(ctx)
+		if err != nil {
+			return live, err
+		}
+		return live, s.checkPatterns(live)
+	}
+	if offer.Confirm != nil && s.checkPatterns(offer) == nil {
+		offer.Confirm = confirm
+		return offer, nil
+	}
+	// A remembered list may lack a new tool, so only the servers' own can fail a run.
+	offer, err = confirm(ctx)
+	if err == nil {
+		s.offered = &offer
+	}
+	return offer, err
+}
+
+// narrow returns the part of an offer that p wants.
+func (p *Program) narrow(offer run.Offer) run.Offer {
+	if !p.Settings.WantsServers() {
+		return run.Offer{}
+	}
+	return mcptools.Patterns(p.Settings.Tools).Narrow(offer)
+}
+
+// checkPatterns fails if a pattern of a called program, or of one below it,
+// matches none of the tools that the program could be given.
+func (s *Session) checkPatterns(all run.Offer) error {
+	if len(all.Unlisted) > 0 {
+		return nil
+	}
+	// Scripts may use one another, and each caller may pass on other tools.
+	type visit struct {
+		program *Program
+		tools   string
+	}
+	seen := make(map[visit]bool)
+	var check func([]*Program, run.Offer) error
+	check = func(programs []*Program, given run.Offer) error {
+		var names []string
+		for _, tool := range given.Tools {
+			names = append(names, tool.Name)
+		}
+		for _, p := range programs {
+			this := visit{p, strings.Join(names, " ")}
+			if seen[this] || p.Settings.NoMCP || p.Settings.NoTools {
+				continue
+			}
+			seen[this] = true
+			for _, pattern := range p.Settings.Tools {
+				if len(mcptools.Patterns{pattern}.Narrow(given).Tools) == 0 {
+					return s.unmatched(p, pattern, all)
+				}
+			}
+			if err := check(p.uses, p.narrow(given)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return check(s.called, all)
+}
+
+// unmatched says why p's pattern matches no tool, given all that the command has.
+func (s *Session) unmatched(p *Program, pattern string, all run.Offer) error {
+	because := func(reason string) *status.Error {
+		return status.Missing.Errorf("%s needs the MCP tool %s, but %s", p.Script.Name, pattern, reason)
+	}
+	const orWithout = "; --no-mcp runs it without"
+	wanted := mcptools.Patterns{pattern}
+	names := slices.Clone(all.Unwanted)
+	for _, tool := range all.Tools {
+		names = append(names, cmp.Or(tool.FullName, tool.Name))
+	}
+	// The command starts only the servers that its own patterns can match.
+	server, _, _ := strings.Cut(pattern, "__")
+	isNarrowedOut := !mcptools.Patterns(s.Settings.Tools).CanMatch(server) && !slices.Contains(s.Settings.Tools, pattern)
+	exists := slices.ContainsFunc(names, func(name string) bool { return wanted.Match(run.Tool{FullName: name}) })
+	leftOut := wanted.Narrow(all).LeftOut
+	nearest := typo.Nearest(pattern, names)
+	switch {
+	case len(leftOut) > 0:
+		return because("the server "+leftOut[0].What+" was left out").WithHint("%s", leftOut[0].Remedy)
+	case exists, isNarrowedOut:
+		return because("the script that uses it does not have that tool").WithHint("add %s to the caller's tools", pattern)
+	case nearest != "":
+		return because("no tool has such a name").WithHint("did you mean %s?", nearest)
+	case len(names) > 0:
+		return because("no tool has such a name").WithHint("the tools are %s", someOf(names))
+	case len(s.world.Servers) > 0:
+		return because(strings.Join(s.world.Servers, " and ") + " offered no tools").WithHint("--verbose shows what a server logs" + orWithout)
+	case s.Settings.MCPConfig != "":
+		return because(s.Settings.MCPConfig + " has no such server").WithHint("add the server there" + orWithout)
+	case s.Settings.NoMCP:
+		return because("no MCP server was started").WithHint("name a file of servers with --mcp-config" + orWithout)
+	}
+	return because("no .mcp.json in the working directory has such a server").
+		WithHint("run it in the folder that has one, or name the file with --mcp-config" + orWithout)
+}
+
+// someOf lists the first few names.
+func someOf(names []string) string {
+	const most = 12
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
