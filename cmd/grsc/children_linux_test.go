@@ -36,7 +36,7 @@ type ending struct {
 func endings(hang string) []ending {
 	return []ending{
 		{name: "answer", reply: "text Hello."},
-		{name: "exit tool", reply: `call exit {"code":3}`, status: 3},
+		{name: "exit tool", reply: `call exit {"code":3,"message":"No."}`, status: 3},
 		{name: "error", reply: "http 400", status: 69},
 		{name: "timeout", reply: hang, timeout: "2s", status: 124},
 		{name: "SIGINT", reply: hang, signal: syscall.SIGINT},

@@ -22,7 +22,7 @@ func TestFilesStayInTheirFolder(t *testing.T) {
 			s.home.write("private", "withheld")
 			s.write(".env", "withheld")
 			s.write("public", "passed")
-			s.write("SKILL.md", "Do it.\n")
+			s.write("SKILL.md", "---\nname: "+filepath.Base(s.dir)+"\n---\nDo it.\n") // so the folder is its own
 			s.write("s.grsc", scriptWith("s", "use: [./show.grsc]", "Do it."))
 			s.write("show.grsc", scriptWith("show <doc>", "", "{{file.doc}}"))
 			private := filepath.Join(s.home.dir, "private")

@@ -111,7 +111,7 @@ func TestServeListsAFolder(t *testing.T) {
 
 func TestServeOutlastsItsCalls(t *testing.T) {
 	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
-		s := helloSandbox(t, `call write {"text":"exact"}`+"\n"+`call exit {"code":0}`, `call exit {"code":3}`, "http 400", "text Read.")
+		s := helloSandbox(t, `call write {"text":"exact"}`+"\n"+`call exit {"code":0}`, `call exit {"code":3,"message":"No."}`, "http 400", "text Read.")
 		s.write("show.grsc", scriptWith("show <doc>", "", "{{file.doc}}"))
 		s.write("public", "passed")
 		s.write(".env", "A=withheld")

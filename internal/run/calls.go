@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -146,14 +147,10 @@ func (l *loop) callAll(ctx context.Context, calls []chat.Call) ([]Result, error)
 // before all that the model chose, so no argument can pose as it.
 func (l *loop) activity(call chat.Call) string {
 	line := "tool " + l.excerpt(call.Name, MaxName)
-	tool := l.tool(call.Name)
-	if tool.Preview == nil {
-		return line
-	}
-	words, refused := tool.Preview(call.Arguments)
-	if refused {
+	if refuses := l.tool(call.Name).Refuses; refuses != nil && refuses(call.Arguments) {
 		line += " (refused)"
 	}
+	words := subject(call.Arguments)
 	if len(words) == 0 {
 		return line
 	}
@@ -166,6 +163,25 @@ func (l *loop) activity(call chat.Call) string {
 		}
 	}
 	return line + ": " + l.excerpt(strings.Join(shown, " "), maxSubject)
+}
+
+// subject returns the command or the path that a call's arguments name, if any.
+// MCP tools mostly use the same keys for them as run and read do.
+func subject(arguments string) []string {
+	var args map[string]json.RawMessage
+	if json.Unmarshal([]byte(arguments), &args) != nil {
+		return nil
+	}
+	var argv []string
+	if json.Unmarshal(args["argv"], &argv) == nil {
+		return argv
+	}
+	for _, key := range []string{"command", "path"} {
+		if text, _ := decodeText(args, key); text != "" {
+			return []string{text}
+		}
+	}
+	return nil
 }
 
 // excerpt makes a model's text fit for a diagnostic: one line of at most limit
@@ -190,7 +206,7 @@ func (l *loop) tool(name string) Tool {
 		return l.tools[i]
 	}
 	return Tool{
-		Preview: func(string) ([]string, bool) { return nil, true },
+		Refuses: func(string) bool { return true },
 		Call: func(context.Context, string) (Result, error) {
 			if len(l.tools) == 0 {
 				return Failf("there are no tools; reply with your answer"), nil

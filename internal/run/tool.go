@@ -18,9 +18,9 @@ type Tool struct {
 	chat.Tool
 	FullName string // an MCP tool's name before it was made portable, if that is known
 	ReadOnly bool   // it may run beside other such tools
-	// Preview, which may be nil, returns the command or the path that a call is
-	// about, and whether the tool will refuse it. It changes nothing.
-	Preview func(arguments string) (words []string, refused bool)
+	// Refuses, which may be nil, foretells whether the tool will refuse a call.
+	// It changes nothing, and asks nobody.
+	Refuses func(arguments string) bool
 	// Call gets the arguments as the model wrote them. A failure that the
 	// model should hear of is a Result; an error ends the run.
 	Call func(ctx context.Context, arguments string) (Result, error)

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -74,7 +73,9 @@ func (p *Program) narrow(offer run.Offer) run.Offer {
 // checkPatterns fails if a pattern of a called program, or of one below it,
 // matches none of the tools that the program could be given.
 func (s *Session) checkPatterns(all run.Offer) error {
-	if len(all.Unlisted) > 0 {
+	// Only a server's own list, which has the full names, is sure to be whole.
+	isPartial := slices.ContainsFunc(all.Tools, func(t run.Tool) bool { return t.FullName == "" })
+	if isPartial || len(all.Unlisted) > 0 {
 		return nil
 	}
 	// Scripts may use one another, and each caller may pass on other tools.
@@ -118,7 +119,7 @@ func (s *Session) unmatched(p *Program, pattern string, all run.Offer) error {
 	wanted := mcptools.Patterns{pattern}
 	names := slices.Clone(all.Unwanted)
 	for _, tool := range all.Tools {
-		names = append(names, cmp.Or(tool.FullName, tool.Name))
+		names = append(names, tool.FullName)
 	}
 	// The command starts only the servers that its own patterns can match.
 	server, _, _ := strings.Cut(pattern, "__")

@@ -37,16 +37,16 @@ func (d Folder) Read() run.Tool {
 			Schema:      json.RawMessage(`{"type":"object","properties":{"path":{"type":"string","description":"absolute, or relative to the skill's folder, which is \".\""}},"required":["path"]}`),
 		},
 		ReadOnly: true,
-		Preview: func(arguments string) ([]string, bool) {
+		Refuses: func(arguments string) bool {
 			path, err := decodePath(arguments)
 			if err != nil {
-				return nil, true
+				return true
 			}
 			f, err := d.open(path)
 			if err == nil {
 				f.Close()
 			}
-			return []string{path}, err != nil && !errors.Is(err, fs.ErrNotExist)
+			return err != nil && !errors.Is(err, fs.ErrNotExist)
 		},
 		Call: func(_ context.Context, arguments string) (run.Result, error) {
 			path, err := decodePath(arguments)

@@ -116,3 +116,21 @@ func TestSurvey(t *testing.T) {
 		t.Error("missed an executable")
 	}
 }
+
+func TestSharedFolderFollowsNoLinkToAnotherEntry(t *testing.T) {
+	dir := folder(t, map[string]string{"SKILL.md": "", "refs/a.md": "ours", "taxes": "theirs"})
+	for link, target := range map[string]string{"refs/out": "../taxes", "refs/top": "..", "refs/in": "a.md"} {
+		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
+			t.Skip(err)
+		}
+	}
+	tool := Survey(dir, "SKILL.md", func(entry string) bool { return entry == "refs" }).Read()
+	const foreign = "no part of the skill"
+	for path, want := range map[string]string{"refs/in": "ours", "refs/out": foreign, "refs/top/taxes": foreign, "refs/top": "refs/"} {
+		result := call(t, tool, fmt.Sprintf(`{"path":%q}`, path))
+		expect(t, result, want == foreign, want)
+		if strings.Contains(result.Text, "theirs") || strings.Contains(result.Text, "\ntaxes") {
+			t.Errorf("%s gave %q", path, result.Text)
+		}
+	}
+}

@@ -48,9 +48,9 @@ func (c Commands) tool(limit time.Duration) run.Tool {
 				c.policy(), limit.Seconds(), keep>>10),
 			Schema: json.RawMessage(`{"type":"object","properties":{"argv":{"type":"array","items":{"type":"string"},"description":"the program, then each of its arguments"},"stdin":{"type":"string","description":"the program's input; empty by default"}},"required":["argv"]}`),
 		},
-		Preview: func(arguments string) ([]string, bool) {
+		Refuses: func(arguments string) bool {
 			cmd, err := decodeCommand(arguments)
-			return cmd.argv, err != nil || c.refusal(cmd) != nil
+			return err != nil || c.refusal(cmd) != nil
 		},
 		Call: func(ctx context.Context, arguments string) (run.Result, error) {
 			if ctx.Err() != nil {
