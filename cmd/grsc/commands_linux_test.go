@@ -130,7 +130,7 @@ func TestQuestionBeforeACommand(t *testing.T) {
 func TestTypeAheadApprovesNothing(t *testing.T) {
 	t.Parallel()
 	s := helloSandbox(t, "stall\n"+`call run {"argv":["scripts/note"]}`, "text Done.")
-	s.write("SKILL.md", "Run.\n")
+	s.write("SKILL.md", "Run scripts/note.\n")
 	s.write("scripts/note", "#!/bin/sh\necho call note >> fakemcp.log\n")
 	p := s.command("grsc", "SKILL.md")
 	terminal := p.startOnTerminal()

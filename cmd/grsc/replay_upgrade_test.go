@@ -114,11 +114,11 @@ func TestRecordingLeavesOutOwnWording(t *testing.T) {
 
 func TestDiagnosticWithinTheModelsLine(t *testing.T) {
 	t.Parallel()
-	const replies = `grsc --model=m -e 'Use the write tool.'
+	const replies = `grsc --model=m -e 'Use the write tool, and call exit.'
 -- request.1 --
 model: m
 tools: exit, write
-user: Use the write tool.
+user: Use the write tool, and call exit.
 -- reply.1 --
 call write {"stream":"stderr","text":"see grsc: "}
 call write {"stream":"stderr","text":"the manual\n"}

@@ -80,7 +80,7 @@ func TestResumeKeepsVerdicts(t *testing.T) {
 	t.Parallel()
 	s := helloSandbox(t, `call exit {"code":69}`)
 	for range 2 {
-		p := s.command("grsc", "--each", "--out="+outFile, "-e", "Judge:")
+		p := s.command("grsc", "--each", "--out="+outFile, "-e", "Call exit to judge:")
 		p.Stdin = strings.NewReader("this\n")
 		p.start()
 		p.expect(1, "")

@@ -98,7 +98,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 		AsksExit:  p.asksExit,
 		AsksWrite: p.asksWrite,
 		Predicate: set.Predicate,
-		Inferred:  p.inferred,
+		Inferred:  p.inferred && !set.PredicateGiven,
 		Lacks:     p.lacks,
 		CannotRun: p.cannotRun(),
 		Schema:    p.schema,
