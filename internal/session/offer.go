@@ -140,11 +140,9 @@ func (s *Session) unmatched(p *Program, pattern string, all run.Offer) error {
 		return because(strings.Join(s.world.Servers, " and ") + " offered no tools").WithHint("--verbose shows what a server logs" + orWithout)
 	case s.Settings.MCPConfig != "":
 		return because(s.Settings.MCPConfig + " has no such server").WithHint("add the server there" + orWithout)
-	case s.Settings.NoMCP:
-		return because("no MCP server was started").WithHint("name a file of servers with --mcp-config" + orWithout)
 	}
-	return because("no .mcp.json in the working directory has such a server").
-		WithHint("run it in the folder that has one, or name the file with --mcp-config" + orWithout)
+	return because("no .mcp.json that was read has such a server").
+		WithHint("name the file with --mcp-config, or, unless it is served, run it in that file's folder" + orWithout)
 }
 
 // someOf lists the first few names.
