@@ -248,3 +248,19 @@ func TestLongRecordingGrowsWithItsTurns(t *testing.T) {
 	}
 	s.wantTest("", 0, "1 passed")
 }
+
+func TestNeedOfAServerReplays(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t).offline()
+	s.write(recording, `grsc --model=m -e Search.
+status 77
+-- request.1 --
+model: m
+tools: exit, write, need
+user: Search.
+-- reply.1 --
+call need {"what":"wiki","why":"The page is there."}
+`)
+	s.wantTest("", 0, "1 passed")
+	s.check(77, "the MCP server wiki", "grsc", "--replay="+recording, "-e", "Search.")
+}
