@@ -4,7 +4,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -234,5 +236,24 @@ func TestTimeLimitOutlastsBlockedOutput(t *testing.T) {
 	p.Stdout, p.Stderr = unread, unread
 	if status := p.run(); status != 124 {
 		t.Errorf("status %d, want 124", status)
+	}
+}
+
+// Every run pays for what packages do at import, so they may do next to nothing.
+func TestNothingRunsAtImport(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.setenv("GODEBUG", "inittrace=1")
+	p := s.command("grsc", "--version")
+	p.run()
+	traces := regexp.MustCompile(`init (\S+) .* (\d+) allocs`).FindAllStringSubmatch(p.stderr.String(), -1)
+	if len(traces) == 0 {
+		t.Fatalf("no package is traced:\n%s", &p.stderr)
+	}
+	for _, trace := range traces {
+		allocs, _ := strconv.Atoi(trace[2])
+		if strings.Contains(trace[1], "garrascript") && allocs > 50 {
+			t.Errorf("%s allocates %d times at import", trace[1], allocs)
+		}
 	}
 }

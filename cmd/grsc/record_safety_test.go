@@ -84,3 +84,14 @@ func TestSecretInAToolsResultIsNotRecorded(t *testing.T) {
 	s.wantNotRecorded(plantedSecret)
 	s.wantTest("", 0, "1 passed")
 }
+
+func TestSecretFromAUsedScriptReplays(t *testing.T) {
+	s := helloSandbox(t, "call script__inner {}", "text It is "+plantedSecret+".", "text Done.")
+	s.setenv("GH_TOKEN", plantedSecret)
+	s.write("s.grsc", scriptWith("s", "use: [inner.grsc]", "Ask."))
+	s.write("inner.grsc", scriptWith("inner", "", "Repeat {{env.GH_TOKEN}}."))
+	s.check(0, "", "grsc", "--record="+recording, "s.grsc")
+	s.wantNotRecorded(plantedSecret)
+	s.wantTest("", 0, "1 passed")
+	s.check(0, "", "grsc", "--replay="+recording, "s.grsc")
+}

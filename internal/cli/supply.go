@@ -100,7 +100,10 @@ func (c *command) recording(path string, args []string) (supply, error) {
 		if recorded == nil || ctx.Err() != nil {
 			return outcome.Err
 		}
-		return cmp.Or(c.saveRecording(ctx, path, recorded, outcome.Status), outcome.Err)
+		if err := c.saveRecording(ctx, path, recorded, outcome.Status); err != nil {
+			return err
+		}
+		return outcome.Err
 	}
 	return supply{supplier, finish}, err
 }
@@ -145,7 +148,7 @@ func (c *command) replaying(path string) (supply, error) {
 // playing returns the supplier of a world that player answers for.
 func (c *command) playing(player *replay.Player) func(*session.Program) session.Supplier {
 	return func(p *session.Program) session.Supplier {
-		return player.Supplier(replay.Command{Settings: p.Settings, Env: c.Env, ConfigDir: c.ConfigDir, Files: c.files})
+		return player.Supplier(replay.Command{Settings: p.Settings, Env: c.Env, UserFile: c.userFile, Files: c.files})
 	}
 }
 

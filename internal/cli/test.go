@@ -46,7 +46,7 @@ func (c *command) test(ctx context.Context, args docopt.Values) (int, error) {
 		default:
 			continue
 		}
-		if err := c.println(news); err != nil {
+		if err := c.println(c.secrets.Redact(news)); err != nil {
 			return 0, err
 		}
 	}

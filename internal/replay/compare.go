@@ -2,11 +2,11 @@ package replay
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
+	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -107,8 +107,26 @@ type part struct {
 	counts string
 }
 
-// usedFailure matches a used script's failure, up to grsc's account of it.
-var usedFailure = regexp.MustCompile(`^error: (status \d+)?`)
+var (
+	// usedFailure matches a used script's failure, up to grsc's account of it.
+	usedFailure = lazyRegexp(`^error: (status \d+)?`)
+	// variablePlaceholder matches what stands in a case for a variable's value.
+	variablePlaceholder = lazyRegexp(`\{\{env\.[\w|]+\}\}`)
+)
+
+// withMarkers returns a result with the marker for each secret's placeholder.
+// Which of the two a result holds depends on whether the variable is set.
+func withMarkers(result string) string {
+	if !strings.Contains(result, "{{env.") {
+		return result
+	}
+	return variablePlaceholder().ReplaceAllStringFunc(result, func(placeholder string) string {
+		if secret.IsSecretName(strings.TrimRight(placeholder, "}")) {
+			return secret.Marker
+		}
+		return placeholder
+	})
+}
 
 // add appends the entries of messages.
 func (v *view) add(entries []casefile.Entry) {
@@ -123,11 +141,13 @@ func (v *view) add(entries []casefile.Entry) {
 		case string(reminderRole):
 			counts = e.Label
 		case string(chat.ToolResult):
-			tool := v.called[id]
-			if !slices.Contains(v.tools, tool) {
+			switch tool := v.called[id]; {
+			case !slices.Contains(v.tools, tool):
 				counts = e.Label
-			} else if strings.HasPrefix(tool, session.UsedPrefix) {
-				counts = e.Label + ": " + cmp.Or(usedFailure.FindString(e.Text()), e.Text())
+			case strings.HasPrefix(tool, session.UsedPrefix):
+				counts = e.Label + ": " + cmp.Or(usedFailure().FindString(e.Text()), withMarkers(e.Text()))
+			default:
+				counts = withMarkers(e.Lines)
 			}
 		}
 		v.parts = append(v.parts, part{e, counts})
@@ -145,12 +165,12 @@ type head struct {
 }
 
 // ownFormat matches the setting with which grsc has a provider enforce a schema.
-var ownFormat = regexp.MustCompile(`^response_format = \{"type":"json_schema","json_schema":\{"name":"answer","strict":\w+,"schema":(.*)\}\}\n$`)
+var ownFormat = lazyRegexp(`^response_format = \{"type":"json_schema","json_schema":\{"name":"answer","strict":\w+,"schema":(.*)\}\}\n$`)
 
 // readHead splits a whole request into its head and its other messages.
 func readHead(entries []casefile.Entry) (h head, messages []casefile.Entry) {
 	for i, e := range entries {
-		format := ownFormat.FindStringSubmatch(e.Lines)
+		format := ownFormat().FindStringSubmatch(e.Lines)
 		switch {
 		case format != nil:
 			h.schema = format[1]
@@ -193,26 +213,26 @@ func (h head) view() view {
 // have cases from a release that ended it with these. They are part of the case
 // format, and do not follow the wording that a model gets.
 var (
-	schemaInstruction = regexp.MustCompile(`(?:^|\n\n)Your final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n(.*)$`)
-	folderNote        = regexp.MustCompile(`(?:^|\n\n)This skill's folder is .*\. The read tool reads and lists its files, and nothing outside it\.$`)
-	runNote           = regexp.MustCompile(`\nThe run tool starts in the user's working directory, so give it the skill's files by their full paths\.$`)
-	noProgramsNote    = regexp.MustCompile(`(?:^|\n\n?)You cannot run programs here\. If the task needs one, say so, and do not make up its output\.$`)
+	schemaInstruction = lazyRegexp(`(?:^|\n\n)Your final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n(.*)$`)
+	folderNote        = lazyRegexp(`(?:^|\n\n)This skill's folder is .*\. The read tool reads and lists its files, and nothing outside it\.$`)
+	runNote           = lazyRegexp(`\nThe run tool starts in the user's working directory, so give it the skill's files by their full paths\.$`)
+	noProgramsNote    = lazyRegexp(`(?:^|\n\n?)You cannot run programs here\. If the task needs one, say so, and do not make up its output\.$`)
 )
 
 // dropInstructions takes those instructions off the system message. A note goes
 // only where it was due, so a script's own paragraph cannot pass for one.
 func (h *head) dropInstructions(wantsPrograms bool) {
-	if found := schemaInstruction.FindStringSubmatch(h.system); found != nil {
+	if found := schemaInstruction().FindStringSubmatch(h.system); found != nil {
 		h.system, h.schema = strings.TrimSuffix(h.system, found[0]), found[1]
 	}
 	canRead, canRun := slices.Contains(h.tools, "read"), slices.Contains(h.tools, "run")
 	if canRead && canRun {
-		h.system = runNote.ReplaceAllString(h.system, "")
+		h.system = runNote().ReplaceAllString(h.system, "")
 	}
 	if wantsPrograms && !canRun {
-		h.system = noProgramsNote.ReplaceAllString(h.system, "")
+		h.system = noProgramsNote().ReplaceAllString(h.system, "")
 	}
 	if canRead {
-		h.system = folderNote.ReplaceAllString(h.system, "")
+		h.system = folderNote().ReplaceAllString(h.system, "")
 	}
 }

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -53,14 +52,14 @@ func (o Outcome) Expected() casefile.Outcome {
 }
 
 // reportedError matches the diagnostic in the line of --json.
-var reportedError = regexp.MustCompile(`"error":"(?:[^"\\]|\\.)*"`)
+var reportedError = lazyRegexp(`"error":"(?:[^"\\]|\\.)*"`)
 
 // Difference returns the first way in which what is the user's differs between
 // the case and the run, which has ended in o.
 func (p *Player) Difference(o Outcome) error {
 	stdout := p.recorded.Get("stdout")
 	if o.IsReport && o.Failure != "" {
-		stdout = reportedError.ReplaceAllLiteralString(stdout, reportedError.FindString(o.Stdout))
+		stdout = reportedError().ReplaceAllLiteralString(stdout, reportedError().FindString(o.Stdout))
 	}
 	return cmp.Or(
 		p.RequestDifference(),
@@ -70,7 +69,7 @@ func (p *Player) Difference(o Outcome) error {
 }
 
 // toolLine matches the progress line of a call, which has no further lines.
-var toolLine = regexp.MustCompile(`^(\S+: )*tool \S+`)
+var toolLine = lazyRegexp(`^(\S+: )*tool \S+`)
 
 // withoutDiagnostics returns the model's part of the stderr that a case expects.
 // A diagnostic may start within a line that the model left open, and nothing
@@ -90,7 +89,7 @@ func withoutDiagnostics(want, got string) string {
 			continue
 		}
 		_, want, _ = strings.Cut(rest, "\n")
-		if !toolLine.MatchString(rest) {
+		if !toolLine().MatchString(rest) {
 			want = skipContinuation(want, ahead)
 		}
 	}

@@ -30,8 +30,7 @@ func placeholderOf(variable string) string { return "{{env." + variable + "}}" }
 // addVariable adds a variable's value, as it is and as a JSON string holds it.
 func (ps *placeholders) addVariable(name, value string) {
 	ps.add(placeholderOf(name), value)
-	quoted := jsonscan.AppendString(nil, value)
-	if inJSON := string(quoted[1 : len(quoted)-1]); inJSON != value {
+	if inJSON := jsonscan.Escape(value); inJSON != value {
 		ps.add(placeholderOf(name+"|json"), inJSON)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/tools"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
@@ -86,10 +87,10 @@ type Files interface {
 // A Command is what a replay takes from the command, as a case holds only the
 // model's and the tools' side of a run.
 type Command struct {
-	Settings  *settings.Settings
-	Env       environ.Real
-	ConfigDir string
-	Files     Files
+	Settings *settings.Settings
+	Env      environ.Real
+	UserFile *environ.File // grsc/env, or nil
+	Files    Files
 }
 
 // Supplier returns the supplier of a world that the case answers for.
@@ -125,18 +126,17 @@ func (p *Player) env(in Command, programs []*session.Program) (environ.Env, erro
 	for _, path := range in.Settings.EnvFiles {
 		f, err := environ.Load(in.Files.Locate(path))
 		if errors.Is(err, fs.ErrNotExist) {
-			continue // it holds the key, so it is not where tests run
+			continue // env files hold keys, so a machine that only runs tests lacks them
 		}
 		if err != nil {
 			return env, err
 		}
 		env.Files = append(env.Files, f)
 	}
-	own, err := environ.LoadUsers(in.ConfigDir)
-	if own != nil {
-		env.Files = append(env.Files, own)
+	if in.UserFile != nil {
+		env.Files = append(env.Files, in.UserFile)
 	}
-	return env, err
+	return env, nil
 }
 
 // variable gives an {{env.X}} its value here. Without one it is empty if it was
@@ -156,7 +156,9 @@ func (p *Player) commands(program *session.Program) []run.Tool {
 	if len(program.Settings.Allow) == 0 && !wasAsked {
 		return nil
 	}
-	return []run.Tool{p.tool("run")}
+	tool := p.tool("run")
+	tool.Tool = tools.Commands{Grants: tools.ParseGrants(program.Settings.Allow)}.Tool().Tool // for a dry run to show
+	return []run.Tool{tool}
 }
 
 // offer stands in for the tools of the MCP servers that the case had.
@@ -295,7 +297,8 @@ func (p *Player) hear(prompt *portablePrompt, req *chat.Request) int {
 	p.requests = append(p.requests, got)
 	n := len(p.requests)
 	if p.differs == nil {
-		// What was no secret when it was recorded may be one here.
+		// The run's request is redacted, so the case's must be too: it may hold a
+		// value that is a secret only on this machine.
 		want := p.placeholders.secrets.Redact(p.expected(n))
 		p.differs = p.comparison.next(casefile.RequestName(n), want, got, prompt.program.WantsPrograms())
 	}

@@ -62,7 +62,7 @@ func checkReplaceable(path string) error {
 	case info.Size() == 0:
 		return nil
 	}
-	// A shell script of one command would pass for a case, but for its replies.
+	// A shell script of one command also parses as a case, so a case must have a reply.
 	c, err := Load(path)
 	if err != nil || c.Get("reply.1") == "" {
 		return status.BadInput.Errorf("--record would overwrite %s, which is not a case", path)

@@ -5,6 +5,8 @@ package replay
 
 import (
 	"context"
+	"regexp"
+	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/environ"
@@ -53,4 +55,10 @@ type modelFunc func(context.Context, *chat.Request, chat.Listener) (*chat.Turn, 
 
 func (f modelFunc) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
 	return f(ctx, req, on)
+}
+
+// lazyRegexp compiles expr when it is first used, so that a run which replays
+// nothing does not pay for it.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

@@ -48,12 +48,8 @@ func (ps *placeholders) portable(prompt *session.Prompt, env environ.Env, isEmpt
 	if sc.HasFolder() || namesFolder {
 		ps.add("{baseDir:"+sc.Name+"}", sc.Dir())
 	}
-	portable := &portablePrompt{program: prompt.Program, messages: messages, length: len(withoutSystem(prompt.Messages))}
-	schema, err := session.CompileSchema(sc, prompt.Program.Settings)
-	if schema != nil {
-		portable.schema = string(schema.Schema)
-	}
-	return portable, err
+	p := prompt.Program
+	return &portablePrompt{program: p, messages: messages, schema: p.SchemaText(), length: len(withoutSystem(prompt.Messages))}, nil
 }
 
 func withoutSystem(messages []chat.Message) []chat.Message {

@@ -44,9 +44,9 @@ func (l *loop) takeAnswer(turn chat.Message) error {
 // reminder asks a predicate's model for its verdict.
 func (l *loop) reminder() string {
 	if l.Inferred {
-		return openReminder + "call the exit tool. If the instructions say which status to exit with, give the one that fits your answer as its code. If they ask for none, give 0."
+		return "Now give your verdict: call the exit tool. If the instructions say which status to exit with, give the one that fits your answer as its code. If they ask for none, give 0."
 	}
-	return openReminder + "call the exit tool with its code."
+	return "Now give your verdict: call the exit tool with its code."
 }
 
 // awaitsOnlyVerdict reports whether the model has answered and been reminded,
@@ -193,5 +193,5 @@ func (l *loop) repair(mistake error) (advice string, err error) {
 	}
 	l.repairs++
 	l.Log.Detail("the answer is not valid: " + mistake.Error())
-	return openRepair + mistake.Error() + "\nAnswer again with the whole JSON value, corrected, and no other text.", nil
+	return "Your answer is not valid: " + mistake.Error() + "\nAnswer again with the whole JSON value, corrected, and no other text.", nil
 }

@@ -58,7 +58,7 @@ func (l *loop) takeCalls(ctx context.Context, turn chat.Message) error {
 	}
 	// Not every provider takes an image in a tool's result.
 	if images != nil {
-		l.add(chat.Message{Role: chat.User, Text: chat.Text{openImages}, Attachments: images})
+		l.add(chat.Message{Role: chat.User, Text: chat.Text{"The images from those tool results:"}, Attachments: images})
 	}
 	return nil
 }

@@ -132,7 +132,7 @@ func (u User) start(sc *script.Script) (*Settings, error) {
 	return s, u.shebang.check(sc)
 }
 
-// ForUsed returns the settings of a script that the caller's uses. It keeps a
+// ForUsed returns the settings of a script that another uses. It keeps a
 // model and provider of its own. It has no limits but those that it sets,
 // because its caller's hold, and what its answer must be is its own matter.
 func (caller *Settings) ForUsed(sc *script.Script) (*Settings, error) {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -111,9 +112,24 @@ func (c *capture) section(name string) string {
 	if c.total == 0 {
 		return ""
 	}
+	head, tail := c.head, c.tail
 	var marker []byte
-	if lost := c.total - 2*keep; lost > 0 {
-		marker = fmt.Appendf(nil, "\n[cut: %d bytes left out]\n", lost)
+	if c.total > 2*keep {
+		head, tail = withoutCutWords(head, tail)
+		marker = fmt.Appendf(nil, "\n[cut: %d bytes left out]\n", c.total-int64(len(head)+len(tail)))
 	}
-	return "\n[" + name + "]\n" + validText(slices.Concat(c.head, marker, c.tail))
+	return "\n[" + name + "]\n" + validText(slices.Concat(head, marker, tail))
+}
+
+// withoutCutWords drops the parts of words at both edges of a cut, because a
+// part of a secret would not be found and redacted.
+func withoutCutWords(head, tail []byte) ([]byte, []byte) {
+	const longestSecret, gaps = 4096, " \t\r\n\"'"
+	if i := bytes.LastIndexAny(head, gaps); i >= len(head)-longestSecret {
+		head = head[:i+1]
+	}
+	if i := bytes.IndexAny(tail, gaps); i >= 0 && i < longestSecret {
+		tail = tail[i:]
+	}
+	return head, tail
 }

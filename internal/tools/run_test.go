@@ -140,3 +140,12 @@ func TestRunEndsWithContext(t *testing.T) {
 		t.Error("the command is still counted")
 	}
 }
+
+func TestCutSplitsNoWord(t *testing.T) {
+	var c capture
+	edge := strings.Repeat("x ", keep/2-2)
+	c.Write([]byte(edge + "secret-at-the-head secret-at-the-tail" + " " + edge[1:]))
+	if got := c.section("stdout"); strings.Contains(got, "secr") || strings.Contains(got, "ail") {
+		t.Errorf("a part of a word is left: %q", got[keep-20:keep+50])
+	}
+}
