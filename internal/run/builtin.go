@@ -44,7 +44,7 @@ func exitTool(predicate bool) Tool {
 			Name:        exitName,
 			Description: "End the program at once with an exit status. Call it only when the instructions ask for an exit status. Otherwise do not call it: reply with your answer, and the program ends by itself.",
 			Schema: json.RawMessage(`{"type":"object","properties":{"code":{"type":"integer","minimum":0,"maximum":255,"description":"0 for success or yes; 1 to 255 for failure or no"},` +
-				`"message":{"type":"string","description":"your answer or your reason, which is printed for the user; leave it out if the instructions want no output"}}` + required + `}`),
+				`"message":{"type":"string","description":"printed as your whole answer, so give the answer or the reason itself, not a note that you are done; leave it out if the instructions want no output"}}` + required + `}`),
 		},
 		Call: func(_ context.Context, arguments string) (Result, error) {
 			args, err := DecodeArguments(arguments, "code", "message")
@@ -98,7 +98,11 @@ func writeTool(out *output) Tool {
 			if stream == "stdout" && out.reserved {
 				return Failf("stdout is kept for the JSON value, which goes in your final answer"), nil
 			}
-			return Result{Text: "printed on " + stream + "; no file was made"}, out.write(*text, stream == "stdout")
+			result := Result{Text: "printed on " + stream + "; no file was made"}
+			if stream == "stdout" && !out.exact {
+				result.Text += ". Your reply is printed after it, so do not repeat it there."
+			}
+			return result, out.write(*text, stream == "stdout")
 		},
 	}
 }
