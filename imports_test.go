@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/secret", "internal/web", "internal/files", "internal/casefile"},
 	{"internal/console", "internal/store", "openrouter/internal"},
 	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/jsonschema", "internal/completion"},
-	{"internal/run"},
+	{"internal/run", "internal/stdin"},
 	{"internal/environ", "internal/mcptools", "internal/batch"},
 	{"internal/provider", "internal/tools"},
 	{"internal/settings", "internal/trust"},

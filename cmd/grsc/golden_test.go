@@ -77,7 +77,7 @@ func runCase(t *testing.T, c *casefile.Case) casefile.Outcome {
 		args = append(args, expand(arg))
 	}
 	p := s.command(c.Args[0], args...)
-	p.Stdin = strings.NewReader(expand(c.Get("stdin")))
+	p.Stdin = filledPipe(t, expand(c.Get("stdin")))
 
 	got := casefile.Outcome{Status: p.run()}
 	if got.Status < 0 {
@@ -88,6 +88,27 @@ func runCase(t *testing.T, c *casefile.Case) casefile.Outcome {
 		got.Requests = append(got.Requests, contract(request.String()))
 	}
 	return got
+}
+
+// filledPipe returns a pipe that gives text. Its first bytes, or its end, are
+// there from the start, so no wait for a first byte can decide a test.
+func filledPipe(t *testing.T, text string) *os.File {
+	r, w, err := os.Pipe()
+	must(t, err)
+	t.Cleanup(func() { r.Close() })
+	const capacity = 4096 // the least that any system gives a pipe
+	first := min(len(text), capacity)
+	_, err = w.WriteString(text[:first])
+	must(t, err)
+	if first == len(text) {
+		must(t, w.Close())
+		return r
+	}
+	go func() {
+		defer w.Close()
+		w.WriteString(text[first:]) // the run need not read it all
+	}()
+	return r
 }
 
 // variables returns functions that turn the names of what differs from run

@@ -206,7 +206,8 @@ func TestChildrenLeaveStdinAlone(t *testing.T) {
 	r, w := pipe(t)
 	fmt.Fprintln(w, "next line")
 	w.Close()
-	p := s.command("grsc", helloFile)
+	s.write("s.grsc", "\"\"\"\nUsage: s <word>\n\"\"\"\n---\nSay {{word}}.\n")
+	p := s.command("grsc", "s.grsc", "hello")
 	p.Stdin = r
 	p.start()
 	p.expect(0, "")

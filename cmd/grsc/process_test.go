@@ -71,29 +71,6 @@ func readUntil(t *testing.T, r io.Reader, want string) string {
 	return seen.String()
 }
 
-func TestOpenStdinIsLeftAlone(t *testing.T) {
-	t.Parallel()
-	for name, waiting := range map[string]string{"silent": "", "unread": "the loop's next line\n"} {
-		t.Run(name, func(t *testing.T) {
-			s := helloSandbox(t, "text Hello.", "text Hello.")
-			s.write("SKILL.md", "Greet them.\n")
-			r, w := pipe(t)
-			_, err := w.WriteString(waiting)
-			must(t, err)
-			for _, args := range [][]string{{helloFile}, {"SKILL.md", "Ada"}} {
-				p := s.command("grsc", args...)
-				p.Stdin = r
-				p.start()
-				p.expect(0, "")
-			}
-			w.Close()
-			if left, err := io.ReadAll(r); err != nil || string(left) != waiting {
-				t.Errorf("stdin still holds %q, %v; want %q", left, err, waiting)
-			}
-		})
-	}
-}
-
 func TestTimeLimitCoversStdin(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

@@ -10,6 +10,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/stdin"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -19,7 +20,7 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	if console.IsTerminal(c.Stdin) {
 		c.console.Activity("reading lines from the terminal; Ctrl-D ends them")
 	}
-	source := batch.Lines(c.Stdin)
+	source := batch.Lines(stdin.WithNotice(c.Stdin, c.console))
 	if set.DryRun {
 		row, err := await.Result(ctx, 0, func() (batch.Row, error) { return firstRow(source) })
 		if err != nil {

@@ -12,9 +12,9 @@ const MaxRun = 64 << 20
 
 // A Source gives one run its stdin and files.
 type Source struct {
-	Stdin       io.Reader // nil for none
-	BeforeStdin func()    // may be nil
-	Open        func(path string) (io.ReadCloser, error)
+	// Stdin is called once stdin is needed, and returns nil if there is none.
+	Stdin func() io.Reader
+	Open  func(path string) (io.ReadCloser, error)
 
 	read map[string][]byte // by path; "-" is stdin
 	used int
@@ -63,16 +63,14 @@ func (s *Source) bytes(path string) (data []byte, err error) {
 	if data, ok := s.read[path]; ok {
 		return data, nil
 	}
-	switch {
-	case path != "-":
-		data, err = s.readFile(path)
-	case s.Stdin == nil:
-		return nil, nil
-	default:
-		if s.BeforeStdin != nil {
-			s.BeforeStdin()
+	if path == "-" {
+		stdin := s.Stdin()
+		if stdin == nil {
+			return nil, nil
 		}
-		data, err = s.take("stdin", s.Stdin)
+		data, err = s.take("stdin", stdin)
+	} else {
+		data, err = s.readFile(path)
 	}
 	if err != nil {
 		return nil, err

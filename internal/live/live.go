@@ -84,7 +84,7 @@ func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
 	}
 	return session.World{
 		Env:      w.env,
-		Variable: w.env.Get,
+		Variable: w.variable,
 		Open:     w.open,
 		Connect:  w.connect,
 		Tools:    w.tools,
@@ -93,6 +93,11 @@ func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
 		Offer:    w.offer,
 		Close:    w.close,
 	}, nil
+}
+
+func (w *world) variable(name string) (value string, set bool) {
+	v := w.env.Lookup(name)
+	return v.Value, v.Set
 }
 
 // connect finds a program's endpoint and key, and checks its requirements.

@@ -104,7 +104,7 @@ func (p *Player) Supplier(in Command) session.Supplier {
 		}
 		return session.World{
 			Env:      env,
-			Variable: func(name string) string { return p.variable(env, name) },
+			Variable: func(name string) (string, bool) { return p.variable(env, name), true },
 			Open:     in.Files.Open,
 			Connect:  func(*session.Program) (session.Models, error) { return models, nil },
 			Tools:    p.commands,

@@ -12,6 +12,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/stdin"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
 )
@@ -24,6 +25,7 @@ type Prompt struct {
 	args   script.Args
 	input  script.Input
 	source *files.Source
+	stdin  *stdin.Stream
 }
 
 // prompt fills in the script. Reading stdin or a file may block for good, so it
@@ -34,18 +36,23 @@ func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 		return nil, status.Usage.Errorf("%v", err)
 	}
 	s := p.session
+	stream := stdin.New(call.Stdin, p.Script.Path, s.Console)
 	source := &files.Source{
-		Stdin: call.Stdin,
-		Open:  func(path string) (io.ReadCloser, error) { return s.world.Open(path, call.Confined) },
+		Stdin: stream.Open,
+		Open: func(path string) (io.ReadCloser, error) {
+			return s.world.Open(path, call.Confined && !userNamed(ctx, path))
+		},
 	}
-	onTerminal := console.IsTerminal(call.Stdin)
-	if onTerminal {
-		source.BeforeStdin = func() { s.Console.Activity("reading the input from the terminal; Ctrl-D ends it") }
-	}
-	prompt := &Prompt{Program: p, args: args, source: source}
+	prompt := &Prompt{Program: p, args: args, source: source, stdin: stream}
 	prompt.input = script.Input{
 		Stdin:           source.Text,
-		StdinIsTerminal: onTerminal,
+		StdinIsTerminal: console.IsTerminal(call.Stdin),
+		OfferedStdin: func() (string, error) {
+			if !stream.IsOffered() {
+				return "", nil
+			}
+			return source.Text()
+		},
 		File: func(path string) (script.File, error) {
 			f, err := source.File(path)
 			if call.Confined && s.holdsSecrets(f.Text) {
@@ -57,6 +64,12 @@ func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 	prompt.Messages, err = await.Result(ctx, 0, func() ([]chat.Message, error) { return prompt.Render(s.variable) })
 	if err != nil {
 		return nil, WithStatus(err)
+	}
+	if !p.Script.IsOpen() && args.IsEmpty() {
+		stream.ExpectNothing()
+	}
+	if err := stream.Check(); err != nil {
+		return nil, err
 	}
 	return prompt, nil
 }
@@ -95,9 +108,12 @@ func CheckVariable(name string) (string, error) {
 
 // variable gives the value of an {{env.X}}.
 func (s *Session) variable(name string) (string, error) {
-	value := s.world.Variable(name)
+	value, set := s.world.Variable(name)
 	if provider.IsKey(s.world.Env, name) || s.Secrets.HoldsKey(value) {
 		return "", errKeyInPrompt
+	}
+	if !set {
+		return "", script.ErrUnset
 	}
 	return value, nil
 }

@@ -18,8 +18,10 @@ import (
 // A Call is what differs between the runs of a program. Only Args is required.
 type Call struct {
 	// Args reads the arguments. Its error is the run's, as a wrong command line.
-	Args  func() (script.Args, error)
-	Stdin io.Reader // nil for none
+	Args func() (script.Args, error)
+	// Stdin is nil for none. Package stdin decides whether it is meant for the
+	// run, and needs the [os.File] itself for that.
+	Stdin io.Reader
 	// Confined says that a model or a remote client chose the arguments, so the
 	// files that they name must lie under the working directory and hold no secret.
 	Confined bool
@@ -66,8 +68,14 @@ func (p *Program) Run(ctx context.Context, call Call) Outcome {
 
 	var ending run.Ending
 	prompt, err := p.prompt(ctx, call)
+	if err == nil && !call.Confined {
+		ctx = withUserWords(ctx, prompt.args.Words())
+	}
 	if err == nil {
 		ending, err = await.Result(ctx, call.windDown(), func() (run.Ending, error) { return p.runJob(ctx, job, prompt, call.caller) })
+	}
+	if err == nil {
+		err = prompt.stdin.Check() // data may have come while the model was asked
 	}
 
 	outcome := Outcome{Report: job.Account.Report(ending.Code, err), Err: err, Messages: ending.Messages, Prompt: prompt}

@@ -30,8 +30,8 @@ import (
 type World struct {
 	// Env holds the providers' settings, and the secrets among the variables.
 	Env environ.Env
-	// Variable gives the value of an {{env.X}}.
-	Variable func(name string) string
+	// Variable gives the value of an {{env.X}}, and whether it is set.
+	Variable func(name string) (value string, set bool)
 	// Open opens a file that an argument names. A confined path was chosen by
 	// a model or a remote client, and must not lead out of the working directory.
 	Open func(path string, confined bool) (io.ReadCloser, error)
@@ -153,7 +153,11 @@ func WithStatus(err error) error {
 	case errors.As(err, &known):
 		return err
 	case errors.As(err, &mistake):
-		return &status.Error{Code: status.BadInput, Err: err, Hint: mistake.Hint}
+		code := status.BadInput
+		if errors.Is(err, script.ErrUnset) {
+			code = status.Missing
+		}
+		return &status.Error{Code: code, Err: err, Hint: mistake.Hint}
 	case errors.Is(err, script.ErrEmptyStdin):
 		return status.BadInput.Errorf("%w", err).WithHint("the script needs some text there, from a pipe or a redirected file")
 	}

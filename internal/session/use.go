@@ -70,6 +70,22 @@ type caller struct {
 	depth int // 1 for the script that the user called
 }
 
+// userWordsKey finds, in a run's context, the arguments that the user gave.
+type userWordsKey struct{}
+
+// withUserWords returns the context of a run that the user called with words.
+// Used scripts inherit it, to any depth.
+func withUserWords(ctx context.Context, words []string) context.Context {
+	return context.WithValue(ctx, userWordsKey{}, words)
+}
+
+// userNamed reports whether path is exactly one of the user's own arguments. A
+// used script may read such a file wherever it lies.
+func userNamed(ctx context.Context, path string) bool {
+	words, _ := ctx.Value(userWordsKey{}).([]string)
+	return slices.Contains(words, path)
+}
+
 // asTool offers p to the model of another script's run.
 func (p *Program) asTool(from *caller) run.Tool {
 	call := func(ctx context.Context, arguments string) (run.Result, error) {
