@@ -2,6 +2,7 @@ package script
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
@@ -31,6 +32,10 @@ func (s *Script) Check(env func(name string) (string, error)) []*Error {
 	if !s.plain {
 		c.checkStatements(s.messages.system.written)
 		c.checkStatements(s.messages.user.written)
+	}
+	if isPredicate, _ := s.IsPredicate(); !isPredicate && !s.plain && !c.setsPredicate() {
+		c.checkExitWording(s.messages.system.written)
+		c.checkExitWording(s.messages.user.written)
 	}
 	c.checkUnused()
 	return c.found
@@ -209,4 +214,21 @@ func indexKey(text, key string, from int) int {
 		}
 	}
 	return -1
+}
+
+func (c *checker) setsPredicate() bool {
+	return slices.ContainsFunc(slices.Concat(c.Settings, c.TopLevel), func(s Setting) bool { return s.Key == "predicate" })
+}
+
+// checkExitWording reports a message that speaks of an exit status without
+// naming one, which does not make the script a predicate.
+func (c *checker) checkExitWording(message passage) {
+	for before, after := range mentions(exitTool, []string{message.text}) {
+		isNext := func(word string) bool { return firstWordIs(after, word) }
+		if !startsInWord(after) && slices.ContainsFunc([]string{"code", "status", "zero"}, isNext) {
+			at := min(len(before), len(message.text))
+			c.report(message.errorAt(at, "this speaks of an exit status, but an answer in prose would end with 0; set predicate to true or false"))
+			return
+		}
+	}
 }

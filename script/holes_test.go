@@ -67,8 +67,14 @@ func TestUnsetVariable(t *testing.T) {
 	} {
 		s := mustParse(t, "f", classic("p", "x"+tt.body))
 		_, err := s.Render(Args{}, unset)
-		if errors.Is(err, ErrUnset) != tt.fails || slices.Contains(s.RequiredVariables(), "A") != tt.required {
-			t.Errorf("%s: got %v, and %q are required", tt.body, err, s.RequiredVariables())
+		upFront := s.CheckVariables(func(name string) (string, error) {
+			if name == "A" {
+				return "", ErrUnset
+			}
+			return "", nil
+		})
+		if errors.Is(err, ErrUnset) != tt.fails || errors.Is(upFront, ErrUnset) != tt.required {
+			t.Errorf("%s: got %v, and %v up front", tt.body, err, upFront)
 		}
 	}
 }

@@ -284,7 +284,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		s.AsksFor("exit")
-		s.RequiredVariables()
+		s.CheckVariables(func(string) (string, error) { return "", ErrUnset })
 		s.Names("a")
 		if _, user, _, err := render(s, "in", "x"); err == nil && isBlank(user) {
 			t.Fatal("the user message is blank")

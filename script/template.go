@@ -122,13 +122,17 @@ func (s *Script) ReadsStdin() bool { return s.messages.has(stdinNode, ifStdinNod
 // and its sections test, each once, in order of first use.
 func (s *Script) Variables() []string { return s.messages.names(envNode, ifEnvNode) }
 
-// RequiredVariables returns the [Script.Variables] that every run needs set:
-// those that a placeholder uses outside any section.
-func (s *Script) RequiredVariables() []string {
-	if s.plain {
-		return nil
+// CheckVariables fails as [Script.Render] would for a variable that every run
+// needs: one that a placeholder uses outside any section. env is as in [Input].
+func (s *Script) CheckVariables(env func(name string) (string, error)) error {
+	for n := range s.messages.unconditional().placeholders(envNode) {
+		_, err := env(n.text)
+		mayBeUnset := s.plain && errors.Is(err, ErrUnset)
+		if err != nil && !mayBeUnset {
+			return n.variableError(err)
+		}
 	}
-	return s.messages.unconditional().names(envNode)
+	return nil
 }
 
 // A placeholderReader reads the placeholder that starts at byte i of p, and

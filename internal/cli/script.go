@@ -99,7 +99,7 @@ func (c *command) loadScript(args []string) (sc *script.Script, argv []string, e
 	}
 	sc, err = script.OneLiner(args[1])
 	if err != nil {
-		return nil, nil, status.Usage.Errorf("%v", err)
+		return nil, nil, status.Usage.Errorf("%v", err).WithHint("%s", status.Of(session.WithStatus(err)).Hint)
 	}
 	return sc, args[2:], nil
 }

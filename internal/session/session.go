@@ -7,7 +7,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -118,8 +117,9 @@ func (s *Session) prepare(called []*Program) error {
 		for _, name := range slices.Concat(p.Script.Variables(), p.Script.Requires.Env) {
 			s.Secrets.AddVariable(name, env.Get(name), true)
 		}
-		if err := s.checkVariables(p.Script); err != nil {
-			return err
+		// A batch or a server then fails once, and a used script before its caller pays.
+		if err := p.Script.CheckVariables(s.variable); err != nil {
+			return WithStatus(err)
 		}
 		if err := p.connect(s); err != nil {
 			return err
@@ -127,18 +127,6 @@ func (s *Session) prepare(called []*Program) error {
 	}
 	for _, p := range programs {
 		p.addTools()
-	}
-	return nil
-}
-
-// checkVariables fails if a variable that every run of sc needs is not set, so
-// that a batch or a server fails once, and a used script before its caller pays.
-func (s *Session) checkVariables(sc *script.Script) error {
-	for _, name := range sc.RequiredVariables() {
-		if _, err := s.variable(name); errors.Is(err, script.ErrUnset) {
-			return status.Missing.Errorf("%s: {{env.%s}}: %w", cmp.Or(sc.Path, sc.Name), name, err).
-				WithHint("set %[1]s, if only to nothing (%[1]s=), or put that part between {{#if env.%[1]s}} and {{/if}}", name)
-		}
 	}
 	return nil
 }
