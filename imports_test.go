@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/console", "internal/store", "openrouter/internal"},
 	{"script", "openrouter", "openrouter/anthropic", "mcp", "internal/jsonschema", "internal/completion"},
 	{"internal/run", "internal/stdin"},
-	{"internal/environ", "internal/mcptools", "internal/batch"},
+	{"internal/environ", "internal/mcptools", "internal/batch", "internal/conversation", "internal/runlog"},
 	{"internal/provider", "internal/tools"},
 	{"internal/settings", "internal/trust"},
 	{"internal/session"},

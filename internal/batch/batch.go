@@ -211,7 +211,7 @@ func (b *batch) encode(row Row, result Result) ([]byte, error) {
 			hash = result.Hash()
 		}
 		rec.Version, rec.Hash = version, &hash
-		rec.redactContents(b.Redact)
+		rec.Input, rec.Report = b.Redact(rec.Input), rec.Report.Redacted(b.Redact)
 	}
 	return jsonscan.Line(rec)
 }

@@ -17,7 +17,6 @@ import (
 	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/files"
-	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
@@ -37,19 +36,6 @@ type record struct {
 	Hash    *string `json:"hash,omitempty"` // empty if the row did not render
 	Input   string  `json:"input"`
 	run.Report
-}
-
-// redactContents applies redact to the input and to all that the model wrote.
-func (r *record) redactContents(redact func(string) string) {
-	r.Input = redact(r.Input)
-	r.Content = redact(r.Content)
-	if len(r.Data) > 0 {
-		r.Data = jsonscan.MapStrings(r.Data, redact)
-	}
-	r.ToolCalls = slices.Clone(r.ToolCalls) // the caller of Run owns the original
-	for i, call := range r.ToolCalls {
-		r.ToolCalls[i].Arguments = jsonscan.MapStrings(call.Arguments, redact)
-	}
 }
 
 // A storedResult is the part of a record that resuming needs.
@@ -321,5 +307,5 @@ func (r *resultsFile) readError(err error) error {
 }
 
 func (r *resultsFile) writeError(err error) error {
-	return status.BadOutput.Errorf("%s could not be written: %w", r.name, err)
+	return files.Unwritable(r.name, err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/batch"
 	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/runlog"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/stdin"
@@ -36,7 +37,13 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	}
 	budget, throttle := p.NewBudget(), batch.NewThrottle(set.Jobs)
 	callFor := func(row batch.Row) session.Call {
-		return session.Call{Args: argsFor.line(row.Text), Log: backgroundLog{c.console}, Budget: budget, Admit: throttle.Admit}
+		return session.Call{
+			Args:   argsFor.line(row.Text),
+			Row:    &runlog.Row{Line: row.Line, Input: row.Text},
+			Log:    backgroundLog{c.console},
+			Budget: budget,
+			Admit:  throttle.Admit,
+		}
 	}
 	config := batch.Config{
 		Source: source,

@@ -22,6 +22,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/replay"
 	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/runlog"
 	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
@@ -66,8 +67,9 @@ type command struct {
 	user     settings.User
 	userFile *environ.File // grsc/env, once it is read; nil if there is none
 
-	json   bool       // stdout gets the report, however the command ends
-	report run.Report // of the run, once there has been one
+	log    *runlog.File // nil until it is opened, and if there is none
+	json   bool         // stdout gets the report, however the command ends
+	report run.Report   // of the run, once there has been one
 }
 
 func newCommand(p Process) *command {
@@ -195,6 +197,10 @@ func (c *command) runSubcommand(ctx context.Context, sub subcommand, args []stri
 func (c *command) end(ctx context.Context, code int, err error) int {
 	c.console.Close()
 	err = session.WithStatus(err)
+	if c.log != nil {
+		logErr := c.log.Close()
+		err = cmp.Or(err, logErr)
+	}
 	if c.json && ctx.Err() == nil {
 		err = cmp.Or(c.printReport(code, err), err)
 	}

@@ -5,22 +5,59 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/runlog"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/script"
 )
 
-// runScript runs the script that args starts with. All that can be wrong is
-// found before the first request, and --help needs nothing but the script.
+// runScript runs the script that args starts with. If the command fails before
+// any run, the log gets a line for it all the same.
 func (c *command) runScript(ctx context.Context, args []string, from supply) (int, error) {
+	start := time.Now()
+	userFileErr := c.readUserFile()
+	code, err := c.loadAndRun(ctx, args, from, userFileErr)
+	if err != nil && c.log == nil {
+		set, _ := c.user.Settings()
+		c.openLog(set, args[0])
+	}
+	if err != nil && c.log != nil && c.log.IsUntouched() {
+		c.log.Add(runlog.Entry{Start: start, Script: args[0], Report: run.Report{}.Ended(code, session.WithStatus(err))})
+	}
+	return code, err
+}
+
+// openLog opens the log that set names, if any. It must be none of the run's
+// other files, which its lines would spoil.
+func (c *command) openLog(set *settings.Settings, scriptPath string) error {
+	if set.Log == "" || set.DryRun {
+		return nil
+	}
+	log, err := runlog.Open(set.Log, c.secrets)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc([]string{scriptPath, set.Conversation, set.Out, set.Record, set.Replay}, log.Is) {
+		log.Close()
+		return status.Usage.Errorf("--log needs a file of its own, and %s is another of the run's", set.Log)
+	}
+	c.log = log
+	return nil
+}
+
+// loadAndRun finds all that can be wrong before the first request. --help needs
+// nothing but the script, so a mistake in grsc/env is reported after it.
+func (c *command) loadAndRun(ctx context.Context, args []string, from supply, userFileErr error) (int, error) {
 	sc, argv, err := c.loadScript(args)
 	if err != nil {
 		return 0, err
 	}
-	userFileErr := c.readUserFile() // it must not keep --help from working
 	p, err := c.newProgram(sc)
 	if err != nil {
 		return 0, err
@@ -37,6 +74,16 @@ func (c *command) runScript(ctx context.Context, args []string, from supply) (in
 		return 0, userFileErr
 	}
 	c.setLevel(set)
+	if err := c.openLog(set, sc.Path); err != nil {
+		return 0, err
+	}
+	talk, err := c.openConversation(set, sc.Name)
+	if err != nil {
+		return 0, err
+	}
+	if talk != nil {
+		defer talk.Close()
+	}
 	if c.console.ShowsProgress() {
 		c.CatchSignals() // to erase the status line
 	}
@@ -56,7 +103,12 @@ func (c *command) runScript(ctx context.Context, args []string, from supply) (in
 	if set.Each != settings.NoBatch {
 		return c.runBatch(ctx, s, p, argsFor) // each line has a time limit of its own
 	}
-	outcome := p.Run(limited, c.ownCall(set, argsFor.line("")))
+	call := c.ownCall(set, argsFor.line(""))
+	call.Conversation, call.Budget = talk, p.NewBudget()
+	outcome := p.Run(limited, call)
+	if set.Chat && outcome.Err == nil && !isVerdict(p, outcome) {
+		return c.chat(ctx, p, call) // each message has a time limit of its own
+	}
 	c.report = outcome.Report
 	if outcome.Usage != nil {
 		c.console.Detail("in all: " + outcome.Usage.String())
@@ -73,7 +125,7 @@ func (c *command) newProgram(sc *script.Script) (*session.Program, error) {
 }
 
 func (c *command) open(ctx context.Context, supplier session.Supplier, set *settings.Settings, programs ...*session.Program) (*session.Session, error) {
-	return session.Open(ctx, session.Config{Supplier: supplier, Settings: set, Secrets: c.secrets, Console: c.console}, programs...)
+	return session.Open(ctx, session.Config{Supplier: supplier, Settings: set, Secrets: c.secrets, Console: c.console, Log: c.log}, programs...)
 }
 
 // ownCall returns a call on the command's own streams.

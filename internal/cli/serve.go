@@ -43,10 +43,15 @@ func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
 	switch {
 	case set.DryRun || set.Each != settings.NoBatch || set.Args != "" || set.Record != "" || set.Replay != "":
 		return 0, status.Usage.Errorf("--dry-run, --each, --args, --record and --replay do not go with serve")
+	case set.Conversation != "" || set.Chat:
+		return 0, status.Usage.Errorf("--conversation and --chat do not go with serve")
 	case set.HTTP != "" && token == "":
 		return 0, status.Missing.Errorf("%s is not set", tokenVar).WithHint("set it to a long random text, which clients send as their bearer token")
 	}
 	c.setLevel(set)
+	if err := c.openLog(set, ""); err != nil {
+		return 0, err
+	}
 	c.secrets.AddKey(token)
 
 	programs, err := c.loadServed(args["<script>"].Words)

@@ -168,6 +168,9 @@ func (c *command) dispatchCase(ctx context.Context, player *replay.Player) (int,
 		return 0, errBatchInCase
 	case set.Record != "":
 		return 0, errRecordNeedsRun
+	case set.Conversation != "" || set.Chat:
+		return 0, errConversationInCase
 	}
+	c.user.Options["log"] = nil // a test writes no file
 	return c.runScript(ctx, args, supply{c.playing(player), keepError})
 }

@@ -19,17 +19,58 @@ func (c *Console) Ask(open func() (io.ReadCloser, error), question string) (yes,
 	defer keyboard.Close()
 	c.asking.Lock()
 	defer c.asking.Unlock()
-	discardTypeAhead(keyboard)
+	readWaiting(keyboard) // what was typed before the question must not answer it
 	c.stderr.write("grsc: "+c.secrets.Redact(question)+" [y/N] ", plain)
 	answer, err := bufio.NewReader(keyboard).ReadString('\n')
 	if err != nil {
 		return false, false
 	}
-	c.mu.Lock()
-	c.midLine = nil // the terminal has echoed the newline
-	c.mu.Unlock()
+	c.endTypedLine()
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes", true
+}
+
+// ReadMessage shows a prompt on the terminal that open gives, and returns the
+// line that the user enters there, with the terminal's own editing. Lines that
+// are pasted together are one message. At Ctrl-D the error is io.EOF.
+func (c *Console) ReadMessage(open func() (io.ReadCloser, error)) (string, error) {
+	keyboard, err := open()
+	if err != nil {
+		return "", err
+	}
+	defer keyboard.Close()
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	for {
+		c.stderr.write("> ", plain)
+		message, err := readEntry(keyboard)
+		if err != nil {
+			c.stderr.write("\n", "")
+			return "", err
+		}
+		c.endTypedLine()
+		message = strings.ToValidUTF8(strings.TrimRight(message, "\r\n"), "\uFFFD")
+		if strings.TrimSpace(message) != "" {
+			return message, nil
+		}
+	}
+}
+
+// readEntry reads a line, and those that were pasted with it.
+func readEntry(keyboard io.Reader) (string, error) {
+	// A terminal gives at most one line for each read, so nothing is read ahead.
+	line, err := bufio.NewReader(keyboard).ReadString('\n')
+	if line == "" {
+		return "", err
+	}
+	return line + readWaiting(keyboard), nil
+}
+
+// endTypedLine notes that the terminal has echoed the end of a line.
+func (c *Console) endTypedLine() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.midLine = nil
 }
 
 // CanAsk reports whether Ask would ask.
@@ -49,10 +90,24 @@ func (c *Console) keyboard(open func() (io.ReadCloser, error)) io.ReadCloser {
 	return keyboard
 }
 
-// discardTypeAhead keeps what was typed before a question from answering it.
-func discardTypeAhead(keyboard io.Reader) {
-	if f, ok := keyboard.(*os.File); ok && f.SetReadDeadline(time.Now().Add(5*time.Millisecond)) == nil {
-		io.Copy(io.Discard, f)
-		f.SetReadDeadline(time.Time{})
+// readWaiting returns the lines that have been typed and not yet read.
+func readWaiting(keyboard io.Reader) string {
+	const pause = 20 * time.Millisecond // longer than a gap within a paste
+	f, ok := keyboard.(*os.File)
+	if !ok {
+		return ""
+	}
+	defer f.SetReadDeadline(time.Time{})
+	var text strings.Builder
+	buffer := make([]byte, 4096)
+	for {
+		if err := f.SetReadDeadline(time.Now().Add(pause)); err != nil {
+			return text.String()
+		}
+		n, err := f.Read(buffer)
+		text.Write(buffer[:n])
+		if err != nil {
+			return text.String()
+		}
 	}
 }

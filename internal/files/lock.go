@@ -62,3 +62,42 @@ func (f *LockedFile) Close() error {
 	}
 	return err
 }
+
+// Remove deletes the file. Afterwards f can only be closed.
+func (f *LockedFile) Remove() error {
+	prepareRename(f.File)
+	return os.Remove(f.path)
+}
+
+// OpenShared opens or creates a private file for [AppendLine].
+func OpenShared(path string) (*os.File, error) {
+	access := os.O_RDWR
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		access = os.O_WRONLY // such as /dev/stderr
+	}
+	return os.OpenFile(path, access|os.O_APPEND|os.O_CREATE, 0o600)
+}
+
+// AppendLine adds a line to a file that other processes append to as well. It
+// leaves no part of the line after a failure, and does not continue a line that
+// a killed process left unfinished.
+func AppendLine(f *os.File, line []byte) error {
+	unlock := waitForLock(f)
+	defer unlock()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Mode().IsRegular() && info.Size() > 0 {
+		var last [1]byte
+		_, err := f.ReadAt(last[:], info.Size()-1)
+		if err == nil && last[0] != '\n' {
+			line = append([]byte("\n"), line...)
+		}
+	}
+	_, err = f.Write(line)
+	if err != nil && info.Mode().IsRegular() {
+		f.Truncate(info.Size())
+	}
+	return err
+}

@@ -46,6 +46,15 @@ func flock(file *os.File) error {
 	return nil
 }
 
+// waitForLock locks a file that is only held for one write. On a file system
+// with no locks, that write is still whole by O_APPEND.
+func waitForLock(file *os.File) (unlock func()) {
+	fd := int(file.Fd())
+	for syscall.Flock(fd, syscall.LOCK_EX) == syscall.EINTR {
+	}
+	return func() { syscall.Flock(fd, syscall.LOCK_UN) }
+}
+
 // prepareRename does nothing on Unix, where an open file can be replaced.
 func prepareRename(*os.File) {}
 

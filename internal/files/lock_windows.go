@@ -45,6 +45,9 @@ func createLock(path string) (fileLock, error) {
 	return os.NewFile(uintptr(handle), path), nil
 }
 
+// waitForLock does nothing, as Windows appends each write whole.
+func waitForLock(*os.File) (unlock func()) { return func() {} }
+
 // prepareRename closes a file that is about to be replaced. Its lock stays.
 func prepareRename(file *os.File) { file.Close() }
 

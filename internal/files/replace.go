@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+
+	"github.com/aldrinleal/garrascript/internal/status"
 )
 
 // Replace gives the file at path new contents atomically: a reader sees the old
@@ -92,4 +94,13 @@ func followLinks(path string) string {
 		target = dir + target
 	}
 	return followLinks(target)
+}
+
+// Unwritable returns the failure to write the file at path, with its status.
+func Unwritable(path string, err error) error {
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
+		err = pathErr.Err
+	}
+	return status.BadOutput.Errorf("%s could not be written: %w", path, err)
 }

@@ -236,7 +236,7 @@ func (p *Player) depart(format string, args ...any) error {
 }
 
 func (p *Player) model(prompt *portablePrompt) chat.Model {
-	return modelFunc(func(_ context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
+	return chat.ModelFunc(func(_ context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
 		turn, thought, err := p.answer(prompt, req)
 		if thought != "" && on.Reasoning != nil {
 			on.Reasoning(thought)

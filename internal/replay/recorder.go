@@ -166,7 +166,7 @@ func (r *Recorder) models(live session.Models, env environ.Env) session.Models {
 }
 
 func (r *Recorder) model(live chat.Model, prompt *portablePrompt) chat.Model {
-	return modelFunc(func(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
+	return chat.ModelFunc(func(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
 		reply := casefile.Reply{Steps: []casefile.Step{{Kind: casefile.Stall}}}
 		r.keepExchange(prompt, req, &reply)
 		var streamed strings.Builder

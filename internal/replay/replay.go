@@ -4,7 +4,6 @@
 package replay
 
 import (
-	"context"
 	"regexp"
 	"sync"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // maxCase leaves room for the largest input, quoted, beside its request.
@@ -48,13 +46,6 @@ func EnvOf(c *casefile.Case) environ.Real {
 		}
 	}
 	return env
-}
-
-// modelFunc makes a function a [chat.Model].
-type modelFunc func(context.Context, *chat.Request, chat.Listener) (*chat.Turn, error)
-
-func (f modelFunc) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-	return f(ctx, req, on)
 }
 
 // lazyRegexp compiles expr when it is first used, so that a run which replays

@@ -138,6 +138,19 @@ func (r Report) Ended(code int, err error) Report {
 	return r
 }
 
+// Redacted returns r as it may be stored, with redact applied to every text.
+func (r Report) Redacted(redact func(string) string) Report {
+	r.Content, r.Error = redact(r.Content), redact(r.Error)
+	if len(r.Data) > 0 {
+		r.Data = jsonscan.MapStrings(r.Data, redact)
+	}
+	r.ToolCalls = slices.Clone(r.ToolCalls)
+	for i, call := range r.ToolCalls {
+		r.ToolCalls[i].Arguments = jsonscan.MapStrings(call.Arguments, redact)
+	}
+	return r
+}
+
 // A ToolCall is a call that was made. Arguments that are not JSON become a string.
 type ToolCall struct {
 	ID        string          `json:"id"`

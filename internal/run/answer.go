@@ -121,6 +121,7 @@ func (l *loop) finish(exit *Exit) error {
 // print prints text, unless it was printed as it arrived.
 func (l *loop) print(text string) error {
 	if l.streams() {
+		l.out.keep(text)
 		return nil
 	}
 	return l.out.whole(text)

@@ -67,14 +67,7 @@ func (l *loop) fallBack() {
 	l.formatRefused = false
 	l.askForFormat(l.wantsFormat)
 	l.listTools()
-	// A model refuses the signed reasoning of another.
-	for i := range l.messages {
-		m := &l.messages[i]
-		m.Opaque, m.Calls = nil, slices.Clone(m.Calls)
-		for j := range m.Calls {
-			m.Calls[j].Opaque = nil
-		}
-	}
+	chat.DropOpaque(l.messages) // a model refuses the signed reasoning of another
 }
 
 // WithStatus gives a provider's failure its status. It returns any other error as it is.

@@ -9,10 +9,11 @@ import (
 // pieces: ending in one newline, and not at all if it is blank.
 type output struct {
 	stdout, stderr io.Writer
-	reserved       bool // stdout is for a schema's value alone
-	noNewline      bool // no newline is added on stdout
-	exact          bool // the prompt asks for write, so what that prints is all of stdout
-	written        bool // write has used stdout
+	// content, if set, gets what stdout does when nothing is streamed, less the added newline.
+	content  io.Writer
+	reserved bool // stdout is for a schema's value alone
+	exact    bool // the prompt asks for write, so what that prints is all of stdout
+	written  bool // write has used stdout
 
 	started bool   // some of this turn's text is out
 	held    []byte // white space that may turn out to be all, or the end, of the text
@@ -50,11 +51,15 @@ func (o *output) whole(text string) error {
 	if isBlank(text) {
 		return nil
 	}
-	text = strings.TrimRight(text, "\r\n")
-	if !o.noNewline || o.diverted() {
-		text += "\n"
+	o.keep(text)
+	return o.print(strings.TrimRight(text, "\r\n")+"\n", !o.diverted())
+}
+
+// keep adds a turn's text to the content.
+func (o *output) keep(text string) {
+	if o.content != nil && !o.diverted() && !isBlank(text) {
+		io.WriteString(o.content, strings.TrimRight(text, "\r\n"))
 	}
-	return o.print(text, !o.diverted())
 }
 
 // write prints text verbatim, for the write tool.
@@ -64,6 +69,9 @@ func (o *output) write(text string, toStdout bool) error {
 	if toStdout && text != "" && isOutput {
 		o.written = true
 	}
+	if toStdout && o.content != nil {
+		io.WriteString(o.content, text)
+	}
 	return o.print(text, toStdout)
 }
 
@@ -71,6 +79,9 @@ func (o *output) write(text string, toStdout bool) error {
 func (o *output) print(text string, toStdout bool) error {
 	if !toStdout {
 		io.WriteString(o.stderr, text)
+		return nil
+	}
+	if o.stdout == nil {
 		return nil
 	}
 	_, err := io.WriteString(o.stdout, text)

@@ -42,10 +42,13 @@ type Job struct {
 	Account *Account
 	Admit   Admission // nil if no other job shares the rate limit
 
-	Stdout, Stderr io.Writer
-	Stream         bool // print text as it arrives
-	NoNewline      bool // add none to the answer on Stdout
-	Log            Log
+	Stdout io.Writer // nil to print nothing there
+	// Content, if set, gets what a report gives as the run's content: stdout
+	// without the text before calls, and without the newline that is added.
+	Content io.Writer
+	Stderr  io.Writer
+	Stream  bool // print text as it arrives
+	Log     Log
 }
 
 // An Admission waits until a request to the model may start. It paces jobs that
@@ -84,7 +87,7 @@ func (e *Exit) Error() string { return "exit status " + strconv.Itoa(e.Code) }
 // model answers or calls exit. An error says why there is no whole answer.
 func (j *Job) Run(ctx context.Context, messages []chat.Message) (Ending, error) {
 	l := &loop{Job: j, messages: slices.Clone(messages), request: j.Request, fallbacks: j.Fallbacks}
-	l.out = output{stdout: j.Stdout, stderr: j.Stderr, reserved: j.Schema != nil, exact: j.AsksWrite, noNewline: j.NoNewline}
+	l.out = output{stdout: j.Stdout, stderr: j.Stderr, reserved: j.Schema != nil, exact: j.AsksWrite, content: j.Content}
 	l.setTools(j.Offer)
 	for {
 		err := l.step(ctx)

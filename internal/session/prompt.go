@@ -31,6 +31,10 @@ type Prompt struct {
 // prompt fills in the script. Reading stdin or a file may block for good, so it
 // returns as soon as ctx ends.
 func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
+	if call.Message != "" {
+		typed := chat.Message{Role: chat.User, Text: chat.Text{call.Message}}
+		return &Prompt{Program: p, Messages: []chat.Message{typed}, stdin: stdin.New(nil, "", p.session.Console)}, nil
+	}
 	args, err := call.Args()
 	if err != nil {
 		return nil, status.Usage.Errorf("%v", err)

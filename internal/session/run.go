@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/await"
+	"github.com/aldrinleal/garrascript/internal/conversation"
 	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/runlog"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/script"
 )
 
-// A Call is what differs between the runs of a program. Only Args is required.
+// A Call is what differs between the runs of a program. It needs Args or a Message.
 type Call struct {
 	// Args reads the arguments. Its error is the run's, as a wrong command line.
 	Args func() (script.Args, error)
@@ -25,6 +27,13 @@ type Call struct {
 	// Confined says that a model or a remote client chose the arguments, so the
 	// files that they name must lie under the working directory and hold no secret.
 	Confined bool
+
+	// Conversation, if set, is continued by the run, and keeps it if it succeeds.
+	Conversation *conversation.Conversation
+	// Message, if set, is the whole prompt of a run that continues the conversation.
+	Message string
+	// Row is what the log says of a batch's row.
+	Row *runlog.Row
 
 	Stdout io.Writer // nil to keep the output in the outcome
 	Stream bool      // print text as it arrives
@@ -40,8 +49,6 @@ type Call struct {
 type Outcome struct {
 	run.Report       // its Error holds no secret
 	Err        error // nil after an answer or a verdict
-	// Messages is the conversation, after an answer or a verdict.
-	Messages []chat.Message
 	// Prompt is what the run asked; nil if the script could not be filled in.
 	Prompt *Prompt
 }
@@ -49,7 +56,7 @@ type Outcome struct {
 // windDown returns how long a run gets to return once its context has ended.
 // It needs longer only if it is blocked on a stream, and is then left behind.
 func (c Call) windDown() time.Duration {
-	if c.Stdout != nil {
+	if c.Stdout != nil && c.Conversation == nil {
 		return 250 * time.Millisecond // nothing follows it but Session.Close
 	}
 	return 2 * time.Second // its commands must have stopped before the next run's start
@@ -58,33 +65,58 @@ func (c Call) windDown() time.Duration {
 // Run runs p once, within its limits of time, turns and cost. It is safe for
 // concurrent use.
 func (p *Program) Run(ctx context.Context, call Call) Outcome {
+	s, start := p.session, time.Now()
 	ctx, clock := startClock(ctx, p.Settings.Timeout)
 	defer clock.stop()
 	job := p.newJob(call, clock)
-	var kept keptOutput
-	if call.Stdout == nil {
-		job.Stdout, job.NoNewline = &kept, true
+	isLogged := s.Log != nil && call.caller == nil
+	var content keptOutput
+	if call.Stdout == nil || isLogged {
+		job.Content = &content
 	}
 
 	var ending run.Ending
 	prompt, err := p.prompt(ctx, call)
-	if err == nil && !call.Confined {
+	if err == nil {
+		ending, err = p.ask(ctx, job, prompt, call)
+	}
+
+	outcome := Outcome{Report: job.Account.Report(ending.Code, err), Err: err, Prompt: prompt}
+	outcome.Error = s.Secrets.Redact(outcome.Error)
+	outcome.Content = content.String()
+	if p.schema != nil && job.Content != nil {
+		outcome.Data = []byte(ending.Answer)
+	}
+	if isLogged {
+		s.Log.Add(runlog.Entry{Start: start, Script: cmp.Or(p.Script.Path, "-e"), Row: call.Row, Report: outcome.Report})
+	}
+	return outcome
+}
+
+// ask runs the loop on a prompt, as a follow-up if the call has a conversation.
+func (p *Program) ask(ctx context.Context, job *run.Job, prompt *Prompt, call Call) (run.Ending, error) {
+	if !call.Confined {
 		ctx = withUserWords(ctx, prompt.args.Words())
 	}
-	if err == nil {
-		ending, err = await.Result(ctx, call.windDown(), func() (run.Ending, error) { return p.runJob(ctx, job, prompt, call.caller) })
+	var err error
+	job.Model, err = p.modelFor(prompt)
+	if err != nil {
+		return run.Ending{}, err
 	}
+	messages := prompt.Messages
+	var followUp *conversation.FollowUp
+	if call.Conversation != nil {
+		followUp = call.Conversation.FollowUp(p.Settings.Provider.Name, p.Models, messages)
+		messages, job.Model = followUp.Messages, followUp.Model(job.Model)
+	}
+	ending, err := await.Result(ctx, call.windDown(), func() (run.Ending, error) { return p.runJob(ctx, job, messages, call.caller) })
 	if err == nil {
 		err = prompt.stdin.Check() // data may have come while the model was asked
 	}
-
-	outcome := Outcome{Report: job.Account.Report(ending.Code, err), Err: err, Messages: ending.Messages, Prompt: prompt}
-	outcome.Error = p.session.Secrets.Redact(outcome.Error)
-	outcome.Content = kept.String()
-	if p.schema != nil && call.Stdout == nil {
-		outcome.Data = []byte(ending.Answer)
+	if err == nil && followUp != nil {
+		err = followUp.Keep(ending.Messages)
 	}
-	return outcome
+	return ending, err
 }
 
 // newJob returns the job of one run, less its model and MCP tools.
@@ -134,12 +166,8 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 	return job
 }
 
-func (p *Program) runJob(ctx context.Context, job *run.Job, prompt *Prompt, from *caller) (run.Ending, error) {
+func (p *Program) runJob(ctx context.Context, job *run.Job, messages []chat.Message, from *caller) (run.Ending, error) {
 	var err error
-	job.Model, err = p.modelFor(prompt)
-	if err != nil {
-		return run.Ending{}, err
-	}
 	// A used script has at most the tools of its caller.
 	if from == nil {
 		job.Offer, err = p.session.offer(ctx)
@@ -150,10 +178,10 @@ func (p *Program) runJob(ctx context.Context, job *run.Job, prompt *Prompt, from
 		return run.Ending{}, err
 	}
 	job.Offer = p.narrow(job.Offer)
-	return job.Run(ctx, prompt.Messages)
+	return job.Run(ctx, messages)
 }
 
-// A keptOutput is the stdout of a run that has none. It may be read while a
+// A keptOutput is the content of a run's report. It may be read while a
 // run that was left behind still writes.
 type keptOutput struct {
 	mu   sync.Mutex

@@ -18,6 +18,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/runlog"
 	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -62,6 +63,7 @@ type Config struct {
 	Settings *settings.Settings // the command's, which choose the MCP tools for all its runs
 	Secrets  *secret.Set
 	Console  *console.Console
+	Log      *runlog.File // nil for none
 }
 
 // A Session is what all the runs of one command share.

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,7 +31,10 @@ func ReadDefaults(f *environ.File) (Options, error) {
 		if r == nil {
 			continue
 		}
-		if r.from != user|author {
+		if r.defaultPath && !filepath.IsAbs(value) {
+			return nil, status.BadInput.Errorf("%s: %s must be an absolute path there, not %q", f.Path, name, value)
+		}
+		if r.from != user|author && !r.defaultPath {
 			return nil, status.BadInput.Errorf("%s sets %s, which can have no default there", f.Path, name).
 				WithHint("that file gives defaults for settings such as GRSC_MODEL; %s", r.whereItGoes())
 		}

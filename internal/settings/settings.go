@@ -5,6 +5,7 @@ package settings
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -50,6 +51,9 @@ type Settings struct {
 	Args           string
 	DryRun         bool
 	Record, Replay string
+	Conversation   string
+	Chat           bool
+	Log            string
 	Each           Each
 	Jobs           int
 	Out            string
@@ -81,10 +85,11 @@ func (s *Settings) WantsServers() bool {
 	return !s.NoMCP && !s.NoTools && !noPatterns
 }
 
-// Settings returns what the options and variables alone give. If one is wrong,
+// Settings returns what the options, variables and defaults alone give. If one is wrong,
 // it still returns the others.
 func (u User) Settings() (*Settings, error) {
 	s := &Settings{User: u}
+	u.applyDefaults(s)
 	return s, u.applyTo(s)
 }
 
@@ -170,6 +175,45 @@ func (caller *Settings) ForUsed(sc *script.Script) (*Settings, error) {
 		s.Models = caller.Models
 	}
 	return s, err
+}
+
+// Continue makes s the settings of a run that continues a conversation with
+// that provider and those models, which are empty for a new one. The models
+// hold unless the run has its own. The provider holds unless the user typed
+// another, since all that was said would go to that one.
+//
+// It fails if the script names another provider. If a variable does, it returns
+// that variable's name.
+func (s *Settings) Continue(name string, models []string) (passedOver string, err error) {
+	if name == "" {
+		return "", nil
+	}
+	if s.Provider.Name != name {
+		r := rowNamed("provider")
+		source, given := s.User.given(r)
+		inShebang := s.User.shebang.values(r)
+		isKeys := given == nil && slices.Contains(s.keys, r.key())
+		switch {
+		case s.User.Options[r.name] != nil && !slices.Equal(given, inShebang):
+			return "", nil
+		case inShebang != nil || isKeys:
+			return "", fmt.Errorf("names the provider %s, but the conversation is with %s", s.Provider.Name, name)
+		case given != nil:
+			passedOver = source
+		}
+		// A model that a variable names goes with the provider that was passed over.
+		if passedOver != "" && s.User.options(rowNamed("model")) == nil {
+			s.Models = nil
+		}
+		s.Provider, err = provider.Named(name)
+		if err != nil {
+			return "", fmt.Errorf("cannot continue with the provider %q", name)
+		}
+	}
+	if s.Models == nil {
+		s.Models = models
+	}
+	return passedOver, nil
 }
 
 // Check returns the settings that a script's keys give, and the mistakes in

@@ -24,6 +24,8 @@ type row struct {
 	// fromShebang says that a shebang gives it however the script is started,
 	// as it does every setting that has a script key.
 	fromShebang bool
+	// defaultPath says that grsc/env may give it, as an absolute path.
+	defaultPath bool
 
 	// Either set or setList reads a value. A list is a script's sequence, or has
 	// commas. setNode, if there is one, reads a script's key in their place.
@@ -150,6 +152,12 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setText(&s.Record, v) }},
 	{name: "replay", arg: "file", from: user, help: "answer the run from a test case, with no key or network",
 		set: func(s *Settings, v string) error { return setText(&s.Replay, v) }},
+	{name: "conversation", arg: "file", from: user, help: "continue the conversation in this file, or begin one",
+		set: func(s *Settings, v string) error { return setText(&s.Conversation, v) }},
+	{name: "chat", from: user, help: "on a terminal, ask for the next message after each answer",
+		set: func(s *Settings, v string) error { return setBool(&s.Chat, v) }},
+	{name: "log", arg: "file", from: user, defaultPath: true, help: "append a line of JSON for each run",
+		set: func(s *Settings, v string) error { return setText(&s.Log, v) }},
 	{name: "each", from: user, help: "run once for each line of stdin; with --each=json, lines are --args",
 		set: func(s *Settings, v string) error { return setEach(&s.Each, v) }},
 	{name: "jobs", arg: "n", from: user, help: "with --each, the lines to run at once", fallback: "8",

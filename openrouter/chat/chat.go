@@ -5,6 +5,7 @@ package chat
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 )
@@ -15,6 +16,14 @@ type Model interface {
 	// turn. It does not retry once it has called on.Text. A provider's
 	// failure is an [*Error]; a cancelled ctx gives its cause.
 	Complete(ctx context.Context, req *Request, on Listener) (*Turn, error)
+}
+
+// A ModelFunc is a function that serves as a [Model], such as one that wraps another.
+type ModelFunc func(context.Context, *Request, Listener) (*Turn, error)
+
+// Complete calls f.
+func (f ModelFunc) Complete(ctx context.Context, req *Request, on Listener) (*Turn, error) {
+	return f(ctx, req, on)
 }
 
 // A Listener follows a turn while it is produced. Any field may be nil.
@@ -106,6 +115,18 @@ type Message struct {
 type Opaque struct {
 	Format string          `json:"format"` // the wire format, such as "chat-completions"
 	JSON   json.RawMessage `json:"json"`   // only that format's client knows its shape
+}
+
+// DropOpaque takes the opaque data out of messages, for a model that would
+// refuse it. Copies of the messages keep theirs.
+func DropOpaque(messages []Message) {
+	for i := range messages {
+		m := &messages[i]
+		m.Opaque, m.Calls = nil, slices.Clone(m.Calls)
+		for j := range m.Calls {
+			m.Calls[j].Opaque = nil
+		}
+	}
 }
 
 // Text is one text held in pieces, so that a large input need not be copied

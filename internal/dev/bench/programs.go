@@ -20,6 +20,10 @@ type invocation struct {
 	serversOnly   bool              // it asks no model, and prints how many servers came up
 	viaXargs      bool              // xargs starts it for each line, with that as its only argument
 
+	// resets holds files that are written again before each run, or removed if empty.
+	resets  map[string]string
+	recalls []string // what the request must hold besides the prompt
+
 	// check judges each run. If it is nil, the run must ask the mock once a turn
 	// and print the whole answer.
 	check func() error
@@ -93,6 +97,25 @@ func grscOpenAI(f *fixture) invocation {
 	e := grsc(f)
 	e.label = "OpenAI"
 	return e
+}
+
+// afterTurns is grsc in a conversation that has had so many turns, each a
+// question of 100 bytes and an answer of 1,000.
+func afterTurns(turns int, label string) program {
+	const layout = `{"format":"grsc conversation","version":1,"time":"2027-01-01T00:00:00Z","provider":"openrouter","models":["instant"],` +
+		`"binding":"0","messages":[{"role":"user","text":%s},{"role":"assistant","text":%s}]}` + "\n"
+	return func(f *fixture) invocation {
+		e := grsc(f)
+		e.label, e.args = label, append([]string{"--conversation=talk.jsonl"}, e.args...)
+		var stored strings.Builder
+		for i := range turns {
+			asked, answered := fmt.Sprint(i, " ", prose(100)), fmt.Sprint(i, " ", prose(1000))
+			fmt.Fprintf(&stored, layout, quote(asked), quote(answered))
+			e.recalls = append(e.recalls, asked, answered)
+		}
+		e.resets = map[string]string{"talk.jsonl": stored.String()}
+		return e
+	}
 }
 
 func floor(f *fixture) invocation {

@@ -241,6 +241,15 @@ func (f *fixture) run(ctx context.Context, r *runner, path string, args []string
 			return 0, err
 		}
 	}
+	for name, text := range r.resets {
+		os.Remove(f.file(name))
+		if text == "" {
+			continue
+		}
+		if err := f.write(name, []byte(text)); err != nil {
+			return 0, err
+		}
+	}
 	stdin, err := os.Open(f.file("stdin"))
 	if err != nil {
 		return 0, err
@@ -311,7 +320,7 @@ func (f *fixture) check(r *runner) error {
 	if f.stream && !f.mock.streamed() {
 		return errors.New("the answer was not streamed")
 	}
-	parts := []string{question, string(bytes.TrimSpace(f.text))}
+	parts := append([]string{question, string(bytes.TrimSpace(f.text))}, r.recalls...)
 	for _, d := range f.docs {
 		parts = append(parts, d.name, d.data)
 	}

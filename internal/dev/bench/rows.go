@@ -64,6 +64,11 @@ func allRows() []row {
 			inProportion(),
 		},
 		{
+			"follow-up", "A follow-up on 100 turns",
+			race(job{runs: 201, chunks: 8}, afterTurns(100, "grsc"), afterTurns(0, "first question")),
+			[]target{timeWithin(1.5, "first question")},
+		},
+		{
 			"mcp-idle", "Four MCP servers, none called, list remembered",
 			race(job{runs: 11, chunks: 8, servers: 4}, grsc, mods),
 			[]target{fasterBy(50, "mods")},
