@@ -154,14 +154,26 @@ func (s *Server) accept(r *http.Request, body []byte) (out *response, err error)
 
 // stall blocks until Resume. If the client or the server ends first, it breaks the connection.
 func (s *Server) stall(r *http.Request) {
-	s.stalled <- struct{}{}
+	// The channel has no room for the stalls of a reply that is always given,
+	// so the notice waits along with the stall.
+	notice := s.stalled
 	select {
-	case <-s.resume:
-		return
-	case <-r.Context().Done():
-	case <-s.closed:
+	case notice <- struct{}{}: // even if the stall is already over
+		notice = nil
+	default:
 	}
-	panic(http.ErrAbortHandler)
+	for {
+		select {
+		case notice <- struct{}{}:
+			notice = nil
+		case <-s.resume:
+			return
+		case <-r.Context().Done():
+			panic(http.ErrAbortHandler)
+		case <-s.closed:
+			panic(http.ErrAbortHandler)
+		}
+	}
 }
 
 func count(reply casefile.Reply, kind casefile.Kind) int {

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 )
@@ -180,5 +181,29 @@ func TestStall(t *testing.T) {
 			t.Errorf("%s: got %s", name, text)
 		}
 		s.http.Close()
+	}
+}
+
+func TestCloseEndsAStallThatNobodyNoticed(t *testing.T) {
+	reply, err := casefile.ParseReply("reply", "text a\nstall")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := Start()
+	s.Always(reply)
+	resp, err := s.http.Client().Post(s.URL+"/chat/completions", "application/json", strings.NewReader(body("", user)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	closed := make(chan error)
+	go func() { closed <- s.Close() }()
+	select {
+	case err := <-closed:
+		if err != nil {
+			t.Error(err)
+		}
+	case <-time.After(30 * time.Second):
+		t.Error("Close still waits for the stall")
 	}
 }
