@@ -251,3 +251,15 @@ func TestTrustCoversAnAbsolutePathInAShebang(t *testing.T) {
 	s.check(0, "", "grsc", "trust", script)
 	s.check(0, "", "grsc", script)
 }
+
+func TestDryRunObeysADenial(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "echo")
+	script := s.install("")
+	s.check(0, "left out of a dry run", "grsc", "--dry-run", script)
+	s.check(0, "", "grsc", "trust", "--deny")
+	p := s.check(0, "", "grsc", "--dry-run", script)
+	if request := p.stdout.String(); !strings.Contains(request, "You cannot use the MCP server a") {
+		t.Errorf("the request is %s", request)
+	}
+}

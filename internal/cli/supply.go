@@ -70,7 +70,7 @@ func (c *command) machine(set *settings.Settings) *live.Machine {
 		OwnChildren:  c.OwnChildren,
 		Settings:     set,
 		UserFile:     c.userFile,
-		TrustAll:     set.Trust || set.DryRun, // a dry run starts and sends nothing
+		TrustAll:     set.Trust,
 	}
 }
 
@@ -166,7 +166,11 @@ func (c *command) dryRun(supplier session.Supplier) session.Supplier {
 	return func(programs []*session.Program) (session.World, error) {
 		world, err := supplier(programs)
 		world.Start = func() error { return nil }
-		world.Offer = func(context.Context) (run.Offer, error) { return run.Offer{Unlisted: world.Servers}, nil }
+		unstarted := world.Offer
+		world.Offer = func(ctx context.Context) (run.Offer, error) {
+			offer, err := unstarted(ctx)
+			return run.Offer{Unlisted: world.Servers, LeftOut: offer.LeftOut}, err
+		}
 		world.Connect = func(p *session.Program) (session.Models, error) {
 			endpoint, err := p.Settings.Provider.Find(world.Env)
 			if err != nil {

@@ -22,7 +22,15 @@ func (w *world) configure() error {
 			return err
 		}
 	}
-	gate := &trust.Gate{Store: trust.StoreIn(w.ConfigDir), TrustAll: w.TrustAll, Ask: w.ask, Warn: w.Console.Warn, Detail: w.Console.Detail}
+	gate := &trust.Gate{
+		Store:    trust.StoreIn(w.ConfigDir),
+		TrustAll: w.TrustAll,
+		DryRun:   w.Settings.DryRun,
+		CanAsk:   func() bool { return w.Console.CanAsk(w.OpenTerminal) },
+		Ask:      w.ask,
+		Warn:     w.Console.Warn,
+		Detail:   w.Console.Detail,
+	}
 	if w.Script != nil {
 		gate.Script, gate.ScriptVouches = w.Script.Path, w.Script.IsClassic()
 	}

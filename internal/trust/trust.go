@@ -33,6 +33,11 @@ type Gate struct {
 	// project in which it lies. A skill is not, as skills are downloaded.
 	ScriptVouches bool
 	TrustAll      bool
+	// DryRun says that nothing will be started or sent. A file that would need a
+	// question, or stop the run, then takes effect, and no decision is stored.
+	DryRun bool
+	// CanAsk reports whether there is a terminal for a question.
+	CanAsk func() bool
 	// Ask puts a question to the user. asked is false if there is no terminal.
 	Ask          func(question string) (yes, asked bool)
 	Warn, Detail func(line string)
@@ -57,6 +62,12 @@ func (g *Gate) Allows(f File) (bool, error) {
 		return earlier.Approved, nil
 	}
 	mayGoWithout := f.Optional && !earlier.Approved
+	if g.DryRun {
+		wouldGoWithout := mayGoWithout && !g.CanAsk()
+		if !wouldGoWithout {
+			return true, nil
+		}
+	}
 	effects, err := f.Effects()
 	switch {
 	case err != nil && mayGoWithout:
