@@ -9,6 +9,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 // ReadDefaults returns the defaults that the GRSC_ variables of the user's
@@ -29,6 +30,9 @@ func ReadDefaults(f *environ.File) (Options, error) {
 		}
 		r, _ := find(user|author, (*row).variable, name)
 		if r == nil {
+			if meant := misspeltVariable(name); meant != "" {
+				return nil, status.BadInput.Errorf("%s sets %s, which is no setting; did you mean %s?", f.Path, name, meant)
+			}
 			continue
 		}
 		if r.defaultPath && !filepath.IsAbs(value) {
@@ -49,6 +53,27 @@ func ReadDefaults(f *environ.File) (Options, error) {
 		delete(defaults, "model")
 	}
 	return defaults, nil
+}
+
+// misspeltVariable returns the variable of a default that name is a slip for, or
+// "". Their shared prefix does not count, as it would make short names all alike.
+func misspeltVariable(name string) string {
+	const prefix = "GRSC_"
+	rest, hasPrefix := strings.CutPrefix(strings.ToUpper(name), prefix)
+	if !hasPrefix {
+		return ""
+	}
+	var known []string
+	for _, r := range table {
+		if r.from == user|author {
+			known = append(known, strings.TrimPrefix(r.variable(), prefix))
+		}
+	}
+	meant := typo.Nearest(rest, known)
+	if meant == "" {
+		return ""
+	}
+	return prefix + meant
 }
 
 // CheckEnvFile fails if an env file other than grsc/env gives an option's
