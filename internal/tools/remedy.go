@@ -7,13 +7,15 @@ import (
 	"unicode"
 )
 
-// runsAnything names the shells, interpreters and launchers. To grant one is to
-// grant every command, so no hint suggests it.
+// runsAnything names the shells, interpreters and launchers, and the common tools
+// that start any command if an option says so. To grant one is to grant every
+// command, so no hint suggests it.
 const runsAnything = " sh ash bash csh dash fish ksh mksh nu tcsh xonsh zsh busybox cmd powershell pwsh wsl " +
 	"awk gawk mawk bun bunx deno elixir expect go groovy java julia lua luajit node nodejs osascript perl php " +
 	"py pypy python pythonw ipython r rscript ruby swift tclsh ts-node tsx " +
 	"cargo conda npm npx pip pipx pnpm pnpx poetry uv uvx yarn " +
-	"doas docker env find make nice nohup podman screen ssh su sudo time timeout tmux xargs "
+	"doas docker env find make nice nohup podman screen ssh su sudo time timeout tmux xargs " +
+	"gh git rsync sed tar "
 
 // maxSuggestions is how many grants a hint names.
 const maxSuggestions = 4
