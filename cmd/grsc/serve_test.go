@@ -221,6 +221,22 @@ func TestServeReadsOnlyANamedConfig(t *testing.T) {
 	})
 }
 
+// Only the user's own arguments name files that may lie anywhere.
+func TestServedArgumentsNameNoFiles(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		s := helloSandbox(t, `call script__show {"doc":".private"}`, "text Done.")
+		s.write(".private", "withheld")
+		s.write("outer.grsc", scriptWith("outer <path>", "use: [./show.grsc]", "Show {{path}}."))
+		s.write("show.grsc", scriptWith("show <doc>", "", "{{file.doc}}"))
+		client := s.serve(transport, "outer.grsc", "show.grsc")
+		client.want("show", `{"doc":".private"}`, true, "dotfiles are not readable")
+		client.want("outer", `{"path":".private"}`, false, "Done.")
+		if result := s.lastResult(); !strings.Contains(result, "dotfiles are not readable") {
+			t.Errorf("the used script gave %q", result)
+		}
+	})
+}
+
 func TestServeNeedsAToken(t *testing.T) {
 	t.Parallel()
 	helloSandbox(t).check(78, "GRSC_SERVE_TOKEN", "grsc", "serve", "--http=127.0.0.1:0", helloFile)
