@@ -58,7 +58,7 @@ func (c *MCPConfig) Servers() ([]mcp.ServerConfig, error) {
 // Subject returns the file as a matter of trust. It is harmless unless one of
 // its servers is wanted, but a decision covers them all.
 func (c *MCPConfig) Subject(wanted func(server string) bool) File {
-	return File{Path: c.path, Text: c.text, Effects: func() ([]string, error) {
+	return File{Path: c.path, Text: c.text, WayOut: "--no-mcp leaves .mcp.json unread", Effects: func() ([]string, error) {
 		servers, err := c.Servers()
 		if !slices.ContainsFunc(servers, func(s mcp.ServerConfig) bool { return wanted(s.Name) }) {
 			return nil, err

@@ -23,6 +23,8 @@ type File struct {
 	// Optional says that the run can go on without the file if there is nobody
 	// to ask, unless the user has approved an earlier version and so relies on it.
 	Optional bool
+	// WayOut says how the user runs without the file, if an option does that.
+	WayOut string
 }
 
 // A Gate is the one place where trust is checked.
@@ -86,8 +88,11 @@ func (g *Gate) Allows(f File) (bool, error) {
 		g.Warn("going on without " + f.Path + ", which " + state + "; grsc trust approves it, and --no-mcp leaves it unread")
 		return false, nil
 	case !asked:
-		return false, status.Untrusted.Errorf("%s in %s %s", f.Path, dir, state).
-			WithHint("read it, then %s; --no-mcp leaves .mcp.json unread", g.WaysIn())
+		hint := "read it, then " + g.WaysIn()
+		if f.WayOut != "" {
+			hint += "; " + f.WayOut
+		}
+		return false, status.Untrusted.Errorf("%s in %s %s", f.Path, dir, state).WithHint("%s", hint)
 	}
 	if err := g.Store.Decide(f, yes); err != nil {
 		g.Warn(err.Error())
