@@ -42,10 +42,10 @@ func TestLogHasALineForEachRun(t *testing.T) {
 	s.write("grsc/env", "GRSC_LOG="+filepath.Join(s.dir, logFile)+"\n")
 	s.write("s.grsc", scriptWith("s", "use: ["+helloFile+"]", "Ask."))
 	s.check(0, "", "grsc", "--stream", "s.grsc")
-	batch := s.command("grsc", "--each", "-e", "Repeat:")
-	batch.Stdin = strings.NewReader("\nrow " + plantedSecret + "\n")
+	batch := s.command("grsc", "--each", "--jobs=1", "-e", "Repeat:")
+	batch.Stdin = strings.NewReader("\nrow " + plantedSecret + "\nLatin-1 \xe9\n")
 	batch.start()
-	batch.expect(0, "")
+	batch.expect(65, "")
 	s.check(70, "", "grsc", helloFile)
 	s.check(65, "", "grsc", "missing.grsc")
 	s.check(0, "", "grsc", "--dry-run", helloFile)
@@ -54,6 +54,7 @@ func TestLogHasALineForEachRun(t *testing.T) {
 	want := []logLine{
 		{Script: "s.grsc", Content: "It is [redacted]."},
 		{Script: "-e", Line: 2, Input: "row [redacted]", Content: "Row."},
+		{Script: "-e", Line: 3, Input: "Latin-1 \ufffd", Status: 65, Error: "the line is not UTF-8 text"},
 		{Script: helloFile, Status: 70, Content: "Half", Error: "the answer was cut off by the token limit"},
 		{Script: "missing.grsc", Status: 65, Error: "missing.grsc: no such file or directory"},
 	}

@@ -41,7 +41,8 @@ type Config struct {
 	Stdout io.Writer
 
 	// Run renders a row and runs it. It is called concurrently, at most once for
-	// a row, and never for a row that has an Err or a stored answer.
+	// a row, and never for a row that has a stored answer. A row that has an Err
+	// must fail with it.
 	Run func(context.Context, Row) Result
 
 	// Hash renders a row that has a stored answer, sends nothing, and returns
@@ -64,12 +65,6 @@ type Result struct {
 	// Hash identifies the rendered request. It is called only with Config.Out.
 	// If the row did not render, Hash is nil or returns "".
 	Hash func() string
-}
-
-// Failure returns the result of a row that failed before it could run.
-func Failure(err error) Result {
-	report := run.Report{ToolCalls: []run.ToolCall{}, Status: int(status.Of(err).Code), Error: err.Error()}
-	return Result{Report: report, Err: err}
 }
 
 type batch struct {
@@ -166,12 +161,7 @@ func (b *batch) startRows(ctx context.Context) error {
 // rows that started before it.
 func (b *batch) runRow(ctx context.Context, turn int, row Row) {
 	defer b.gate.leave(len(row.Text))
-	var result Result
-	if row.Err != nil {
-		result = Failure(row.Err)
-	} else {
-		result = b.Run(ctx, row)
-	}
+	result := b.Run(ctx, row)
 	if result.Err != nil && ctx.Err() != nil {
 		return // the row was interrupted, and did not fail
 	}

@@ -56,10 +56,15 @@ func (r *rig) render(row Row) (hash string, err error) {
 	return "#" + row.Text[:min(len(row.Text), 5)] + r.suffix, nil
 }
 
+func failed(err error) Result { return Result{Report: run.Report{}.Ended(0, err), Err: err} }
+
 func (r *rig) runRow(_ context.Context, row Row) Result {
+	if row.Err != nil {
+		return failed(row.Err)
+	}
 	hash, err := r.render(row)
 	if err != nil {
-		return Failure(err)
+		return failed(err)
 	}
 	r.runs.Add(1)
 	r.before(row.Text)
@@ -80,7 +85,7 @@ func (r *rig) runRow(_ context.Context, row Row) Result {
 	}
 	result := Result{Report: run.Report{Status: code}}
 	if err != nil {
-		result = Failure(err)
+		result = failed(err)
 	}
 	cost := 0.25
 	result.Report.Usage = &run.Usage{Cost: &cost}
@@ -253,7 +258,7 @@ func TestRedaction(t *testing.T) {
 		`"tool_calls":[{"id":"1","name":"t","arguments":{"c":["\u0073ecret"]}}],"status":69,"data":{"secret":1.0},"error":"d [redacted]"}` + "\n"
 	const stored = `{"version":1,"line":1,"hash":"","input":"a [redacted]","content":"b [redacted]","model":null,"usage":null,` +
 		`"tool_calls":[{"id":"1","name":"t","arguments":{"c":["[redacted]"]}}],"status":69,"data":{"[redacted]":1.0},"error":"d [redacted]"}` + "\n"
-	result := Failure(status.Unavailable.Errorf("d secret"))
+	result := failed(status.Unavailable.Errorf("d secret"))
 	result.Report.Content = "b secret"
 	result.Report.Data = json.RawMessage(`{"secret":1.0}`)
 	result.Report.ToolCalls = []run.ToolCall{{ID: "1", Name: "t", Arguments: json.RawMessage(`{"c":["\u0073ecret"]}`)}}

@@ -37,8 +37,12 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	}
 	budget, throttle := p.NewBudget(), batch.NewThrottle(set.Jobs)
 	callFor := func(row batch.Row) session.Call {
+		args := argsFor.line(row.Text)
+		if row.Err != nil {
+			args = func() (script.Args, error) { return script.Args{}, row.Err }
+		}
 		return session.Call{
-			Args:   argsFor.line(row.Text),
+			Args:   args,
 			Row:    &runlog.Row{Line: row.Line, Input: row.Text},
 			Log:    backgroundLog{c.console},
 			Budget: budget,

@@ -18,7 +18,7 @@ func (l *loop) takeAnswer(turn chat.Message) error {
 			l.answer = said
 		}
 		return status.NoAnswer.Errorf("no verdict: the model did not call exit, even when reminded").
-			WithHint("if the script is not meant to give a verdict, set predicate: false")
+			WithHint("try a stronger model; if the script is not meant to give a verdict, set predicate: false")
 	}
 	if !isBlank(said) { // providers refuse a blank message
 		l.add(turn)

@@ -14,6 +14,9 @@ type output struct {
 	reserved bool // stdout is for a schema's value alone
 	exact    bool // the prompt asks for write, so what that prints is all of stdout
 	written  bool // write has used stdout
+	// unended and unendedContent say that write left a line open there, which an
+	// answer must not run into.
+	unended, unendedContent bool
 
 	started bool   // some of this turn's text is out
 	held    []byte // white space that may turn out to be all, or the end, of the text
@@ -30,7 +33,7 @@ func (o *output) text(piece string) error {
 		o.held = append(o.held, piece...)
 		return nil
 	}
-	err := o.print(string(o.held)+body, !o.diverted())
+	err := o.print(endLine(&o.unended)+string(o.held)+body, !o.diverted())
 	o.started, o.held = true, append(o.held[:0], piece[len(body):]...)
 	return err
 }
@@ -52,13 +55,22 @@ func (o *output) whole(text string) error {
 		return nil
 	}
 	o.keep(text)
-	return o.print(strings.TrimRight(text, "\r\n")+"\n", !o.diverted())
+	return o.print(endLine(&o.unended)+strings.TrimRight(text, "\r\n")+"\n", !o.diverted())
+}
+
+// endLine returns the newline that ends an open line, once.
+func endLine(unended *bool) string {
+	if !*unended {
+		return ""
+	}
+	*unended = false
+	return "\n"
 }
 
 // keep adds a turn's text to the content.
 func (o *output) keep(text string) {
 	if o.content != nil && !o.diverted() && !isBlank(text) {
-		io.WriteString(o.content, strings.TrimRight(text, "\r\n"))
+		io.WriteString(o.content, endLine(&o.unendedContent)+strings.TrimRight(text, "\r\n"))
 	}
 }
 
@@ -68,6 +80,8 @@ func (o *output) write(text string, toStdout bool) error {
 	isOutput := o.exact || !isBlank(text)
 	if toStdout && text != "" && isOutput {
 		o.written = true
+		o.unended = !o.exact && !strings.HasSuffix(text, "\n")
+		o.unendedContent = o.unended
 	}
 	if toStdout && o.content != nil {
 		io.WriteString(o.content, text)

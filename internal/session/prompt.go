@@ -37,7 +37,7 @@ func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 	}
 	args, err := call.Args()
 	if err != nil {
-		return nil, status.Usage.Errorf("%v", err)
+		return nil, status.Usage.ByDefault(err)
 	}
 	s := p.session
 	stream := stdin.New(call.Stdin, p.Script.Path, s.Console)

@@ -19,7 +19,8 @@ import (
 
 // A Call is what differs between the runs of a program. It needs Args or a Message.
 type Call struct {
-	// Args reads the arguments. Its error is the run's, as a wrong command line.
+	// Args reads the arguments. Its error is the run's, and one that has no
+	// status counts as a wrong command line.
 	Args func() (script.Args, error)
 	// Stdin is nil for none. Package stdin decides whether it is meant for the
 	// run, and needs the [os.File] itself for that.

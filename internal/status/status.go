@@ -37,6 +37,15 @@ func (c Code) Errorf(format string, args ...any) *Error {
 	return &Error{Code: c, Err: fmt.Errorf(format, args...)}
 }
 
+// ByDefault returns err, which is not nil, with status c unless it has one.
+func (c Code) ByDefault(err error) *Error {
+	var known *Error
+	if errors.As(err, &known) {
+		return &Error{known.Code, err, known.Hint}
+	}
+	return &Error{Code: c, Err: err}
+}
+
 // WithHint sets the hint and returns e.
 func (e *Error) WithHint(format string, args ...any) *Error {
 	e.Hint = fmt.Sprintf(format, args...)
@@ -45,13 +54,7 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 
 // Of returns err, which is not nil, with the status and hint of the first
 // [Error] in its chain. Without one the status is NoAnswer.
-func Of(err error) *Error {
-	var known *Error
-	if errors.As(err, &known) {
-		return &Error{known.Code, err, known.Hint}
-	}
-	return &Error{Code: NoAnswer, Err: err}
-}
+func Of(err error) *Error { return NoAnswer.ByDefault(err) }
 
 // Is reports whether err is a failure with that status.
 func Is(err error, code Code) bool { return err != nil && Of(err).Code == code }

@@ -126,7 +126,7 @@ func (m *mock) reset() {
 }
 
 // received checks that one request came for each turn since reset, and that the
-// user's message holds image, if there is one, and every one of parts.
+// messages hold image, if there is one, and every one of parts.
 func (m *mock) received(image []byte, parts ...string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -141,11 +141,11 @@ func (m *mock) received(image []byte, parts ...string) error {
 	if err := json.Unmarshal(m.body.Bytes(), &req); err != nil {
 		return fmt.Errorf("the mock received a bad request: %w", err)
 	}
-	user := slices.IndexFunc(req.Messages, func(m message) bool { return m.Role == "user" })
-	if user < 0 {
-		return errors.New("the mock received no user message")
+	var got content
+	for _, message := range req.Messages {
+		got.text += message.Content.text
+		got.imageURL += message.Content.imageURL
 	}
-	got := req.Messages[user].Content
 	if len(image) > 0 && got.imageURL != "data:image/png;base64,"+base64.StdEncoding.EncodeToString(image) {
 		return errors.New("the mock did not receive all of the image")
 	}
