@@ -2,6 +2,7 @@ package script
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -29,7 +30,9 @@ func (s *Script) Check(env func(name string) (string, error)) []*Error {
 	}
 	c.checkUnknownNames()
 	c.checkTags()
-	if !s.plain {
+	if s.plain {
+		c.checkUnreadTags()
+	} else {
 		c.checkStatements(s.messages.system.written)
 		c.checkStatements(s.messages.user.written)
 	}
@@ -156,23 +159,47 @@ func (c *checker) checkTags() {
 		switch verb, _ := n.tagWords(); {
 		case verb == "#if":
 			c.report(n.errorf("%s names nothing, so its tags are sent as written", n.text))
+		case verb == includeVerb:
+			c.report(n.errorf("%s is sent as written; {{include path}} takes one path and no expression", n.text))
 		case verb[0] == '#':
 			c.report(n.errorf("%s is sent as written; the only section is {{#if name}}", n.text))
 		}
 	}
 }
 
-// checkStatements reports a message's first {% statement %} outside code fences.
-func (c *checker) checkStatements(message passage) {
-	at := 0
-	end := span{len(message.text), len(message.text)}
-	for _, block := range append(findCodeBlocks(findMarks(message.text)), end) {
-		before, after, _ := strings.Cut(message.text[at:block.start], "{%")
-		if strings.Contains(after, "%}") {
-			c.report(message.errorAt(at+len(before), "{%% %%} is sent as written; the only section is {{#if name}}"))
+// checkUnreadTags reports the tags of a plain skill that seem meant for grsc: an
+// include of a file that is there, and a section that tests the input.
+func (c *checker) checkUnreadTags() {
+	body := c.wholeBody.written
+	for at, name := range bracesInProse(body) {
+		verb, operand := cutWord(name)
+		testsInput := verb == "#if" && (operand == "input" || operand == stdinKey)
+		if testsInput || c.hasFile(includedPath(name)) {
+			c.report(body.errorAt(at.start, "{{%s}} is sent as written, because the file has no grsc shebang", name))
+		}
+		if c.full() {
 			return
 		}
-		at = block.end
+	}
+}
+
+// hasFile reports whether path names something beside the script.
+func (c *checker) hasFile(path string) bool {
+	if path == "" {
+		return false
+	}
+	_, err := os.Stat(c.Resolve(path))
+	return err == nil
+}
+
+// checkStatements reports a message's first {% statement %} outside code fences.
+func (c *checker) checkStatements(message passage) {
+	for _, prose := range outside(message.codeBlocks(), len(message.text)) {
+		before, after, _ := strings.Cut(message.text[prose.start:prose.end], "{%")
+		if strings.Contains(after, "%}") {
+			c.report(message.errorAt(prose.start+len(before), "{%% %%} is sent as written; the only section is {{#if name}}"))
+			return
+		}
 	}
 }
 

@@ -41,13 +41,11 @@ func (s *Script) readClassic(e excerpt) *Error {
 	}
 	// Someone who is used to front matter may put settings between two
 	// separators, where they would be sent as the system message.
-	const longestSettings = 4096
-	if s.Settings == nil && len(system.text) < longestSettings {
-		root, _ := yamlfm.Parse(system.text)
-		s.Strays = field{root, passage{system, s.src}}.settings()
+	if s.Settings == nil {
+		s.Strays = s.findStrays(system)
 	}
 	var err *Error
-	s.messages, err = s.scope().parseMessages(system, user)
+	s.messages, err = s.scope().parseMessages(s, system, user)
 	return err
 }
 

@@ -83,11 +83,11 @@ func (s *Script) Render(args Args, in Input) (*Prompt, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.appendsArgs && hasArguments {
+	if s.appendsArgs && !allBlank(r.unplaced) {
 		if user != nil {
 			user = append(user, "\n\n")
 		}
-		user = append(user, r.arguments...)
+		user = append(user, r.unplaced...)
 	}
 	if user == nil {
 		system, user = nil, system // several providers refuse a request with no user message
@@ -105,6 +105,7 @@ type renderer struct {
 	in   Input
 
 	arguments       []string        // the command line as text, in pieces
+	unplaced        []string        // the same, less the words that placeholders take singly
 	stdin           *string         // nil until it is read
 	files           map[string]File // those read so far, by name
 	stdinIsOptional bool            // a section tests it
@@ -123,32 +124,21 @@ func (r *renderer) gatherArguments() error {
 	if !r.appendsArgs && !r.messages.has(paramNode, argumentsNode) {
 		return nil
 	}
-	words := r.args.words
-	for i, word := range words {
-		if r.defaultUsage && word == "-" {
-			text, err := r.requireStdin()
-			if err != nil {
-				return err
-			}
-			word = text
+	words := make([]string, len(r.args.words))
+	var err error
+	for i, word := range r.args.words {
+		words[i], err = r.expandDash(word)
+		if err != nil {
+			return err
 		}
-		if i > 0 {
-			r.arguments = append(r.arguments, " ")
-		}
-		r.arguments = append(r.arguments, word)
 	}
+	piped := ""
 	joinsFiles := len(words) > 0 && r.messages.has(fileNode)
-	if !r.takesPipe() || slices.Contains(words, "-") || joinsFiles {
-		return nil
+	if r.takesPipe() && !slices.Contains(r.args.words, "-") && !joinsFiles {
+		piped, err = r.optionalStdin()
 	}
-	text, err := r.optionalStdin()
-	switch {
-	case err != nil || isBlank(text): // an empty pipe is no input
-	case allBlank(r.arguments):
-		r.arguments = []string{text}
-	default:
-		r.arguments = append(r.arguments, "\n\n", text)
-	}
+	r.arguments = joinInput(words, piped)
+	r.unplaced = joinInput(r.withoutPlaced(words), piped)
 	return err
 }
 
@@ -208,6 +198,9 @@ func (r *renderer) value(n node) ([]string, error) {
 	switch n.kind {
 	case argumentsNode:
 		return r.arguments, nil
+	case wordNode:
+		text, err := r.wordAt(n)
+		return []string{text}, err
 	case paramNode:
 		if r.defaultUsage {
 			return r.arguments, nil

@@ -1,8 +1,9 @@
 // Package script reads prompt scripts and fills them in. Every file layout,
-// the classic one, SKILL.md and .llm, yields the same immutable [Script].
+// the classic one, SKILL.md, .llm and a plain prompt, yields the same immutable [Script].
 //
-// The package talks to no model and reads no input of its own accord. It
-// hands a script's settings on as written, for the caller to interpret.
+// The package talks to no model, and of its own accord reads only scripts and the
+// files that they include. It hands a script's settings on as written, for the
+// caller to interpret.
 package script
 
 import (
@@ -11,13 +12,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/docopt"
 )
 
-// MaxSize is the size of the largest script, in bytes.
+// MaxSize is the size of the largest script, in bytes. An included file counts each
+// time that it is included.
 const MaxSize = 8 << 20
 
 const (
@@ -48,8 +50,9 @@ type Script struct {
 	// read. The caller, which knows the keys of settings, decides if they are.
 	Strays []Setting
 
-	src     *source
-	rawText string // the file as saved, with its byte order mark and line ends
+	src      *source
+	included []*source // each file that it includes, once
+	rawText  string    // the file as saved, with its byte order mark and line ends
 
 	reader    argsReader
 	params    []docopt.Param
@@ -59,6 +62,7 @@ type Script struct {
 	messages  messages
 	wholeBody template // a plain skill's body, which is all system message when there is input
 
+	bare          bool // it is a plain prompt with no grsc shebang
 	classic       bool // it starts with a docstring
 	oneLiner      bool // its prompt was typed on the command line
 	declaresName  bool // Name comes from its front matter
@@ -69,30 +73,27 @@ type Script struct {
 }
 
 // Parse reads text as the contents of the file at path, telling the layout
-// from the text unless path ends in .llm. Every error is an [*Error].
+// from the text unless path ends in .llm. It reads the files that the text
+// includes. Every error is an [*Error].
 func Parse(path, text string) (*Script, error) {
 	if len(text) > MaxSize {
-		return nil, &Error{File: path, Msg: fmt.Sprintf("is larger than %d MiB, the limit for a script", MaxSize>>20)}
+		return nil, tooLargeError(path)
 	}
-	rawText := text
-	text = strings.ReplaceAll(strings.TrimPrefix(text, byteOrderMark), "\r\n", "\n")
-	text = strings.ReplaceAll(text, "\r", "\n")
+	src, err := newSource(path, text)
+	if err != nil {
+		return nil, err
+	}
 	isLLM := hasExtension(path, llmExtension)
-	if isBlank(text) && !isLLM {
+	if isBlank(src.text) && !isLLM {
 		return nil, &Error{File: path, Msg: "the file is empty"}
 	}
-	s := &Script{Path: path, src: &source{path, text}, rawText: rawText}
-	if strings.Contains(text, "\x00") || !utf8.ValidString(text) {
-		at := strings.IndexAny(text, "\x00\uFFFD")
-		return nil, s.src.errorf(at, "the file is not UTF-8 text").hint("save it as UTF-8")
-	}
+	s := &Script{Path: path, src: src, rawText: text}
 
-	rest := excerpt{text: text}.trimBlankLines()
+	rest := excerpt{text: src.text}.trimBlankLines()
 	if line, after := rest.cutLine(); strings.HasPrefix(line, "#!") {
 		s.Shebang = strings.TrimSpace(line[len("#!"):])
 		rest = after.trimBlankLines()
 	}
-	var err *Error
 	first, after := rest.cutLine()
 	first = strings.TrimLeft(first, blanks)
 	switch {
@@ -104,9 +105,13 @@ func Parse(path, text string) (*Script, error) {
 		err = s.readSkill(after, rest.offset)
 	case isSkillFile(path):
 		err = s.readSkillBody(field{in: passage{rest, s.src}}, rest)
+	case s.mayBePlainPrompt():
+		err = s.readPlainPrompt(rest)
+	case hasExtension(path, dotpromptExtension):
+		err = s.dotpromptError(rest.offset)
 	default:
 		err = s.src.errorf(rest.offset, "not a script").
-			hint(`a script starts with a """ docstring, or with front matter between two --- lines`)
+			hint(`a script starts with a """ docstring, front matter or a grsc shebang, or has a name that ends in .md or .grsc`)
 	}
 	if err != nil {
 		return nil, err
@@ -117,22 +122,38 @@ func Parse(path, text string) (*Script, error) {
 // IsClassic reports whether the script starts with a docstring.
 func (s *Script) IsClassic() bool { return s.classic }
 
-// IsPlain reports whether the script is a skill that was not written for grsc.
+// IsPlain reports whether the script is a skill or a plain prompt that was not
+// written for grsc.
 func (s *Script) IsPlain() bool { return s.plain }
 
 // IsOpen reports whether the script declares no usage, and so takes any words
 // together with stdin.
 func (s *Script) IsOpen() bool { return s.defaultUsage }
 
-// Contains reports whether text occurs in the script's file.
-func (s *Script) Contains(text string) bool { return strings.Contains(s.src.text, text) }
+// texts returns the text of the script's file, and of each file that it includes.
+func (s *Script) texts() []string {
+	texts := []string{s.src.text}
+	for _, src := range s.included {
+		texts = append(texts, src.text)
+	}
+	return texts
+}
 
-// Digest returns a hash of the script's text, which changes with any edit.
-func (s *Script) Digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s.src.text))) }
+// Contains reports whether text occurs in the script's file or an included one.
+func (s *Script) Contains(text string) bool {
+	return slices.ContainsFunc(s.texts(), func(file string) bool { return strings.Contains(file, text) })
+}
+
+// Digest returns a hash of the script's text, which changes with any edit to its
+// file or an included one.
+func (s *Script) Digest() string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(s.texts(), "\x00"))))
+}
 
 // defaultName is the name of a script that states none.
 func (s *Script) defaultName() string {
-	if isSkillFile(s.Path) {
+	isFabricPattern := s.bare && filepath.Base(s.Path) == fabricPatternFile
+	if isSkillFile(s.Path) || isFabricPattern {
 		return filepath.Base(s.Dir())
 	}
 	base := filepath.Base(s.Path)
@@ -140,9 +161,10 @@ func (s *Script) defaultName() string {
 }
 
 // OneLiner makes a script whose user message is prompt, and which takes input
-// as a skill does. It has no Path. Every error is an [*Error].
+// as a skill does. It has no Path, and so can include no file. Every
+// error is an [*Error].
 func OneLiner(prompt string) (*Script, error) {
-	s := &Script{Name: "grsc -e <prompt>", src: &source{"-e", prompt}, oneLiner: true}
+	s := &Script{Name: "grsc -e <prompt>", src: &source{file: "-e", text: prompt}, oneLiner: true}
 	if isBlank(prompt) {
 		return nil, &Error{File: s.src.file, Msg: "the prompt is empty"}
 	}
@@ -152,7 +174,7 @@ func OneLiner(prompt string) (*Script, error) {
 	}
 	sc := s.scope()
 	sc.readsVariable = func(string) bool { return false }
-	s.messages, err = sc.parseMessages(excerpt{}, excerpt{text: prompt})
+	s.messages, err = sc.parseMessages(s, excerpt{}, excerpt{text: prompt})
 	if err != nil {
 		return nil, err
 	}
@@ -171,16 +193,11 @@ func Load(path string) (*Script, error) {
 			return nil, err
 		}
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, fileError(path, err)
+	text, readErr := readText(path)
+	if readErr != nil {
+		return nil, readErr
 	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
-	if err != nil {
-		return nil, fileError(path, err)
-	}
-	s, err := Parse(path, string(data))
+	s, err := Parse(path, text)
 	if err != nil {
 		return nil, err
 	}
@@ -188,25 +205,32 @@ func Load(path string) (*Script, error) {
 	return s, nil
 }
 
-// findSkill returns the path of the SKILL.md in dir, in whatever letter case.
-func findSkill(dir string) (string, error) {
-	entries, err := os.ReadDir(dir)
+// readText returns the file at path, unless it is too large for a script.
+func readText(path string) (string, *Error) {
+	f, err := os.Open(path)
 	if err != nil {
-		return "", fileError(dir, err)
+		return "", fileError(path, err)
 	}
-	for _, entry := range entries {
-		if isSkillFile(entry.Name()) {
-			return filepath.Join(dir, entry.Name()), nil
-		}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
+	if err != nil {
+		return "", fileError(path, err)
 	}
-	return "", &Error{File: dir, Msg: "is a folder with no " + skillFile}
+	if len(data) > MaxSize {
+		return "", tooLargeError(path)
+	}
+	return string(data), nil
 }
 
-func isSkillFile(path string) bool { return strings.EqualFold(filepath.Base(path), skillFile) }
+func tooLargeError(path string) *Error {
+	return &Error{File: path, Msg: fmt.Sprintf("is larger than %d MiB, the limit for a script", MaxSize>>20)}
+}
 
 // Dir returns the absolute path of the script's folder, with links resolved.
-func (s *Script) Dir() string {
-	path := s.Path
+func (s *Script) Dir() string { return filepath.Dir(resolveLinks(s.Path)) }
+
+// resolveLinks returns path as an absolute path, with links resolved if it exists.
+func resolveLinks(path string) string {
 	// filepath.Abs would resolve .. by the text alone, which goes wrong if the
 	// working directory was reached through a symbolic link.
 	if dir, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
@@ -215,7 +239,7 @@ func (s *Script) Dir() string {
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 	}
-	return filepath.Dir(path)
+	return path
 }
 
 // Resolve returns a path that the script names as an absolute path. A relative
@@ -252,10 +276,10 @@ func (s *Script) OwnsFolder() bool {
 // of the skill's folder. The name must start a path, or be a file name with an
 // extension: a word of prose, such as "notes", names nothing.
 func (s *Script) Names(entry string) bool {
-	if entry == "" {
-		return false
-	}
-	text := s.src.text
+	return entry != "" && slices.ContainsFunc(s.texts(), func(text string) bool { return namesEntry(text, entry) })
+}
+
+func namesEntry(text, entry string) bool {
 	for at := 0; ; at += len(entry) {
 		i := strings.Index(text[at:], entry)
 		if i < 0 {
@@ -294,37 +318,3 @@ func startsPath(before, lead, entry, tail string) bool {
 // isPathRune reports whether r would continue a path. Only ASCII does, because
 // Chinese puts no space round one.
 func isPathRune(r rune) bool { return isASCIIWordRune(r) || strings.ContainsRune("./-", r) }
-
-// Expand replaces each folder among paths with the scripts, templates and skill
-// folders directly in it. A skill's own folder stays as it is. Every error is an [*Error].
-func Expand(paths []string) ([]string, error) {
-	var scripts []string
-	for _, path := range paths {
-		entries, err := os.ReadDir(path)
-		if err != nil || isSkillFolder(path) {
-			scripts = append(scripts, path) // if it cannot be read, Load says why
-			continue
-		}
-		before := len(scripts)
-		for _, entry := range entries {
-			inner := filepath.Join(path, entry.Name())
-			if strings.HasPrefix(entry.Name(), ".") {
-				continue
-			}
-			if hasExtension(inner, ".grsc") || hasExtension(inner, llmExtension) || isSkillFolder(inner) {
-				scripts = append(scripts, inner)
-			}
-		}
-		if len(scripts) == before {
-			return nil, &Error{File: path, Msg: "is a folder with no script or skill"}
-		}
-	}
-	return scripts, nil
-}
-
-func isSkillFolder(path string) bool {
-	_, err := findSkill(path)
-	return err == nil
-}
-
-func hasExtension(path, ext string) bool { return strings.EqualFold(filepath.Ext(path), ext) }

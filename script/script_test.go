@@ -70,7 +70,7 @@ func TestRender(t *testing.T) {
 		{name: "plain without", text: plain + "A\n---\nB", system: "A", user: "B"},
 		{name: "plain piped", text: plain + "A", stdin: "in\n", system: "A", user: "in\n"},
 		{name: "dash", text: plain + "A", argv: "see -", stdin: "in", system: "A", user: "see in"},
-		{name: "arguments", text: plain + "A $ARGUMENTS $ARGUMENTS_X $ARGUMENTS[0]\n---\nB", argv: "x", user: "A x $ARGUMENTS_X $ARGUMENTS[0]\n---\nB"},
+		{name: "arguments", text: plain + "A $ARGUMENTS $ARGUMENTS_X $ARGUMENTS[0]\n---\nB", argv: "x", user: "A x $ARGUMENTS_X x\n---\nB"},
 		{name: "input splits", text: plain + "A\n---\n<{{input}}>", stdin: "in", system: "A", user: "<in>"},
 		{name: "stdin is sent once", text: plain + "{{input}}|{{stdin}}", stdin: "in", user: "|in"},
 		{name: "shebang splits", text: "#!/bin/grsc\n" + plain + "A\n---\nB", argv: "-- -x", system: "A", user: "B\n\n-x"},
@@ -178,6 +178,35 @@ func TestSkillIdentity(t *testing.T) {
 	}
 }
 
+func TestArgumentHint(t *testing.T) {
+	for written, want := range map[string]string{
+		"[a]":               "[a]",
+		"[a, b]  # remark":  "[a, b]",
+		"[a] [b]":           "[a] [b]",
+		"<a> | --all":       "<a> | --all",
+		`"[a: b]"`:          "[a: b]",
+		"|\n  <a>\n  [<b>]": "<a> [<b>]",
+		"\n  - a":           "[<input>...]",
+		"":                  "[<input>...]",
+	} {
+		s := mustParse(t, "s.md", "---\nargument-hint: "+written+"\nmodel: m\n---\nU")
+		if s.Help != "Usage: s "+want {
+			t.Errorf("%q: got %q, want %q", written, s.Help, want)
+		}
+	}
+}
+
+func TestInlineCommandsWantPrograms(t *testing.T) {
+	for body, want := range map[string]bool{
+		"!`ls`": true, "- Status:\t!`git status`": true, "```!\nls\n```": true,
+		"Done!`x`": false, "Use `!` or `?`": false, "Stop !` now": false,
+	} {
+		if got := mustParse(t, "s.md", body).WantsPrograms; got != want {
+			t.Errorf("%q: got %v", body, got)
+		}
+	}
+}
+
 func TestRequirements(t *testing.T) {
 	machine := Machine{
 		GOOS:       "darwin",
@@ -271,17 +300,36 @@ func TestRepeatedInputIsBounded(t *testing.T) {
 	}
 }
 
+// FuzzParse parses text beside a file a.md that holds part.
 func FuzzParse(f *testing.F) {
-	f.Add(classic("p [--x] <a>", "```\n---\n{{a}} {{env.A}}\n---\n{{stdin}}"))
-	f.Add("#!x\n---\nusage: s <a>\nmetadata: '{\"garrascript\": {\"user\": \"{{a}}\"}, \"openclaw\": {\"os\": [1]}}'\n---\n$ARGUMENTS call exit")
-	f.Add(classic("p [--x] <a>", " {{#if a}}\n{{#each b}}{{else}}{{/each}}{{else}} {{#if stdin}}{{stdin}}{{/if}}\n{{/if}}\n---\n{{#if env.A}}{{env.A}}{{/if}}"))
-	f.Fuzz(func(t *testing.T, text string) {
-		s, err := Parse("SKILL.md", text)
-		if err != nil {
-			if e := err.(*Error); e.Line > strings.Count(text, "\n")+strings.Count(text, "\r")+1 {
-				t.Fatalf("error outside the file: %v", err)
+	f.Add(classic("p [--x] <a>", "```\n---\n{{a}} {{env.A}}\n---\n{{stdin}}"), "")
+	f.Add("#!x\n---\nusage: s <a>\nmetadata: '{\"garrascript\": {\"user\": \"{{a}}{{include a.md}}\"}, \"openclaw\": {\"os\": [1]}}'\n---\n$ARGUMENTS call exit", "{{b}}")
+	f.Add(classic("p [--x] <a>", " {{#if a}}\n{{#each b}}{{else}}{{/each}}{{else}} {{#if stdin}}{{stdin}}{{/if}}\n{{/if}}\n---\n{{#if env.A}}{{env.A}}{{/if}}"), "")
+	f.Add(classic("p <a>", "{{#if\u00a0a}}\n{{include a.md}}\n{{/if}}\n---\n```\n{{include b}}\n```\n{{ include './a.md' }}"), "\uFEFF\r\n{{#if stdin}}{{a}}{{/if}}\r\n---\r\n```\n{% x %}")
+	f.Add("#!grsc\n{{include a.md}}{{/if}}", "{{#if input}}{{include a.md}}")
+	f.Add("---\narguments: [a, a-b]\nargument-hint: [a]\n---\n$a-b $ARGUMENTS[1] !`ls` {{include a.md}}", "")
+	f.Add("{{role \"user\"}}\n{{input}}", "")
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, text, part string) {
+		if err := os.WriteFile(filepath.Join(dir, "a.md"), []byte(part), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		wantInFile := func(e *Error) {
+			file := text
+			if filepath.Base(e.File) == "a.md" {
+				file = part
 			}
+			if e.Line > strings.Count(file, "\n")+strings.Count(file, "\r")+1 {
+				t.Fatalf("error outside the file: %v", e)
+			}
+		}
+		s, err := Parse(filepath.Join(dir, "p.md"), text)
+		if err != nil {
+			wantInFile(err.(*Error))
 			return
+		}
+		for _, finding := range s.Check(nil) {
+			wantInFile(finding)
 		}
 		s.AsksFor("exit")
 		s.CheckVariables(func(string) (string, error) { return "", ErrUnset })

@@ -8,8 +8,9 @@ import (
 // readTag reads the placeholder written, whose braces hold name, if it has the
 // form of a section's tag. Other template languages write theirs the same way.
 func readTag(name, written string) (n node, ok bool) {
-	hasMark := startsWithAny(name, "#/") && strings.IndexFunc(strings.TrimLeft(name[1:], blanks), isWordRune) == 0
-	if !hasMark && !firstWordIs(name, "else") {
+	hasMark := startsWithAny(name, "#/") && strings.IndexFunc(strings.TrimSpace(name[1:]), isWordRune) == 0
+	_, isInclude := cutIncludeVerb(name) // one that named a file is gone by now
+	if !hasMark && !isInclude && !firstWordIs(name, "else") {
 		return node{}, false
 	}
 	return node{kind: tagNode, text: written}, true
@@ -20,10 +21,10 @@ func (n node) tagWords() (verb, operand string) {
 	name, _, _ := cutBraces(n.text)
 	mark := ""
 	if startsWithAny(name, "#/") {
-		mark, name = name[:1], strings.TrimLeft(name[1:], blanks)
+		mark, name = name[:1], name[1:]
 	}
-	end := strings.IndexAny(name+" ", blanks)
-	return mark + name[:end], strings.TrimSpace(name[end:])
+	verb, operand = cutWord(name)
+	return mark + verb, operand
 }
 
 // readSections turns the tags of m into sections. Tags in code fences stay text.
@@ -80,7 +81,7 @@ func strayTag(n node) *Error {
 
 // quoteFencedTags makes literal text of the tags in code fences.
 func (t template) quoteFencedTags() {
-	blocks := findCodeBlocks(findMarks(t.written.text))
+	blocks := t.written.codeBlocks()
 	for i, n := range t.nodes {
 		if n.kind != tagNode {
 			continue
@@ -97,7 +98,7 @@ func (t template) quoteFencedTags() {
 // meansOwnName reports whether the operand of an {{#if}} is, or tries to be, one
 // of the script's names.
 func (sc *scope) meansOwnName(operand string) bool {
-	name, _, _ := strings.Cut(strings.TrimLeft(operand, "!"), " ")
+	name, _ := cutWord(strings.TrimLeft(operand, "!"))
 	if _, ok := sc.variable(name); ok {
 		return true
 	}
@@ -151,6 +152,12 @@ func (sc *scope) pairTags(nodes []node) (unclosed *node, err *Error) {
 		top := &levels[len(levels)-1]
 		verb, operand := n.tagWords()
 		isElse := verb == "else" && top.foreign == 0
+		continuesSection := verb == "/if" || isElse
+		if continuesSection && len(levels) > 1 {
+			if err := checkSameFile(nodes[top.first], n); err != nil {
+				return nil, err
+			}
+		}
 		switch {
 		case verb == "#if":
 			nodes[i], err = sc.readCondition(n, operand)
@@ -158,7 +165,7 @@ func (sc *scope) pairTags(nodes []node) (unclosed *node, err *Error) {
 				return nil, err
 			}
 			levels = append(levels, level{first: i, last: i})
-		case verb != "/if" && !isElse:
+		case !continuesSection:
 			if verb[0] == '#' {
 				top.foreign++
 			} else if verb[0] == '/' {

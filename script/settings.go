@@ -163,16 +163,22 @@ func goos(system string) string {
 }
 
 // wantsPrograms reports whether a skill requires programs, asks other hosts
-// for a shell, or shows shell commands.
-func wantsPrograms(r Requirements, allowedTools field, body string) bool {
+// for a shell, or has shell commands in its messages.
+func wantsPrograms(r Requirements, allowedTools field, messages []string) bool {
 	isShellTool := func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "bash") }
-	isShellFence := func(m mark) bool {
-		language := strings.ToLower(strings.Trim(body[m.start:m.end], "`~\n"+blanks))
-		return slices.Contains([]string{"sh", "bash", "shell", "zsh", "console", "powershell"}, language)
-	}
 	return len(r.Bins)+len(r.AnyBins) > 0 ||
 		slices.ContainsFunc(readNames(allowedTools), isShellTool) ||
-		slices.ContainsFunc(findMarks(body), isShellFence)
+		slices.ContainsFunc(messages, hasShellFence) ||
+		slices.ContainsFunc(messages, hasInlineCommand)
+}
+
+// hasShellFence reports whether text has a block of shell code. A block whose
+// language is ! is the long form of an inline command.
+func hasShellFence(text string) bool {
+	return slices.ContainsFunc(findMarks(text), func(m mark) bool {
+		language := strings.ToLower(strings.Trim(text[m.start:m.end], "`~\n"+blanks))
+		return slices.Contains([]string{"sh", "bash", "shell", "zsh", "console", "powershell", "!"}, language)
+	})
 }
 
 func readRequirements(metadata field) Requirements {

@@ -1,13 +1,13 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
-	"github.com/aldrinleal/garrascript/internal/shebang"
 	"github.com/aldrinleal/garrascript/yamlfm"
 )
 
@@ -39,7 +39,6 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 		return err
 	}
 	s.Requires = readRequirements(metadata)
-	s.WantsPrograms = wantsPrograms(s.Requires, front.get("allowed-tools"), body.text)
 	own := metadata.get("garrascript")
 	if !own.absent() && own.Kind != yamlfm.Mapping {
 		return own.errorf("garrascript must be a map of settings, not %v", own.Kind)
@@ -55,12 +54,17 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 	if err := s.readSettings(own, "usage", "user"); err != nil {
 		return err
 	}
-	if err := s.readSkillUsage(own.get("usage"), front.get("usage")); err != nil {
+	if err := s.readSkillUsage(own.get("usage"), front); err != nil {
+		return err
+	}
+	declaresNothing := !s.hasGrscShebang() && own.Node == nil && s.defaultUsage
+	if err := s.checkNotDotprompt(front, body, declaresNothing); err != nil {
 		return err
 	}
 	if err := s.readSkillMessages(front, own, body); err != nil {
 		return err
 	}
+	s.WantsPrograms = wantsPrograms(s.Requires, front.get("allowed-tools"), s.promptTexts())
 	s.TopLevel = s.topLevelSettings(front)
 	return nil
 }
@@ -69,8 +73,8 @@ func (s *Script) readSkillBody(front field, body excerpt) *Error {
 // skill is written for grsc, the more of its keys belong to other tools. A predicate
 // always counts, because without it a check that should fail would end with 0.
 func (s *Script) topLevelSettings(front field) []Setting {
-	except := []string{"name", "description", "version", "usage", "user", "metadata"}
-	if !shebang.StartsGrsc(s.Shebang) {
+	except := []string{"name", "description", "version", "usage", "user", "metadata", "arguments", "argument-hint"}
+	if !s.hasGrscShebang() {
 		except = append(except, "model", "tools")
 	}
 	isForeign := func(setting Setting) bool { return s.plain && setting.Key != "predicate" }
@@ -81,9 +85,13 @@ func (s *Script) topLevelSettings(front field) []Setting {
 // their placeholders how the skill takes its input.
 func (s *Script) readSkillMessages(front, own field, body excerpt) *Error {
 	sc := s.scope()
-	sc.skillDir = s.Dir()
+	sc.isSkill, sc.wordNames = true, readWordNames(front.get("arguments"))
+	if !s.bare {
+		sc.skillDir = s.Dir()
+	}
 	var err *Error
-	if s.Shebang == "" && own.Node == nil && s.defaultUsage {
+	declaresNothing := s.Shebang == "" && own.Node == nil && s.defaultUsage
+	if s.bare || declaresNothing {
 		plain := *sc
 		plain.readsSections = false
 		plain.readsVariable = func(name string) bool { return slices.Contains(s.Requires.Env, name) }
@@ -91,7 +99,7 @@ func (s *Script) readSkillMessages(front, own field, body excerpt) *Error {
 		if err != nil {
 			return err
 		}
-		s.plain = !messages{system: s.wholeBody}.has(paramNode, fileNode, stdinNode)
+		s.plain = s.bare || !messages{system: s.wholeBody}.has(paramNode, fileNode, stdinNode)
 		if s.plain {
 			sc = &plain
 		}
@@ -108,7 +116,7 @@ func (s *Script) readSkillMessages(front, own field, body excerpt) *Error {
 	if setting.absent() {
 		system, user, _ = cutMarkdown(body)
 	}
-	s.messages, err = sc.parseMessages(system, user)
+	s.messages, err = sc.parseMessages(s, system, user)
 	if err != nil {
 		return err
 	}
@@ -134,7 +142,8 @@ const inputKey = "<input>"
 
 // readSkillUsage reads the usage under grsc's own key, or else the one at the top
 // level. A skill that has neither gets the default usage, which takes any words.
-func (s *Script) readSkillUsage(own, topLevel field) *Error {
+func (s *Script) readSkillUsage(own, front field) *Error {
+	topLevel := front.get("usage")
 	written, err := own.scalar("usage")
 	if err != nil {
 		return err
@@ -149,7 +158,7 @@ func (s *Script) readSkillUsage(own, topLevel field) *Error {
 	if s.defaultUsage {
 		// The real name stays out of the pattern, where its punctuation would be syntax.
 		err = s.readUsage(written, "Usage: skill ["+inputKey+"...]")
-		s.Synopsis = "Usage: " + s.Name + " [" + inputKey + "...]"
+		s.Synopsis = "Usage: " + s.Name + " " + cmp.Or(readArgumentHint(front), "["+inputKey+"...]")
 		shown = s.Synopsis
 	} else {
 		if _, err := docopt.Parse(shown); errors.Is(err, docopt.ErrNoUsage) {

@@ -50,15 +50,43 @@ func fileError(path string, err error) *Error {
 }
 
 // A source turns byte offsets into positions in the user's file.
-type source struct{ file, text string }
+type source struct {
+	file, text string
+	// includedBy is the path of the script, if this is a file that it includes. Several
+	// scripts may share the file, and a name in it may be wrong for only one.
+	includedBy string
+	// A message with included text is a source too. It has the parts that it was
+	// spliced from, and their code blocks.
+	parts  []part
+	blocks []span
+}
+
+// newSource returns the text of a file without its byte order mark, and with LF line ends.
+func newSource(file, text string) (*source, *Error) {
+	text = strings.ReplaceAll(strings.TrimPrefix(text, byteOrderMark), "\r\n", "\n")
+	text = strings.ReplaceAll(text, "\r", "\n")
+	s := &source{file: file, text: text}
+	if strings.Contains(text, "\x00") || !utf8.ValidString(text) {
+		at := strings.IndexAny(text, "\x00\uFFFD")
+		return nil, s.errorf(at, "the file is not UTF-8 text").hint("save it as UTF-8")
+	}
+	return s, nil
+}
 
 func (s *source) errorf(offset int, format string, args ...any) *Error {
+	if from := s.partAt(offset); from.in != nil {
+		return from.in.errorAt(from.at+offset-from.start, format, args...)
+	}
 	before := s.text[:min(offset, len(s.text))]
+	msg := fmt.Sprintf(format, args...)
+	if s.includedBy != "" {
+		msg += " (included by " + s.includedBy + ")"
+	}
 	return &Error{
 		File: s.file,
 		Line: strings.Count(before, "\n") + 1,
 		Col:  utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1,
-		Msg:  fmt.Sprintf(format, args...),
+		Msg:  msg,
 	}
 }
 
@@ -192,6 +220,29 @@ func cutMarkdown(e excerpt) (before, after excerpt, found bool) {
 
 // A span is a range of byte offsets.
 type span struct{ start, end int }
+
+// codeBlocks returns the code blocks of the passage's text, in order.
+func (p passage) codeBlocks() []span {
+	if p.src.parts == nil {
+		return findCodeBlocks(findMarks(p.text))
+	}
+	var blocks []span
+	for _, block := range p.src.blocks {
+		blocks = append(blocks, span{block.start - p.offset, min(block.end-p.offset, len(p.text))})
+	}
+	return blocks
+}
+
+// outside returns the stretches that blocks leave of a text of the given length.
+func outside(blocks []span, length int) []span {
+	var stretches []span
+	at := 0
+	for _, block := range blocks {
+		stretches = append(stretches, span{at, block.start})
+		at = block.end
+	}
+	return append(stretches, span{at, length})
+}
 
 // findCodeBlocks pairs the fences among marks. A block's span starts below its
 // opening fence, whose line is not code.

@@ -26,6 +26,7 @@ type node struct {
 	in       *passage // the text that a placeholder was read from
 	at       int32    // the placeholder's byte offset in that text
 	next     int32    // for {{#if}} and {{else}}, the index of the section's next tag
+	word     int32    // for a wordNode, the position of its word, from 0
 	kind     nodeKind
 	isTested bool // an envNode stands in a section that tests its variable
 }
@@ -40,6 +41,7 @@ const (
 	envNode                       // {{env.HOME}}; text is the variable's name
 	stdinNode                     // {{stdin}}
 	argumentsNode                 // $ARGUMENTS
+	wordNode                      // $ARGUMENTS[0] or $name; text is what is sent if there is no such word
 	tagNode                       // {{#each x}}, or another tag of no section; text is the tag, which is sent as it is
 	ifParamNode                   // {{#if topic}}; text is the parameter's key
 	ifEnvNode                     // {{#if env.HOME}}; text is the variable's name
@@ -165,12 +167,15 @@ func parseTemplate(p *passage, read placeholderReader) (template, *Error) {
 
 // A scope holds what the placeholders of a script with a usage can refer to.
 type scope struct {
-	src      *source
-	keys     map[string][]string // the parameters that each name could mean
-	skillDir string              // empty unless the script is a skill
-	isOpen   bool                // the script declares no usage
+	src       *source
+	keys      map[string][]string // the parameters that each name could mean
+	isSkill   bool
+	skillDir  string         // empty unless the script is a skill that has a folder
+	wordNames map[string]int // the position of the word that each $name takes
+	isOpen    bool           // the script declares no usage
 
 	readsSections bool
+	includer      *includer // nil if include tags are text
 	// readsVariable says which {{env.X}} are filled in. Text that was not written
 	// as a script may quote one, and must not send its value.
 	readsVariable func(name string) bool
@@ -187,7 +192,13 @@ func (s *Script) scope() *scope {
 	for _, p := range s.params {
 		keys[p.Key] = []string{p.Key}
 	}
-	return &scope{src: s.src, keys: keys, isOpen: s.defaultUsage, readsSections: true, readsVariable: func(string) bool { return true }}
+	return &scope{
+		src:           s.src,
+		keys:          keys,
+		isOpen:        s.defaultUsage,
+		readsSections: true,
+		readsVariable: func(string) bool { return true },
+	}
 }
 
 // names returns all that a placeholder may name, in order.
@@ -214,7 +225,11 @@ func aliases(p docopt.Param) []string {
 	return slices.Compact(names)
 }
 
-func (sc *scope) parseMessages(system, user excerpt) (m messages, err *Error) {
+// parseMessages reads the messages of s, and the files that they include.
+func (sc *scope) parseMessages(s *Script, system, user excerpt) (m messages, err *Error) {
+	if !s.plain {
+		sc.includer = &includer{script: s, files: make(map[string]*fragment), size: len(s.src.text)}
+	}
 	m.system, err = sc.parseMessage(system)
 	if err != nil {
 		return messages{}, err
@@ -227,7 +242,15 @@ func (sc *scope) parseMessages(system, user excerpt) (m messages, err *Error) {
 }
 
 func (sc *scope) parseMessage(e excerpt) (template, *Error) {
-	return parseTemplate(&passage{e.trimBlankLines(), sc.src}, sc.readPlaceholder)
+	message := passage{e.trimBlankLines(), sc.src}
+	if sc.includer == nil {
+		return parseTemplate(&message, sc.readPlaceholder)
+	}
+	message, err := sc.includer.splice(message)
+	if err != nil {
+		return template{}, err
+	}
+	return parseTemplate(&message, sc.readPlaceholder)
 }
 
 // readPlaceholder is the [placeholderReader] of classic scripts and skills.
@@ -272,23 +295,23 @@ func (sc *scope) readPlaceholder(p *passage, i int) (n node, width int, err *Err
 
 // readSkillPlaceholder reads the placeholders that other hosts of skills define.
 func (sc *scope) readSkillPlaceholder(before, rest string) (n node, width int) {
-	if sc.skillDir == "" {
+	if !sc.isSkill {
 		return node{}, 0
 	}
-	const arguments = "$ARGUMENTS"
-	if after, ok := strings.CutPrefix(rest, arguments); ok && !startsInWord(after) && !strings.HasPrefix(after, "[") {
-		return node{kind: argumentsNode}, len(arguments)
+	if after, ok := strings.CutPrefix(rest, argumentsPlaceholder); ok && !startsInWord(after) && !strings.HasPrefix(after, "[") {
+		return node{kind: argumentsNode}, len(argumentsPlaceholder)
 	}
 	for _, name := range []string{"{baseDir}", "${CLAUDE_SKILL_DIR}"} {
-		if strings.HasPrefix(rest, name) && !strings.HasSuffix(before, "{") {
+		if sc.skillDir != "" && strings.HasPrefix(rest, name) && !strings.HasSuffix(before, "{") {
 			return node{text: sc.skillDir}, len(name)
 		}
 	}
-	return node{}, 0
+	return sc.readWordPlaceholder(rest)
 }
 
 // cutBraces reads the {{ name }} that text starts with. It returns the name
-// without the blanks round it, and the whole placeholder as written.
+// without the spaces round it, and the whole placeholder as written. Any space
+// counts, as some keyboards give a no-break one after a brace or a #.
 func cutBraces(text string) (name, written string, ok bool) {
 	rest, ok := strings.CutPrefix(text, "{{")
 	if !ok {
@@ -298,7 +321,35 @@ func cutBraces(text string) (name, written string, ok bool) {
 	if end < 0 || !strings.HasPrefix(rest[end:], "}}") {
 		return "", "", false
 	}
-	return strings.Trim(rest[:end], blanks), text[:end+len("{{}}")], true
+	return strings.TrimSpace(rest[:end]), text[:end+len("{{}}")], true
+}
+
+// bracesInProse yields the place and the name of each {{ name }} of p that stands
+// outside code fences.
+func bracesInProse(p passage) iter.Seq2[span, string] {
+	return func(yield func(span, string) bool) {
+		if !strings.Contains(p.text, "{{") {
+			return
+		}
+		for _, prose := range outside(p.codeBlocks(), len(p.text)) {
+			for at := prose.start; at < prose.end; at++ {
+				name, written, ok := cutBraces(p.text[at:prose.end])
+				if ok && !yield(span{at, at + len(written)}, name) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// cutWord returns the first word of text, and the rest without the spaces round it.
+func cutWord(text string) (word, rest string) {
+	text = strings.TrimSpace(text)
+	end := strings.IndexFunc(text, unicode.IsSpace)
+	if end < 0 {
+		return text, ""
+	}
+	return text[:end], strings.TrimSpace(text[end:])
 }
 
 // isNameLike reports whether what stands between braces looks like a name,

@@ -16,16 +16,21 @@ import (
 )
 
 const checkHelp = `Report what would fail in scripts, and what is probably a slip, without
-running them. A folder stands for the scripts in it. Any finding gives status 65.
+running them. A folder stands for the scripts in it, at any depth. Any finding
+gives status 65.
 
 Usage:
   grsc check <script>...`
 
 func (c *command) check(_ context.Context, args docopt.Values) (int, error) {
+	roots, err := c.findScripts(args["<script>"].Words)
+	if err != nil {
+		return 0, err
+	}
 	k := checker{seen: make(map[string]bool)}
-	for _, arg := range args["<script>"].Words {
-		paths, err := script.Expand([]string{arg})
-		k.add(arg, err)
+	for _, root := range roots {
+		paths, err := script.FindAll(root)
+		k.add(root, err)
 		for _, path := range paths {
 			if sc, err := script.Load(path); err != nil {
 				k.add(path, err)

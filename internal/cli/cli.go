@@ -266,8 +266,8 @@ func synopsis() string {
 func help() string {
 	return "grsc runs a prompt as a command.\n\n" + synopsis() + `
 
-<script> is a file, or a folder that holds a SKILL.md. All that follows it is
-the script's: grsc <script> --help shows what it takes.
+<script> is a file, a folder that holds a SKILL.md, or a script's name on PATH.
+All that follows it is the script's: grsc <script> --help shows what it takes.
 
 Options:
 ` + settings.Help() + `

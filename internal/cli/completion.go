@@ -9,7 +9,6 @@ import (
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/completion"
 	"github.com/aldrinleal/garrascript/internal/settings"
-	"github.com/aldrinleal/garrascript/script"
 )
 
 const completionHelp = `Print the code that makes a shell complete grsc's options on Tab. With scripts,
@@ -19,7 +18,7 @@ Usage:
   grsc completion (bash | zsh | fish) [<script>...]`
 
 func (c *command) completion(_ context.Context, args docopt.Values) (int, error) {
-	commands, err := commandsToComplete(args["<script>"].Words)
+	commands, err := c.commandsToComplete(args["<script>"].Words)
 	if err != nil {
 		return 0, err
 	}
@@ -33,13 +32,13 @@ func (c *command) completion(_ context.Context, args docopt.Values) (int, error)
 }
 
 // commandsToComplete describes the scripts at paths, or with none grsc itself.
-func commandsToComplete(paths []string) ([]completion.Command, error) {
+func (c *command) commandsToComplete(paths []string) ([]completion.Command, error) {
 	if len(paths) == 0 {
 		return []completion.Command{describeSelf()}, nil
 	}
 	var commands []completion.Command
 	for _, path := range paths {
-		sc, err := script.Load(path)
+		sc, err := c.loadNamed(path)
 		if err != nil {
 			return nil, err
 		}

@@ -141,21 +141,6 @@ func (c *command) ownCall(set *settings.Settings, args func() (script.Args, erro
 	return call
 }
 
-func (c *command) loadScript(args []string) (sc *script.Script, argv []string, err error) {
-	if args[0] != "-e" {
-		sc, err = script.Load(c.files.Locate(args[0]))
-		return sc, args[1:], err
-	}
-	if len(args) == 1 {
-		return nil, nil, status.Usage.Errorf("-e needs a prompt")
-	}
-	sc, err = script.OneLiner(args[1])
-	if err != nil {
-		return nil, nil, status.Usage.Errorf("%v", err).WithHint("%s", status.Of(session.WithStatus(err)).Hint)
-	}
-	return sc, args[2:], nil
-}
-
 // An argsReader gives the arguments of a run. In a batch it is given the line.
 type argsReader func(line string) (script.Args, error)
 

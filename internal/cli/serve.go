@@ -79,8 +79,12 @@ func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
 	return 0, nil
 }
 
-func (c *command) loadServed(paths []string) ([]*session.Program, error) {
-	paths, err := script.Expand(paths)
+func (c *command) loadServed(names []string) ([]*session.Program, error) {
+	paths, err := c.findScripts(names)
+	if err != nil {
+		return nil, err
+	}
+	paths, err = script.Expand(paths)
 	if err != nil {
 		return nil, err
 	}

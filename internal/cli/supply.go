@@ -85,6 +85,10 @@ func (c *command) live(p *session.Program) session.Supplier {
 // recording is the supply of a run that is saved as a case at path. A run that
 // fails can make a new case, and never replaces one.
 func (c *command) recording(path string, args []string) (supply, error) {
+	// A case has no PATH, so it names the script's file. If there is none, loading says why.
+	if found, err := c.findScript(args[0]); err == nil && args[0] != "-e" {
+		args = slices.Concat([]string{found}, args[1:])
+	}
 	recorder, err := replay.NewRecorder(path, c.secrets)
 	var options []string
 	supplier := func(p *session.Program) session.Supplier {

@@ -13,7 +13,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/trust"
-	"github.com/aldrinleal/garrascript/script"
 )
 
 const trustHelp = `Approve this directory's .mcp.json as it is now, for scripts from elsewhere.
@@ -82,7 +81,7 @@ func (c *command) printDecisions(decisions []trust.Decision, label func(trust.De
 func (c *command) filesToDecide(scriptPath string) ([]trust.File, error) {
 	var line settings.Shebang
 	if scriptPath != "" {
-		sc, err := script.Load(scriptPath)
+		sc, err := c.loadNamed(scriptPath)
 		if err != nil {
 			return nil, err
 		}

@@ -278,7 +278,7 @@ func checkStray(entry script.Setting) error {
 		return nil
 	}
 	err := entry.Errorf("%s is a setting, but none is read here", entry.Key)
-	err.Hint = "settings go above a classic script's first ---, and in a skill's metadata.garrascript"
+	err.Hint = "settings go between a docstring and the first ---, in a skill's metadata.garrascript, or in front matter right below a grsc shebang"
 	return err
 }
 

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/aldrinleal/garrascript/internal/session"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+// loadScript loads the script that args starts with, and returns its arguments.
+func (c *command) loadScript(args []string) (sc *script.Script, argv []string, err error) {
+	if args[0] != "-e" {
+		sc, err = c.loadNamed(args[0])
+		return sc, args[1:], err
+	}
+	if len(args) == 1 {
+		return nil, nil, status.Usage.Errorf("-e needs a prompt")
+	}
+	sc, err = script.OneLiner(args[1])
+	if err != nil {
+		return nil, nil, status.Usage.Errorf("%v", err).WithHint("%s", status.Of(session.WithStatus(err)).Hint)
+	}
+	return sc, args[2:], nil
+}
+
+// loadNamed loads the script that a word of the command line names.
+func (c *command) loadNamed(name string) (*script.Script, error) {
+	path, err := c.findScript(name)
+	if err != nil {
+		return nil, err
+	}
+	looksLikeCommand := filepath.Base(name) == name && filepath.Ext(name) == ""
+	if _, err := os.Lstat(path); looksLikeCommand && errors.Is(err, fs.ErrNotExist) {
+		return nil, &script.Error{File: name, Msg: "no such file here, and no script of that name with a grsc shebang on PATH"}
+	}
+	return script.Load(path)
+}
+
+// findScripts is findScript for each of names.
+func (c *command) findScripts(names []string) ([]string, error) {
+	var paths []string
+	for _, name := range names {
+		path, err := c.findScript(name)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// findScript returns the path that a word of the command line stands for. A bare
+// name may be a script on PATH. If it is also something else here, the user must
+// choose, or a file in a downloaded folder could take an installed command's place.
+// Even a copy is something else, as it has other neighbours to use and to vouch for.
+func (c *command) findScript(name string) (string, error) {
+	here := c.files.Locate(name)
+	if filepath.Base(name) != name {
+		return here, nil
+	}
+	installed := searchPath(name, c.Env.Get("PATH"))
+	if installed == "" {
+		return here, nil
+	}
+	if _, err := os.Lstat(here); err != nil {
+		return installed, nil
+	}
+	if !isSameFile(here, installed) {
+		return "", status.Usage.Errorf("%s is both here and a different script on PATH", name).
+			WithHint("write ./%s or %s", name, installed)
+	}
+	return here, nil
+}
+
+// searchPath returns the first file of that name with a grsc shebang in the absolute
+// folders of list, or "".
+func searchPath(name, list string) string {
+	for _, dir := range filepath.SplitList(list) {
+		path := filepath.Join(dir, name)
+		if filepath.IsAbs(dir) && script.HasShebang(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
