@@ -30,6 +30,7 @@ func (s *Script) Check(env func(name string) (string, error)) []*Error {
 	}
 	c.checkUnknownNames()
 	c.checkTags()
+	c.checkIncluded()
 	if s.plain {
 		c.checkUnreadTags()
 	} else {
@@ -163,6 +164,16 @@ func (c *checker) checkTags() {
 			c.report(n.errorf("%s is sent as written; {{include path}} takes one path and no expression", n.text))
 		case verb[0] == '#':
 			c.report(n.errorf("%s is sent as written; the only section is {{#if name}}", n.text))
+		}
+	}
+}
+
+// checkIncluded reports the included files that are empty. A run accepts one, as it
+// may be a place for local additions.
+func (c *checker) checkIncluded() {
+	for _, src := range c.included {
+		if isBlank(src.text) {
+			c.report(src.errorf(0, "the file is empty"))
 		}
 	}
 }
