@@ -70,11 +70,11 @@ func (l *loop) objectTo(exit *Exit, afterFailure bool, mistake error) (string, e
 	hasOutput := l.answer != "" || l.out.written || !isBlank(exit.message)
 	isSubstitute := !hasOutput && !l.wantsExit()
 	switch {
-	case isSubstitute && l.sentBack:
+	case isSubstitute && l.sentBackIn != 0 && l.sentBackIn < l.turns:
 		return "", status.NoAnswer.Errorf("no answer: the model only called exit, even when asked again").
 			WithHint("if the script is meant to give only a status, set predicate: true")
 	case isSubstitute:
-		l.sentBack = true
+		l.sentBackIn = l.turns
 		return "not run: you have not answered yet. Do the task, and reply with the answer as ordinary text. Do not call exit.", nil
 	case exit.Code != 0:
 		return "", nil

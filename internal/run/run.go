@@ -118,7 +118,7 @@ type loop struct {
 	formatRefused bool // the current model has refused to
 	repairs       int  // wrong values so far
 	reminded      bool // the model has been asked for its verdict
-	sentBack      bool // an exit has been refused for want of an answer
+	sentBackIn    int  // the turn in which an exit was refused for want of an answer, or 0
 	answer        string
 }
 

@@ -110,7 +110,8 @@ func testToolLoop(t *testing.T, env []string, args, stdin string) {
 	until(t, "both a good end and a turn after a call", func() bool {
 		got := runGrsc(t, root, env, stdin, strings.Fields("--verbose "+args)...)
 		byExit := strings.Contains(got.stderr, "grsc: tool exit\n") // the model may have chosen any status
-		if strings.Contains(got.stderr, " answered ") || !byExit && got.status != 0 && got.status != 70 {
+		refused := regexp.MustCompile(` answered (\d|with an error)`).MatchString(got.stderr)
+		if refused || !byExit && got.status != 0 && got.status != 70 {
 			t.Fatalf("%+v", got)
 		}
 		if got.status == 0 && !byExit && (strings.Contains(args, "is-json") || got.stdout == "" && !strings.Contains(got.stderr, "tool write")) {

@@ -141,7 +141,7 @@ func TestServeConformance(t *testing.T) {
 		{scenario: "ping", revisions: []string{older, legacy}, tools: "ask"},
 		{scenario: "tools-list", revisions: all, tools: "ask"},
 		{scenario: "tools-call-simple-text", revisions: all, tools: "test_simple_text", replies: []string{"text Some text."}},
-		{scenario: "tools-call-error", revisions: all, tools: "test_error_handling", replies: []string{`call exit {"code": 1}`}},
+		{scenario: "tools-call-error", revisions: all, tools: "test_error_handling", replies: []string{`call exit {"code": 1, "message": "It failed."}`}},
 		{scenario: "tools-call-with-progress", revisions: all, tools: "test_tool_with_progress", replies: []string{write, write, write, "text Done."}},
 		{scenario: "dns-rebinding-protection", revisions: []string{legacy, modern}, tools: "ask"},
 		{scenario: "server-sse-multiple-streams", revisions: []string{legacy, modern}, tools: "ask"},
