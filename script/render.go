@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // maxPrompt bounds a script that repeats a large input many times over.
@@ -38,12 +39,13 @@ type Input struct {
 	Env func(name string) (string, error)
 }
 
-// A File is what {{file.x}} finds: text, or else data of a media type.
+// A File is what {{file.x}} finds: text, data of a media type, or a folder.
 type File struct {
 	Name      string
 	Text      string
 	MediaType string
 	Data      []byte
+	Files     []File // a folder's text files, each with its path as its name
 }
 
 // A Prompt is a script's messages, filled in. Each is the concatenation of
@@ -285,8 +287,8 @@ func (r *renderer) requireStdin() (string, error) {
 }
 
 // fileContents returns the text of the files that a parameter names. If there
-// are several, each stands under its name. A file that is not text is attached,
-// and a note takes its place.
+// are several, or a folder, each stands under its name. A file that is not text
+// is attached, and a note takes its place.
 func (r *renderer) fileContents(key string) ([]string, error) {
 	names, err := r.fileNames(key)
 	if err != nil {
@@ -294,29 +296,26 @@ func (r *renderer) fileContents(key string) ([]string, error) {
 	}
 	var pieces []string
 	allEmpty := true
-	for i, name := range names {
+	for _, name := range names {
 		f, err := r.readFile(name)
 		if err != nil {
 			return nil, err
 		}
-		if strings.ContainsFunc(name, unicode.IsControl) {
-			name = strconv.Quote(name)
-		}
 		text := f.Text
 		if f.MediaType != "" {
-			text = "[attached: " + name + "]"
+			text = "[attached: " + shownName(name) + "]"
 		}
 		allEmpty = allEmpty && isBlank(text)
-		if len(names) == 1 {
+		switch {
+		case f.Files != nil:
+			for _, inner := range f.Files {
+				pieces = appendNamed(pieces, inner.Name, inner.Text)
+				allEmpty = allEmpty && isBlank(inner.Text)
+			}
+		case len(names) == 1:
 			pieces = []string{text}
-			break
-		}
-		if i > 0 {
-			pieces = append(pieces, "\n")
-		}
-		pieces = append(pieces, "==> "+name+" <==\n", text)
-		if text != "" && !strings.HasSuffix(text, "\n") {
-			pieces = append(pieces, "\n")
+		default:
+			pieces = appendNamed(pieces, name, text)
 		}
 	}
 	switch {
@@ -326,6 +325,26 @@ func (r *renderer) fileContents(key string) ([]string, error) {
 		return nil, ErrEmptyStdin
 	}
 	return nil, &Error{File: names[0], Msg: fmt.Sprintf("the file is empty, so %s gives no input", key)}
+}
+
+// appendNamed appends a file's text, under its name, to that of other files.
+func appendNamed(pieces []string, name, text string) []string {
+	if len(pieces) > 0 {
+		pieces = append(pieces, "\n")
+	}
+	pieces = append(pieces, "==> "+shownName(name)+" <==\n", text)
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		pieces = append(pieces, "\n")
+	}
+	return pieces
+}
+
+// shownName returns a file's name as one line of text.
+func shownName(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
+		return strconv.Quote(name)
+	}
+	return name
 }
 
 // fileNames returns the files that a parameter names. An open script's stdin is

@@ -94,6 +94,12 @@ func trips() map[string]trip {
 		"attachments": {usage: "<doc>...", body: "{{file.doc}}", args: "a.png b.pdf stdout", stdout: "Three.",
 			files:   map[string]string{"a.png": tinyPNG, "b.pdf": "%PDF-1.4\n\xff", "stdout": awkward},
 			replies: []string{"text Three."}},
+		"folders": {usage: "<doc>...", body: "{{file.doc}}", args: "src/ src/.env src/a.png ./src/b", stdout: "Read.",
+			files:   map[string]string{"src/a.txt": "\ufeff" + awkward, "src/b/ é": "", "src/b/c": "C", "src/b.txt": "B", "src/.env": "E", "src/a.png": tinyPNG},
+			replies: []string{"text Read."}},
+		"folder of a nested script": {settings: "use: [./inner.grsc]", stdout: "Outer.",
+			files:   map[string]string{"inner.grsc": scriptWith("inner <doc>", "", "{{file.doc}}"), "src/a.txt": "Text.\n"},
+			replies: []string{`call script__inner {"doc":"src"}`, "text Inner.", "text Outer."}},
 		"schema repair": {settings: count, stdout: `{"n":12345678901234567890}`, replies: []string{
 			`text {"n": "one"}`, `text {"n": 12345678901234567890}`}},
 		"fallback model": {options: "--model=first,second --json", stdout: `"model":"second"`, replies: []string{

@@ -117,30 +117,6 @@ func New(comment string, env []Var, args []string) *Case {
 	return &Case{Env: env, Args: args, header: header}
 }
 
-// AddInput adds the contents of a file that the run read, unless the case has
-// them already. The path "-" is stdin.
-func (c *Case) AddInput(path, data string) {
-	name := inputPrefix + path
-	if path == "-" {
-		name = "stdin"
-	}
-	if c.index(name) == len(c.Sections) {
-		c.Sections = append(c.Sections, Section{Name: name, Data: data})
-	}
-}
-
-// Input returns what the case holds for a file that an argument names.
-func (c *Case) Input(path string) (data string, ok bool) {
-	for _, s := range c.Sections {
-		kind, _ := classify(s.Name)
-		isCaseFile := kind == fileKind && strings.TrimPrefix(s.Name, "./") == strings.TrimPrefix(path, "./")
-		if isCaseFile || s.Name == inputPrefix+path {
-			return s.Data, true
-		}
-	}
-	return "", false
-}
-
 // AddExchange adds the next request and its reply.
 func (c *Case) AddExchange(request string, reply Reply) {
 	n := c.count(requestKind) + 1

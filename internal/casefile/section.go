@@ -144,6 +144,8 @@ func (s Section) check(last map[string]int) *Error {
 		_, err = parseReply(s.Data)
 	} else if kind == resultKind {
 		_, err = parseResult(s.Data)
+	} else if isListing(s.Name) {
+		_, err = parseListing(s.Data)
 	}
 	if err != nil {
 		err.Line++

@@ -4,6 +4,7 @@ package console
 
 import (
 	"io"
+	"io/fs"
 	"strings"
 	"sync"
 
@@ -62,6 +63,20 @@ func (c *Console) Print(text string) error {
 
 // Stderr is like Stdout.
 func (c *Console) Stderr() io.Writer { return &c.stderr }
+
+// Files returns what stdout and stderr lead to, where they are open files.
+func (c *Console) Files() (files []fs.FileInfo) {
+	for _, w := range []io.Writer{c.stdout.w, c.stderr.w} {
+		f, ok := w.(fs.File)
+		if !ok {
+			continue
+		}
+		if info, err := f.Stat(); err == nil {
+			files = append(files, info)
+		}
+	}
+	return files
+}
 
 // Interactive reports whether stdout is a terminal.
 func (c *Console) Interactive() bool { return c.stdout.terminal }

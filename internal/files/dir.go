@@ -3,8 +3,10 @@ package files
 import (
 	"cmp"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/aldrinleal/garrascript/internal/status"
 )
@@ -20,9 +22,29 @@ func (d Dir) Locate(path string) string {
 	return filepath.Join(string(d), path)
 }
 
-// Open opens a file for reading. If it is confined, it must lie under d and be
-// no dotfile.
-func (d Dir) Open(path string, confined bool) (io.ReadCloser, error) {
+// An Input is what a path leads to: a file, which the caller must close, or else
+// the files below a folder.
+type Input struct {
+	File   io.ReadCloser
+	Folder iter.Seq2[Entry, error]
+}
+
+// Open opens a file or a folder for reading. If it is confined, it must lie
+// under d and be no dotfile.
+func (d Dir) Open(path string, confined bool) (Input, error) {
+	f, err := d.open(path, confined)
+	if err != nil {
+		return Input{}, err
+	}
+	info, err := f.Stat()
+	if err != nil || !info.IsDir() {
+		return Input{File: f}, nil
+	}
+	defer f.Close()
+	return Input{Folder: entries(path, f.Name(), info)}, nil
+}
+
+func (d Dir) open(path string, confined bool) (*os.File, error) {
 	if !confined {
 		f, err := os.Open(d.Locate(path))
 		if err != nil {
@@ -73,8 +95,16 @@ func HoldsHome(home string) bool {
 }
 
 // realPath makes path absolute and free of links.
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
+func realPath(path string) (real string, err error) {
+	switch {
+	case runtime.GOOS == "windows":
+		path, err = filepath.Abs(path)
+	case !filepath.IsAbs(path):
+		// filepath.Abs would cancel a ".." against a link before it.
+		var here string
+		here, err = os.Getwd()
+		path = here + "/" + path
+	}
 	if err != nil {
 		return "", err
 	}

@@ -2,6 +2,7 @@ package files
 
 import (
 	"io"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -14,21 +15,39 @@ const MaxRun = 64 << 20
 type Source struct {
 	// Stdin is called once stdin is needed, and returns nil if there is none.
 	Stdin func() io.Reader
-	Open  func(path string) (io.ReadCloser, error)
+	Open  func(path string) (Input, error)
+	// Outputs returns the files that the command writes. A folder is read without
+	// them, or it would be another folder for each row of a batch.
+	Outputs func() []fs.FileInfo
+	// Note is told what a folder is read without.
+	Note func(line string)
 
-	read map[string][]byte // by path; "-" is stdin
-	used int
+	read    map[string][]byte // by path; "-" is stdin
+	folders map[string][]File // by path
+	used    int
 }
 
 // Contents returns what has been read, by path; "-" is stdin.
 func (s *Source) Contents() map[string][]byte { return s.read }
 
+// Folders returns, for each folder that has been read, the paths that its files
+// have in [Source.Contents].
+func (s *Source) Folders() map[string][]string {
+	paths := make(map[string][]string)
+	for folder, files := range s.folders {
+		for _, f := range files {
+			paths[folder] = append(paths[folder], f.Name)
+		}
+	}
+	return paths
+}
+
 // Text returns all of stdin, which must be text.
 func (s *Source) Text() (string, error) {
-	data, err := s.bytes("-")
-	if err != nil {
+	if err := s.load("-"); err != nil {
 		return "", err
 	}
+	data := s.read["-"]
 	if kind := mediaType(data); kind != "" {
 		return "", status.BadInput.Errorf("stdin is not text but %s", kind).
 			WithHint("a script takes such a file with {{file.x}}, for which - is stdin")
@@ -36,21 +55,25 @@ func (s *Source) Text() (string, error) {
 	return asText("stdin", data)
 }
 
-// File reads the file at path, or stdin for "-".
+// File reads the file or the folder at path, or stdin for "-".
 func (s *Source) File(path string) (File, error) {
 	name := path
 	if path == "-" {
 		name = "stdin"
 	}
-	data, err := s.bytes(path)
-	if err != nil {
+	if err := s.load(path); err != nil {
 		return File{}, err
 	}
+	if files, ok := s.folders[path]; ok {
+		return File{Name: filepath.Base(name), Files: files}, nil
+	}
+	data := s.read[path]
 	f := File{Name: filepath.Base(name), MediaType: mediaType(data)}
 	if f.MediaType != "" {
 		f.Data = data
 		return f, nil
 	}
+	var err error
 	f.Text, err = asText(name, data)
 	if err != nil {
 		return f, status.Of(err).WithHint("a file must be UTF-8 text, a PNG, JPEG, GIF or WebP image, a PDF or audio; iconv converts other text")
@@ -58,55 +81,63 @@ func (s *Source) File(path string) (File, error) {
 	return f, nil
 }
 
-// bytes reads each input once, as a pipe gives its contents only once.
-func (s *Source) bytes(path string) (data []byte, err error) {
-	if data, ok := s.read[path]; ok {
-		return data, nil
+// load reads each input once, as a pipe gives its contents only once.
+func (s *Source) load(path string) error {
+	if _, ok := s.read[path]; ok || s.folders[path] != nil {
+		return nil
+	}
+	if s.read == nil {
+		s.read, s.folders = make(map[string][]byte), make(map[string][]File)
 	}
 	if path == "-" {
 		stdin := s.Stdin()
 		if stdin == nil {
-			return nil, nil
+			return nil
 		}
-		data, err = s.take("stdin", stdin)
-	} else {
-		data, err = s.readFile(path)
+		return s.take(path, "stdin", stdin)
 	}
+	in, err := s.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if s.read == nil {
-		s.read = make(map[string][]byte)
+	if in.File != nil {
+		defer in.File.Close()
+		return s.take(path, path, in.File)
 	}
-	s.read[path] = data
-	return data, nil
+	files, err := s.readFolder(path, in.Folder)
+	if err == nil {
+		s.folders[path] = files
+	}
+	return err
 }
 
-func (s *Source) readFile(path string) ([]byte, error) {
-	f, err := s.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return s.take(path, f)
-}
-
-func (s *Source) take(name string, r io.Reader) ([]byte, error) {
+// take reads the input at path, which errors call name.
+func (s *Source) take(path, name string, r io.Reader) error {
 	data, err := readAll(r, MaxRun-s.used)
 	switch {
 	case err == errTooLarge && s.used > 0:
-		return nil, status.BadInput.Errorf("with %s the input is larger than %d MiB, the limit", name, MaxRun>>20)
+		return tooLargeWith(name)
 	case err != nil:
-		return nil, explain(name, err, MaxRun)
+		return explain(name, err, MaxRun)
 	}
-	s.used += len(data)
-	return data, nil
+	s.keep(path, data)
+	return nil
 }
 
-// A File is text, or else data of a media type.
+func (s *Source) keep(path string, data []byte) {
+	s.read[path] = data
+	s.used += len(data)
+}
+
+func tooLargeWith(name string) *status.Error {
+	return status.BadInput.Errorf("with %s the input is larger than %d MiB, the limit", name, MaxRun>>20)
+}
+
+// A File is text, data of a media type, or a folder.
 type File struct {
 	Name      string
 	Text      string
 	MediaType string
 	Data      []byte
+	Files     []File // a folder's text files, each with its path as its name
 }

@@ -223,11 +223,11 @@ func (w *world) offer(ctx context.Context) (run.Offer, error) {
 	return w.box.Offer(ctx)
 }
 
-// open opens a file that an argument names. A working directory that holds the
+// open opens what an argument names. A working directory that holds the
 // user's home confines nothing, so there no confined path is read.
-func (w *world) open(path string, confined bool) (io.ReadCloser, error) {
+func (w *world) open(path string, confined bool) (files.Input, error) {
 	if confined && files.HoldsHome(cmp.Or(w.Env.Get("HOME"), w.Env.Get("USERPROFILE"))) {
-		return nil, status.BadInput.Errorf("cannot read %q: the working directory is the home folder or above it", path).
+		return files.Input{}, status.BadInput.Errorf("cannot read %q: the working directory is the home folder or above it", path).
 			WithHint("run grsc in the project's folder")
 	}
 	return files.Dir("").Open(path, confined)

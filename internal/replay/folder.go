@@ -2,6 +2,7 @@ package replay
 
 import (
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,12 +10,14 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/status"
 )
 
 // A Folder is the working directory of a case under grsc test. A path leads
 // among the case's own files if it has such, and otherwise beside the case.
 type Folder struct {
 	recorded *casefile.Case
+	inputs   casefile.Inputs
 	beside   files.Dir
 	own      files.Dir // temporary; empty until one of the case's files is needed
 	err      error     // from writing those
@@ -22,7 +25,7 @@ type Folder struct {
 
 // NewFolder returns the folder of the case at path. The caller must call Close.
 func NewFolder(path string, c *casefile.Case) *Folder {
-	return &Folder{recorded: c, beside: files.Dir(filepath.Dir(path))}
+	return &Folder{recorded: c, inputs: c.Inputs(), beside: files.Dir(filepath.Dir(path))}
 }
 
 // Locate returns where a path leads.
@@ -40,18 +43,34 @@ func (f *Folder) Locate(path string) string {
 	return f.own.Locate(path)
 }
 
-// Open opens the input that the case holds for path, or else the file there.
-func (f *Folder) Open(path string, confined bool) (io.ReadCloser, error) {
-	if data, ok := f.recorded.Input(path); ok {
-		return io.NopCloser(strings.NewReader(data)), nil
+// Open opens the input that the case holds for path, or else what is there.
+func (f *Folder) Open(path string, confined bool) (files.Input, error) {
+	if data, ok := f.inputs.Files[path]; ok {
+		return files.Input{File: io.NopCloser(strings.NewReader(data))}, nil
 	}
-	if confined {
-		return f.beside.Open(path, true)
+	if paths, ok := f.inputs.Folder(path); ok {
+		return files.Input{Folder: f.entries(paths)}, nil
 	}
 	if f.Locate(path) == f.beside.Locate(path) {
-		return f.beside.Open(path, false)
+		return f.beside.Open(path, confined)
 	}
-	return f.own.Open(path, false)
+	return f.own.Open(path, confined)
+}
+
+// entries yields the files of a folder that the case holds.
+func (f *Folder) entries(paths []string) iter.Seq2[files.Entry, error] {
+	return func(yield func(files.Entry, error) bool) {
+		for _, path := range paths {
+			data, ok := f.inputs.Files[path]
+			if !ok {
+				yield(files.Entry{}, status.BadInput.Errorf("the case lists %s in a folder, and has no input for it", path))
+				return
+			}
+			if !yield(files.Entry{Path: path, Contents: strings.NewReader(data)}, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (f *Folder) writeOwn() error {

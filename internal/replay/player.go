@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/secret"
@@ -81,7 +81,7 @@ type Files interface {
 	// Locate returns where a path leads.
 	Locate(path string) string
 	// Open is as in [session.World].
-	Open(path string, confined bool) (io.ReadCloser, error)
+	Open(path string, confined bool) (files.Input, error)
 }
 
 // A Command is what a replay takes from the command, as a case holds only the

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -152,10 +151,8 @@ func (r *Recorder) keep(list *[]func(*casefile.Case), add func(*casefile.Case)) 
 
 func (r *Recorder) models(live session.Models, env environ.Env) session.Models {
 	return func(prompt *session.Prompt) (chat.Model, error) {
-		inputs := prompt.Inputs()
-		for _, path := range slices.Sorted(maps.Keys(inputs)) {
-			r.keep(&r.inputs, func(c *casefile.Case) { c.AddInput(path, r.placeholders.hide(string(inputs[path]))) })
-		}
+		inputs, folders := prompt.Inputs(), prompt.Folders()
+		r.keep(&r.inputs, func(c *casefile.Case) { c.AddInputs(r.hideInputs(inputs, folders)) })
 		portable, err := r.placeholders.portable(prompt, env, func(name string) bool { return env.Get(name) == "" })
 		if err != nil {
 			return nil, err
@@ -163,6 +160,24 @@ func (r *Recorder) models(live session.Models, env environ.Env) session.Models {
 		model, err := live(prompt)
 		return r.model(model, portable), err
 	}
+}
+
+// hideInputs returns a run's inputs as a case holds them. Their paths get
+// placeholders too, as they do in the command and in the requests.
+func (r *Recorder) hideInputs(inputs map[string][]byte, folders map[string][]string) casefile.Inputs {
+	hide := r.placeholders.hide
+	kept := casefile.Inputs{Files: make(map[string]string), Folders: make(map[string][]string)}
+	for path, data := range inputs {
+		kept.Files[hide(path)] = hide(string(data))
+	}
+	for folder, paths := range folders {
+		hidden := make([]string, len(paths))
+		for i, path := range paths {
+			hidden[i] = hide(path)
+		}
+		kept.Folders[hide(folder)] = hidden
+	}
+	return kept
 }
 
 func (r *Recorder) model(live chat.Model, prompt *portablePrompt) chat.Model {

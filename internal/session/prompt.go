@@ -1,9 +1,11 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/aldrinleal/garrascript/internal/await"
@@ -11,6 +13,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/provider"
+	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/stdin"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -43,9 +46,11 @@ func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 	stream := stdin.New(call.Stdin, p.Script.Path, s.Console)
 	source := &files.Source{
 		Stdin: stream.Open,
-		Open: func(path string) (io.ReadCloser, error) {
+		Open: func(path string) (files.Input, error) {
 			return s.world.Open(path, call.Confined && !userNamed(ctx, path))
 		},
+		Outputs: s.outputs,
+		Note:    cmp.Or[run.Log](call.Log, s.Console).Activity,
 	}
 	prompt := &Prompt{Program: p, args: args, source: source, stdin: stream}
 	prompt.input = script.Input{
@@ -59,10 +64,10 @@ func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 		},
 		File: func(path string) (script.File, error) {
 			f, err := source.File(path)
-			if call.Confined && s.holdsSecrets(f.Text) {
-				return script.File{}, status.BadInput.Errorf("cannot read %q: it holds secrets", path)
+			if err != nil {
+				return script.File{}, err
 			}
-			return script.File(f), err
+			return forScript(f), s.checkNoSecrets(path, f, call.Confined)
 		},
 	}
 	prompt.Messages, err = await.Result(ctx, 0, func() ([]chat.Message, error) { return prompt.Render(s.variable) })
@@ -100,6 +105,30 @@ func (p *Prompt) Render(variable func(name string) (string, error)) ([]chat.Mess
 // Inputs returns what was read to fill in the script, by path; "-" is stdin.
 func (p *Prompt) Inputs() map[string][]byte { return p.source.Contents() }
 
+// Folders returns the paths among the inputs that each folder gave, in order.
+func (p *Prompt) Folders() map[string][]string { return p.source.Folders() }
+
+func forScript(f files.File) script.File {
+	converted := script.File{Name: f.Name, Text: f.Text, MediaType: f.MediaType, Data: f.Data}
+	for _, inner := range f.Files {
+		converted.Files = append(converted.Files, forScript(inner))
+	}
+	return converted
+}
+
+// outputs returns the files that the command writes. The case of a replay is one
+// of them, as it was when it was recorded.
+func (s *Session) outputs() []fs.FileInfo {
+	outputs := s.Console.Files()
+	set := s.Settings
+	for _, path := range []string{set.Out, set.Log, set.Conversation, set.Record, set.Replay} {
+		if info, err := os.Stat(path); err == nil {
+			outputs = append(outputs, info)
+		}
+	}
+	return outputs
+}
+
 var errKeyInPrompt = errors.New("a provider's key cannot go into a prompt")
 
 // CheckVariable fails if no prompt may hold the named variable, on any machine.
@@ -120,6 +149,20 @@ func (s *Session) variable(name string) (string, error) {
 		return "", script.ErrUnset
 	}
 	return value, nil
+}
+
+// checkNoSecrets fails if a file that the user did not name holds secrets: one
+// that is confined, or one in a folder.
+func (s *Session) checkNoSecrets(path string, f files.File, confined bool) error {
+	if confined && s.holdsSecrets(f.Text) {
+		return status.BadInput.Errorf("cannot read %q: it holds secrets", path)
+	}
+	for _, inner := range f.Files {
+		if s.holdsSecrets(inner.Text) {
+			return status.BadInput.Errorf("cannot read %q: it holds secrets", inner.Name).WithHint("a line in .gitignore leaves it out")
+		}
+	}
+	return nil
 }
 
 // holdsSecrets reports whether text is that of a loaded env file, or holds a key.

@@ -9,13 +9,13 @@ package session
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/runlog"
@@ -33,9 +33,9 @@ type World struct {
 	Env environ.Env
 	// Variable gives the value of an {{env.X}}, and whether it is set.
 	Variable func(name string) (value string, set bool)
-	// Open opens a file that an argument names. A confined path was chosen by
-	// a model or a remote client, and must not lead out of the working directory.
-	Open func(path string, confined bool) (io.ReadCloser, error)
+	// Open opens a file or a folder that an argument names. A confined path was chosen
+	// by a model or a remote client, and must not lead out of the working directory.
+	Open func(path string, confined bool) (files.Input, error)
 	// Connect finds what answers a program's runs, or why nothing can.
 	Connect func(*Program) (Models, error)
 	// Tools returns a program's tools that act on the machine, such as run.

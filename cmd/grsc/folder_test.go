@@ -1,0 +1,162 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/aldrinleal/garrascript/mcp"
+)
+
+// folderSandbox has a script that reads <doc>, and a folder src with one file.
+func folderSandbox(t *testing.T, replies ...string) *sandbox {
+	s := helloSandbox(t, replies...)
+	s.write("s.grsc", scriptWith("s <doc>", "", "{{file.doc}}"))
+	s.write("src/a.txt", "Public.\n")
+	return s
+}
+
+func (s *sandbox) link(name, target string) {
+	s.t.Helper()
+	must(s.t, os.Symlink(target, filepath.Join(s.dir, name)))
+}
+
+func (s *sandbox) wantPrompt(want string) {
+	s.t.Helper()
+	if got := s.lastRequest().Messages[0].Text.String(); got != want {
+		s.t.Errorf("the prompt is %q, want %q", got, want)
+	}
+}
+
+func TestFolderFollowsNoLink(t *testing.T) {
+	t.Parallel()
+	s := folderSandbox(t, "text Done.", "text Done.")
+	s.write("private/key", "Private.")
+	s.write("src/.env", "Private.")
+	s.link("src/dotfile", ".env")
+	s.link("src/file", "../private/key")
+	s.link("src/folder", "../private")
+	s.link("src/loop", ".")
+	must(t, syscall.Mkfifo(filepath.Join(s.dir, "src/pipe"), 0o600))
+	s.check(0, "left out as a link, FIFO or device: src/dotfile, src/file, src/folder and 2 more", "grsc", "s.grsc", "src")
+	s.wantPrompt("==> src/a.txt <==\nPublic.\n")
+
+	// The user's own path may go through a link, and means what it does to the system.
+	s.link("private/link", "../src")
+	s.check(0, "", "grsc", "s.grsc", "private/link/../src")
+	s.wantPrompt("==> private/link/../src/a.txt <==\nPublic.\n")
+}
+
+func TestServedFolderIsConfined(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		s := folderSandbox(t, "text Done.")
+		s.write(".private/key", "Private.")
+		s.link("hidden", ".private")
+		s.link("up", "..")
+		s.link("src/hidden", "../.private")
+		client := s.serve(transport, "s.grsc")
+		client.want("s", `{"doc":"up"}`, true, "outside the permitted folder")
+		client.want("s", `{"doc":"hidden"}`, true, "dotfiles are not readable")
+		client.want("s", `{"doc":"src"}`, false, "Done.")
+		s.wantPrompt("==> src/a.txt <==\nPublic.\n")
+	})
+}
+
+func TestUnreadablePartOfAFolderFails(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() == 0 {
+		t.Skip("root reads everything")
+	}
+	for _, name := range []string{"src/sub/b.txt", "src/sub", "src/.gitignore"} {
+		s := folderSandbox(t)
+		s.write("src/sub/b.txt", "More.")
+		s.write("src/.gitignore", "*.o")
+		path := filepath.Join(s.dir, name)
+		must(t, os.Chmod(path, 0))
+		s.check(65, name+": permission denied", "grsc", "s.grsc", "src")
+		must(t, os.Chmod(path, 0o700))
+	}
+}
+
+func TestOnlyAFoldersTextCountsTowardsTheLimit(t *testing.T) {
+	t.Parallel()
+	s := folderSandbox(t, "text Done.")
+	s.write("src/video", "")
+	must(t, os.Truncate(filepath.Join(s.dir, "src/video"), 1<<30))
+	s.check(0, "left out as binary: src/video", "grsc", "s.grsc", "src")
+	s.write("src/log", strings.Repeat("A line.\n", 1000))
+	must(t, os.Truncate(filepath.Join(s.dir, "src/log"), 64<<20)) // over the limit only with a.txt
+	s.check(65, "with src the input is larger than 64 MiB", "grsc", "s.grsc", "src")
+}
+
+func TestResumeSeesAChangeInASharedFolder(t *testing.T) {
+	t.Parallel()
+	s := folderSandbox(t, "text First.", "text Second.")
+	s.write("s.grsc", scriptWith("s <doc>", "", "{{file.doc}}{{stdin}}"))
+	resume := func(status int, diagnostic string) {
+		t.Helper()
+		p := s.command("grsc", "--each", "--jobs=1", "--out=src/out.jsonl", "--log=src/log.jsonl", "s.grsc", "src")
+		p.Stdin = strings.NewReader("one\ntwo\n")
+		p.start()
+		p.expect(status, diagnostic)
+	}
+	resume(0, "")
+	s.wantPrompt("==> src/a.txt <==\nPublic.\ntwo") // and no result of the first line
+	s.write("src/.notes", "No part of the prompt.")
+	resume(0, "")
+
+	s.write("src/b.txt", "New.")
+	resume(65, "from another script, model or input")
+	must(t, os.Remove(filepath.Join(s.dir, "src/b.txt")))
+	resume(0, "")
+	s.write("src/a.txt", "Edited.\n")
+	resume(65, "from another script, model or input")
+}
+
+func TestFolderLeavesOutTheCommandsOutput(t *testing.T) {
+	t.Parallel()
+	s := folderSandbox(t, "text Done.", "text Done.")
+	for range 2 {
+		out, err := os.OpenFile(filepath.Join(s.dir, "src/out.md"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		must(t, err)
+		defer out.Close()
+		p := s.command("grsc", "--record=src/run.test", "s.grsc", "src")
+		p.Stdout = out
+		p.start()
+		p.expect(0, "left out as grsc's own output: src/out.md")
+		s.wantPrompt("==> src/a.txt <==\nPublic.\n")
+	}
+	must(t, os.Remove(filepath.Join(s.dir, "src/out.md")))
+	s.check(0, "", "grsc", "--replay=src/run.test", "s.grsc", "src")
+}
+
+func TestOddNamesInAFolderAreRecorded(t *testing.T) {
+	t.Parallel()
+	const project = "blue-heron"
+	s := folderSandbox(t, "text Done.")
+	s.write("s.grsc", scriptWith("s <doc>", "", "{{env.PROJECT}} {{file.doc}}"))
+	s.setenv("PROJECT", project)
+	headings := map[string]string{"b\n-- stdout --": `"src/b\n-- stdout --"`, project + "/c ": "src/" + project + "/c "}
+	if runtime.GOOS == "linux" {
+		headings["caf\xe9"] = `"src/caf\xe9"`
+	}
+	for name := range headings {
+		s.write("src/"+name, "Text.")
+	}
+	s.check(0, "", "grsc", "--record="+recording, "s.grsc", "src")
+	for _, heading := range headings {
+		if prompt := s.lastRequest().Messages[0].Text.String(); !strings.Contains(prompt, "\n==> "+heading+" <==\n") {
+			t.Errorf("the prompt %q lacks %s", prompt, heading)
+		}
+	}
+	away := s.offline("s.grsc", recording)
+	away.write("src/other.txt", "The case's folder counts, and not this one.")
+	away.wantTest("", 0, "1 passed")
+	away.edit(recording, "-- input src/a.txt --", "-- input src/z.txt --")
+	away.wantTest("", 1, "lists src/a.txt in a folder")
+}
