@@ -31,6 +31,9 @@ type Listener struct {
 	// Text receives the turn's text in order, in whole runes, as soon as
 	// it arrives. An error ends the turn, and Complete returns it.
 	Text func(string) error
+	// Started is called when the model begins its reply, in each attempt that
+	// gets so far. The provider has then cached what [Request.Reuse] asked for.
+	Started func()
 	// Reasoning receives what the model thought, once: before the first
 	// call to Text, or else when the turn is complete.
 	Reasoning func(string)
@@ -69,7 +72,26 @@ type Request struct {
 	// Extra is a JSON object whose members are added to the request as it is
 	// sent. They replace a client's own choices, but nothing that is set above.
 	Extra json.RawMessage
+	Reuse Reuse
 }
+
+// Reuse says which start of a request later requests will repeat, so that a
+// client can have the provider cache it. It never changes what is asked. With
+// the zero value nothing is repeated, and no cache write is worth paying for.
+type Reuse struct {
+	// Growing says that the next request will repeat all of this one.
+	Growing bool
+	// Shared is the start that other conversations have too. The tools come
+	// before it, and are shared with it.
+	Shared Prefix
+	// Group is the same for requests that should reach the same cache. It is
+	// printable ASCII of at most 64 bytes, and says nothing of their content.
+	Group string
+}
+
+// A Prefix is the start of a conversation: its first Messages messages, and
+// then Bytes bytes of the next one's text, which end with a line.
+type Prefix struct{ Messages, Bytes int }
 
 // A Format asks the provider to hold the answer to a JSON Schema.
 type Format struct {
@@ -135,6 +157,17 @@ type Text []string
 
 func (t Text) String() string { return strings.Join(t, "") }
 
+// Cut splits t after n bytes, and copies no text.
+func (t Text) Cut(n int) (before, after Text) {
+	for i, piece := range t {
+		if n < len(piece) {
+			return append(slices.Clone(t[:i]), piece[:n]), append(Text{piece[n:]}, t[i+1:]...)
+		}
+		n -= len(piece)
+	}
+	return t, nil
+}
+
 // An Attachment is a file that is not text.
 type Attachment struct {
 	Name      string
@@ -188,6 +221,9 @@ type Turn struct {
 	Refusal string // why, when Finish is Filtered and the provider says
 	Model   string // the model that answered, if the provider says
 	Usage   *Usage // nil if unreported
+	// Omitted names a part of the reply that a message cannot hold, such as "an
+	// image" or "a second choice". It is empty if Message is the whole reply.
+	Omitted string
 }
 
 // A Finish says why a turn ended.
@@ -203,8 +239,10 @@ const (
 // Usage is what a turn consumed.
 type Usage struct {
 	PromptTokens     int
-	CompletionTokens int
-	Cost             *float64 // dollars; nil if unreported
+	CompletionTokens int      // with those of reasoning
+	CachedTokens     int      // those of the prompt that were read from a cache
+	CacheWriteTokens int      // those of the prompt that were written to one
+	Cost             *float64 // the dollars that the user pays; nil if unreported
 }
 
 // An Error is a provider's failure to produce a turn, after any retries.
@@ -214,6 +252,9 @@ type Error struct {
 	Msg    string // whole and on one line; never holds the key
 	Hint   string // the way out, in terms of a script's settings; "" if unknown
 	Err    error  // the network's or the decoder's error, if any
+	// Wait is how long the provider asked the client to stay away, if that was
+	// too long to wait for.
+	Wait time.Duration
 }
 
 func (e *Error) Error() string { return e.Msg }
@@ -232,4 +273,7 @@ const (
 	RateLimited             // too many requests
 	Unavailable             // the endpoint is down or overloaded, or its reply broke off
 	Unsendable              // the endpoint is known not to take the request, so it was not sent
+	NoImages                // the model refuses requests that hold an image
+	TooLong                 // the request does not fit the model's context
+	Refused                 // a content policy forbids an answer
 )

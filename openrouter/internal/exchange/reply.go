@@ -37,6 +37,7 @@ type Reply struct {
 	usage   *chat.Usage // nil until the provider reports any
 
 	on          chat.Listener
+	started     bool // some event has come
 	sent        int  // how much of content on.Text has received
 	textSent    bool // on.Text has been called
 	listenerErr error
@@ -120,12 +121,20 @@ func (r *Reply) read(decoder Decoder, jsonLines bool) error {
 	}
 	data, err := io.ReadAll(body)
 	if err == nil {
+		r.start()
 		err = decoder.Whole(data)
 	}
 	if r.Full() {
 		return tooLarge()
 	}
 	return err
+}
+
+func (r *Reply) start() {
+	r.started = true
+	if r.on.Started != nil {
+		r.on.Started()
+	}
 }
 
 // linesAsEvents returns a function that gives each line of body as an event.
@@ -141,6 +150,9 @@ func linesAsEvents(body io.Reader) func() (sse.Event, error) {
 func (r *Reply) readEvents(decoder Decoder, next func() (sse.Event, error)) error {
 	for {
 		event, readErr := next()
+		if !r.started && len(event.Data) > 0 {
+			r.start()
+		}
 		// An event that the end of the stream cuts short counts if its data is whole.
 		isWhole := readErr == nil || jsonscan.Valid(event.Data) || string(event.Data) == "[DONE]"
 		if isWhole {

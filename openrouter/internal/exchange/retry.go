@@ -135,5 +135,9 @@ func (s *sender) report(f *failure, note string) error {
 	if cause := oneLine(secrets.Redact(f.cause)); cause != "" {
 		msg += ": " + cause
 	}
-	return &chat.Error{Kind: f.kind, Status: f.status, Msg: msg + note, Hint: f.hint, Err: f.err}
+	err := &chat.Error{Kind: f.kind, Status: f.status, Msg: msg + note, Hint: f.hint, Err: f.err}
+	if f.after > maxRetryAfter {
+		err.Wait = f.after
+	}
+	return err
 }
