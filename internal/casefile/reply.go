@@ -57,6 +57,9 @@ var failureKinds = []string{
 	chat.RateLimited: "rate",
 	chat.Unavailable: "unavailable",
 	chat.Unsendable:  "unsendable",
+	chat.NoImages:    "images",
+	chat.TooLong:     "context",
+	chat.Refused:     "refused",
 }
 
 // ParseReply reads the directives of a reply section.
