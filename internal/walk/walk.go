@@ -23,7 +23,7 @@ type File struct {
 	Type fs.FileMode // as in [fs.DirEntry], so a link is a link
 
 	parent *os.Root
-	name   string
+	entry  fs.DirEntry
 }
 
 var errNotRegular = errors.New("it is not a regular file, or changed while being opened")
@@ -35,23 +35,28 @@ func (f File) Open() (*os.File, fs.FileInfo, error) {
 		return nil, nil, failure(f.Path, errNotRegular)
 	}
 	// A FIFO that has just taken the file's place must not block.
-	file, err := f.parent.OpenFile(f.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := f.parent.OpenFile(f.entry.Name(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, failure(f.Path, err)
 	}
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || !isEntry(f.parent, f.name, info) {
+	if err != nil || !info.Mode().IsRegular() || !isEntry(f.parent, f.entry, info) {
 		file.Close()
 		return nil, nil, failure(f.Path, errNotRegular)
 	}
 	return file, info, nil
 }
 
-// isEntry reports whether what was opened is the entry name itself. An os.Root
+// isEntry reports whether what was opened is the entry itself. An os.Root
 // would follow a link that has just taken its place, perhaps to a dotfile.
-func isEntry(parent *os.Root, name string, opened fs.FileInfo) bool {
-	entry, err := parent.Lstat(name)
-	return err == nil && os.SameFile(entry, opened)
+func isEntry(parent *os.Root, entry fs.DirEntry, opened fs.FileInfo) bool {
+	// The listing has paid for this answer already.
+	if listed, err := entry.Info(); err == nil && os.SameFile(listed, opened) {
+		return true
+	}
+	// An editor may have saved the file since, by replacing it.
+	current, err := parent.Lstat(entry.Name())
+	return err == nil && os.SameFile(current, opened)
 }
 
 // Files yields the files below folder, whose name must be absolute and free of
@@ -99,9 +104,9 @@ func (w *walker) walk(dir *os.Root, prefix string, rules *ruleSet) bool {
 		switch {
 		case strings.HasPrefix(name, "."), rules.ignores(w.names, entry.IsDir()):
 		case entry.IsDir():
-			goOn = w.descend(dir, name, prefix+name, rules)
+			goOn = w.descend(dir, entry, prefix+name, rules)
 		default:
-			goOn = w.yield(File{Path: prefix + name, Type: entry.Type(), parent: dir, name: name}, nil)
+			goOn = w.yield(File{Path: prefix + name, Type: entry.Type(), parent: dir, entry: entry}, nil)
 		}
 		if !goOn {
 			return false
@@ -112,16 +117,16 @@ func (w *walker) walk(dir *os.Root, prefix string, rules *ruleSet) bool {
 
 func isGits(entry fs.DirEntry) bool { return entry.Name() == gitName || entry.Name() == ignoreName }
 
-// descend yields the files below the folder name of parent.
-func (w *walker) descend(parent *os.Root, name, path string, rules *ruleSet) bool {
+// descend yields the files below a folder in parent.
+func (w *walker) descend(parent *os.Root, entry fs.DirEntry, path string, rules *ruleSet) bool {
 	// Without the dot, a FIFO that has just taken the folder's place would block.
-	dir, err := parent.OpenRoot(name + "/.")
+	dir, err := parent.OpenRoot(entry.Name() + "/.")
 	if err != nil {
 		return w.yield(File{}, failure(path, err))
 	}
 	defer dir.Close()
 	info, err := dir.Stat(".")
-	if err == nil && !isEntry(parent, name, info) {
+	if err == nil && !isEntry(parent, entry, info) {
 		err = errors.New("it changed while being opened")
 	}
 	if err != nil {

@@ -97,7 +97,7 @@ func TestFiles(t *testing.T) {
 }
 
 func TestOnlyRegularFilesOpen(t *testing.T) {
-	dir := tree{".env": "", "file": "", "link": "->file", "fifo": "FIFO", "now-link": "", "now-fifo": ""}.write(t)
+	dir := tree{".env": "", "file": "", "link": "->file", "fifo": "FIFO", "now-link": "", "now-fifo": "", "saved": ""}.write(t)
 	var opened []string
 	for f, err := range Files(openRoot(t, dir)) {
 		must(t, err)
@@ -105,6 +105,9 @@ func TestOnlyRegularFilesOpen(t *testing.T) {
 		case "now-link":
 			must(t, os.Remove(path))
 			must(t, os.Symlink(".env", path))
+		case "saved":
+			must(t, os.WriteFile(path+".new", nil, 0o644))
+			must(t, os.Rename(path+".new", path))
 		case "now-fifo":
 			must(t, os.Remove(path))
 			must(t, syscall.Mkfifo(path, 0o644))
@@ -114,8 +117,8 @@ func TestOnlyRegularFilesOpen(t *testing.T) {
 			opened = append(opened, f.Path)
 		}
 	}
-	if !slices.Equal(opened, []string{"file"}) {
-		t.Errorf("opened %q, want the regular file alone", opened)
+	if !slices.Equal(opened, []string{"file", "saved"}) {
+		t.Errorf("opened %q, want the regular files alone", opened)
 	}
 }
 
