@@ -22,6 +22,7 @@ type Reply struct {
 	Finish  string      // empty for "stop" or "tool_calls"; "none" for a turn that never finishes
 	Model   string      // empty for the model that was asked
 	Usage   *chat.Usage // nil if unreported
+	Omitted string      // as in [chat.Turn]
 	Failure *chat.Error // ends the turn; a case holds only its kind and message
 }
 
@@ -79,7 +80,7 @@ func parseReply(directives string) (Reply, *Error) {
 	err := eachDirective(directives, func(verb, rest string, below []string) (int, error) {
 		taken, err := r.parseDirective(verb, rest, below)
 		switch verb {
-		case "text", "reasoning", "call", "finish", "model", "usage", "fail":
+		case "text", "reasoning", "call", "finish", "model", "usage", "cached", "omitted", "fail":
 			isTurn = true
 		}
 		if err == nil && isTurn && r.Status != 0 {
@@ -156,6 +157,10 @@ func (r *Reply) parseProperty(verb, value string) (err error) {
 		r.Model, err = parseInline(value)
 	case "usage":
 		r.Usage, err = parseUsage(strings.Fields(value))
+	case "cached":
+		err = parseCached(r.Usage, strings.Fields(value))
+	case "omitted":
+		r.Omitted, err = parseInline(value)
 	case "http":
 		r.Status, err = strconv.Atoi(value)
 		if err != nil || r.Status < 200 || r.Status > 599 {
@@ -168,7 +173,7 @@ func (r *Reply) parseProperty(verb, value string) (err error) {
 		}
 		r.Headers = append(r.Headers, Field{name, strings.TrimSpace(text)})
 	default:
-		return fmt.Errorf("unknown directive %q; want text, reasoning, call, id, finish, usage, model, fail, http, header, body, stream, stall or drop", verb)
+		return fmt.Errorf("unknown directive %q; want text, reasoning, call, id, finish, usage, cached, model, omitted, fail, http, header, body, stream, stall or drop", verb)
 	}
 	if value == "" {
 		return fmt.Errorf("%s needs a value", verb)
@@ -197,6 +202,20 @@ func parseUsage(words []string) (*chat.Usage, error) {
 	return usage, nil
 }
 
+func parseCached(usage *chat.Usage, words []string) error {
+	errCached := errors.New("want cached READ_TOKENS WRITTEN_TOKENS, below usage")
+	if usage == nil || len(words) != 2 {
+		return errCached
+	}
+	read, err1 := strconv.ParseUint(words[0], 10, 30)
+	written, err2 := strconv.ParseUint(words[1], 10, 30)
+	if err1 != nil || err2 != nil {
+		return errCached
+	}
+	usage.CachedTokens, usage.CacheWriteTokens = int(read), int(written)
+	return nil
+}
+
 // format returns the reply, which must be a model's turn, as a reply section holds it.
 func (r Reply) format() string {
 	var b strings.Builder
@@ -222,6 +241,12 @@ func (r Reply) format() string {
 			b.WriteString(" " + strconv.FormatFloat(*u.Cost, 'f', -1, 64))
 		}
 		b.WriteString("\n")
+		if u.CachedTokens+u.CacheWriteTokens > 0 {
+			fmt.Fprintf(&b, "cached %d %d\n", u.CachedTokens, u.CacheWriteTokens)
+		}
+	}
+	if r.Omitted != "" {
+		b.WriteString("omitted " + formatInline(r.Omitted) + "\n")
 	}
 	if f := r.Failure; f != nil {
 		formatText(&b, "fail "+failureKinds[f.Kind], f.Msg)

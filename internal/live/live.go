@@ -112,8 +112,8 @@ func (w *world) connect(p *session.Program) (session.Models, error) {
 	if err := cmp.Or(w.checkRequirements(p.Script), keyErr); err != nil {
 		return nil, err
 	}
-	client := endpoint.Client(w.http)
-	return func(*session.Prompt) (chat.Model, error) { return client, nil }, nil
+	memory := &refusalMemory{client: endpoint.Client(w.http)}
+	return func(*session.Prompt) (chat.Model, error) { return memory.model(), nil }, nil
 }
 
 func (w *world) checkRequirements(sc *script.Script) error {

@@ -317,7 +317,7 @@ func refusesAbsent(reply casefile.Reply, req *chat.Request) bool {
 }
 
 func (p *Player) play(reply casefile.Reply) (turn chat.Turn, thought string, err error) {
-	turn = chat.Turn{Message: chat.Message{Role: chat.Assistant}, Model: reply.Model, Usage: reply.Usage}
+	turn = chat.Turn{Message: chat.Message{Role: chat.Assistant}, Model: reply.Model, Usage: reply.Usage, Omitted: reply.Omitted}
 	brokeOff := &chat.Error{Kind: chat.Unavailable, Msg: "the reply broke off before the end"}
 	for _, step := range reply.Steps {
 		text := p.placeholders.reveal(step.Text)

@@ -227,7 +227,7 @@ func replyOf(turn *chat.Turn, err error, streamed string) (reply casefile.Reply)
 		reply.Steps = append(reply.Steps, casefile.Step{Kind: casefile.ToolCall, Tool: call.Name, Text: call.Arguments, ID: call.ID})
 	}
 	reply.Finish = [...]string{chat.CutOff: "length", chat.Filtered: "content_filter"}[turn.Finish]
-	reply.Model, reply.Usage = turn.Model, turn.Usage
+	reply.Model, reply.Usage, reply.Omitted = turn.Model, turn.Usage, turn.Omitted
 	return reply
 }
 

@@ -163,12 +163,14 @@ type Usage struct {
 	PromptTokens     int      `json:"prompt_tokens"`
 	CompletionTokens int      `json:"completion_tokens"`
 	TotalTokens      int      `json:"total_tokens"`
+	CachedTokens     int      `json:"cached_tokens,omitempty"` // those of the prompt that the provider had cached
 	Cost             *float64 `json:"cost"`
 }
 
 func (u Usage) plus(turn *chat.Usage) Usage {
 	u.PromptTokens += turn.PromptTokens
 	u.CompletionTokens += turn.CompletionTokens
+	u.CachedTokens += turn.CachedTokens
 	u.TotalTokens = u.PromptTokens + u.CompletionTokens
 	if turn.Cost != nil {
 		cost := *turn.Cost
@@ -181,7 +183,11 @@ func (u Usage) plus(turn *chat.Usage) Usage {
 }
 
 func (u Usage) String() string {
-	text := fmt.Sprintf("%d tokens in, %d out", u.PromptTokens, u.CompletionTokens)
+	text := fmt.Sprintf("%d tokens in", u.PromptTokens)
+	if u.CachedTokens > 0 {
+		text += fmt.Sprintf(" (%d cached)", u.CachedTokens)
+	}
+	text += fmt.Sprintf(", %d out", u.CompletionTokens)
 	if u.Cost != nil {
 		text += ", " + dollars(*u.Cost)
 	}
@@ -209,7 +215,7 @@ func (b *Budget) check() error {
 	defer b.mu.Unlock()
 	if b.Max != nil && b.unknown {
 		return status.NoAnswer.Errorf("%w cannot be kept: the provider reports no cost", ErrBudget).
-			WithHint("bound the run with --max-tokens and --max-turns instead")
+			WithHint("give the model's price, as in --price=3,15, or bound the run with --max-tokens and --max-turns instead")
 	}
 	const rounding = 1e-12 // 0.1 + 0.7 must reach 0.8
 	for _, limit := range []*float64{b.Max, b.Cap} {

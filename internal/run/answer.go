@@ -10,7 +10,7 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// takeAnswer acts on a turn that calls no tool.
+// takeAnswer acts on a turn whose text may be the answer.
 func (l *loop) takeAnswer(turn chat.Message) error {
 	said := turn.Text.String()
 	if l.reminded {
@@ -35,8 +35,6 @@ func (l *loop) takeAnswer(turn chat.Message) error {
 		l.askForFormat(false)
 		l.tell(l.reminder())
 		return nil
-	case isBlank(said) && !l.out.written:
-		return status.NoAnswer.Errorf("the model's answer is empty")
 	}
 	return l.finish(&Exit{})
 }
@@ -62,14 +60,13 @@ func (l *loop) fail(err error) error {
 	return err
 }
 
-// takeCutOff prints what there is of a text, but nothing of a value, and fails.
-func (l *loop) takeCutOff(turn chat.Message) error {
+// takePartial ends the run with failure, for a turn that is not a whole answer.
+// It prints what there is of a text, but nothing of a value.
+func (l *loop) takePartial(turn chat.Message, failure error) error {
 	if l.Schema == nil && !l.awaitsOnlyVerdict() {
-		if err := l.print(turn.Text.String()); err != nil {
-			return err
-		}
+		return cmp.Or(l.print(turn.Text.String()), failure)
 	}
-	return status.NoAnswer.Errorf("the answer was cut off by the token limit").WithHint("raise --max-tokens, or shorten the input")
+	return failure
 }
 
 // accept makes text the answer, unless it is against the schema.

@@ -41,11 +41,15 @@ func (l *loop) ask(ctx context.Context) (*chat.Turn, error) {
 func (l *loop) adapt(refusal *chat.Error) error {
 	refusesTools := refusal.Kind == chat.NoTools && len(l.request.Tools) > 0
 	isUnavailable := refusal.Kind == chat.NoModel || refusal.Kind == chat.Unavailable || refusal.Kind == chat.RateLimited
-	needsOtherModel := refusesTools || isUnavailable
+	refusesImages := refusal.Kind == chat.NoImages
+	needsOtherModel := refusesTools || refusesImages || isUnavailable || refusal.Kind == chat.TooLong
 	switch {
-	case refusesTools && !l.needsTools() && l.turns == 0:
+	case refusesTools && l.hasIdleTools():
 		l.Log.Detail("the model refuses tools; asking again without them")
 		l.request.Tools = nil
+	case refusesImages && !l.imagesRefused && slices.ContainsFunc(l.messages, holdsToolImages):
+		l.Log.Activity(l.request.Model + " takes no images; going on without those that tools returned")
+		l.imagesRefused = true
 	case refusal.Kind == chat.Rejected && l.request.Format != nil:
 		l.Log.Detail(refusal.Error() + "; asking again without the format")
 		l.formatRefused, l.request.Format = true, nil
@@ -55,6 +59,8 @@ func (l *loop) adapt(refusal *chat.Error) error {
 	case refusesTools:
 		return status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", l.request.Model, refusal).
 			WithHint("%s", cmp.Or(refusal.Hint, "choose a model that can call tools, with --model"))
+	case refusesImages:
+		return status.Unavailable.Errorf("%w", refusal).WithHint("%s", cmp.Or(refusal.Hint, "choose a model that reads images, with --model"))
 	default:
 		return refusal
 	}
@@ -64,7 +70,7 @@ func (l *loop) adapt(refusal *chat.Error) error {
 // fallBack moves on to the next model for the rest of the run.
 func (l *loop) fallBack() {
 	l.request.Model, l.fallbacks = l.fallbacks[0], l.fallbacks[1:]
-	l.formatRefused = false
+	l.formatRefused, l.imagesRefused, l.blanks = false, false, 0
 	l.askForFormat(l.wantsFormat)
 	l.listTools()
 	chat.DropOpaque(l.messages) // a model refuses the signed reasoning of another
@@ -81,6 +87,8 @@ func WithStatus(err error) error {
 		return err
 	case refusal.Kind == chat.Unsendable:
 		return &status.Error{Code: status.BadInput, Err: err, Hint: refusal.Hint}
+	case refusal.Kind == chat.Refused:
+		return &status.Error{Code: status.NoAnswer, Err: err, Hint: refusal.Hint}
 	}
 	return &status.Error{Code: status.Unavailable, Err: err, Hint: refusal.Hint}
 }
@@ -149,6 +157,11 @@ func (l *loop) complete(ctx context.Context) (*chat.Turn, error) {
 func (l *loop) completeBehind(ctx context.Context, gate func() error) (*chat.Turn, error) {
 	request := l.request
 	request.Messages = l.instructed()
+	if l.imagesRefused {
+		replaceToolImages(request.Messages)
+	}
+	// A run with tools of its own is expected to call them.
+	request.Reuse.Growing = l.Continued || l.called || len(l.tools) > l.builtIn
 	l.Log.Wait("asking " + request.Model)
 	start := time.Now()
 	turn, err := l.Model.Complete(ctx, &request, l.listener(gate))

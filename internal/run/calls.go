@@ -58,9 +58,25 @@ func (l *loop) takeCalls(ctx context.Context, turn chat.Message) error {
 	}
 	// Not every provider takes an image in a tool's result.
 	if images != nil {
-		l.add(chat.Message{Role: chat.User, Text: chat.Text{"The images from those tool results:"}, Attachments: images})
+		l.add(chat.Message{Role: chat.User, Text: chat.Text{toolImagesHeading}, Attachments: images})
 	}
 	return nil
+}
+
+const toolImagesHeading = "The images from those tool results:"
+
+func holdsToolImages(m chat.Message) bool {
+	return len(m.Attachments) > 0 && m.Text.Len() == len(toolImagesHeading) && m.Text.String() == toolImagesHeading
+}
+
+// replaceToolImages puts a note in the place of the images that tools returned.
+func replaceToolImages(messages []chat.Message) {
+	for i, m := range messages {
+		if holdsToolImages(m) {
+			const note = "Those tool results also had images, which you cannot be shown. If the task depends on them, say so; do not guess what they show."
+			messages[i] = chat.Message{Role: chat.User, Text: chat.Text{note}}
+		}
+	}
 }
 
 // objectTo tells the model why the run cannot end in exit yet, or returns ""

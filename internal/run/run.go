@@ -19,7 +19,8 @@ import (
 type Job struct {
 	Model     chat.Model
 	Request   chat.Request // the model's name and settings; the loop fills in the rest
-	Fallbacks []string     // the models to try, in order, when one is unavailable
+	Fallbacks []string     // the models to try, in order, when one is unavailable or gives no answer
+	Continued bool         // later runs may continue the conversation
 
 	Tools   []Tool              // the script's own, besides exit, write and need
 	Offer   Offer               // those of MCP servers
@@ -116,6 +117,9 @@ type loop struct {
 	streamed      bool // some text of the current turn has been printed
 	wantsFormat   bool // the provider should enforce the schema
 	formatRefused bool // the current model has refused to
+	imagesRefused bool // the current model has refused tools' images
+	blanks        int  // turns in a row that were neither an answer nor a call
+	called        bool // a tool's result is in the conversation
 	repairs       int  // wrong values so far
 	reminded      bool // the model has been asked for its verdict
 	sentBackIn    int  // the turn in which an exit was refused for want of an answer, or 0
@@ -135,17 +139,25 @@ func (l *loop) step(ctx context.Context) error {
 	if err := l.Account.endTurn(l.request.Model, turn); err != nil {
 		return err
 	}
+	if err := l.checkPromptWhole(turn.Usage); err != nil {
+		return err
+	}
 	switch {
 	case turn.Finish == chat.CutOff:
-		return l.takeCutOff(turn.Message)
+		return l.takePartial(turn.Message, status.NoAnswer.Errorf("the answer was cut off by the token limit").
+			WithHint("raise --max-tokens, or shorten the input"))
 	case turn.Finish == chat.Filtered && turn.Refusal != "":
 		return status.NoAnswer.Errorf("the model refused: %s", turn.Refusal)
 	case turn.Finish == chat.Filtered:
 		return status.NoAnswer.Errorf("the answer was stopped by a content filter")
+	case turn.Omitted != "":
+		return l.takePartial(turn.Message, status.NoAnswer.Errorf("the reply also has %s, which grsc cannot print", turn.Omitted).
+			WithHint("choose a model, and extra fields, that give one answer in text"))
 	case len(turn.Message.Calls) > 0:
+		l.blanks, l.called = 0, true
 		return l.takeCalls(ctx, turn.Message)
 	}
-	return l.takeAnswer(turn.Message)
+	return l.takeText(turn.Message)
 }
 
 func (l *loop) add(m ...chat.Message) { l.messages = append(l.messages, m...) }
@@ -206,6 +218,9 @@ func (l *loop) needsTools() bool {
 	}
 	return l.wantsExit() || l.AsksWrite || len(l.tools) > l.builtIn || len(l.Offer.Unlisted) > 0
 }
+
+// hasIdleTools reports whether the next request has tools that it can do without.
+func (l *loop) hasIdleTools() bool { return len(l.request.Tools) > 0 && !l.needsTools() && !l.called }
 
 func (j *Job) wantsExit() bool { return j.AsksExit || j.Predicate }
 

@@ -8,6 +8,8 @@ import (
 	"hash"
 	"io"
 	"slices"
+
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // Hash returns the hash of the prompt that a run of call would have, and sends nothing.
@@ -68,10 +70,7 @@ type hasher struct{ hash.Hash }
 // put adds a labelled text. An empty one adds nothing, so that a new setting
 // leaves the hashes of runs that do not use it as they are.
 func (h hasher) put(label string, pieces ...string) {
-	size := 0
-	for _, piece := range pieces {
-		size += len(piece)
-	}
+	size := chat.Text(pieces).Len()
 	if size == 0 {
 		return
 	}

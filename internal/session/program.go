@@ -16,8 +16,8 @@ import (
 	"github.com/aldrinleal/garrascript/script"
 )
 
-// A Program is a script with its settings. Once [Open] has returned it does not
-// change, and any number of runs may share it.
+// A Program is a script with its settings. Once [Open] has returned, any number
+// of runs may share it.
 type Program struct {
 	Script   *script.Script
 	Settings *settings.Settings
@@ -40,6 +40,7 @@ type Program struct {
 	note     string // what the model is told of the tools
 	canRun   bool
 	lacks    []run.Lack
+	rows     commonStart
 }
 
 // NewProgram returns a script as a program, for [Open] to make ready.

@@ -54,6 +54,13 @@ type Outcome struct {
 	Prompt *Prompt
 }
 
+func (c Call) isInBatch() bool {
+	if c.caller != nil {
+		return c.caller.inBatch
+	}
+	return c.Row != nil
+}
+
 // windDown returns how long a run gets to return once its context has ended.
 // It needs longer only if it is blocked on a stream, and is then left behind.
 func (c Call) windDown() time.Duration {
@@ -79,7 +86,7 @@ func (p *Program) Run(ctx context.Context, call Call) Outcome {
 	var ending run.Ending
 	prompt, err := p.prompt(ctx, call)
 	if err == nil {
-		ending, err = p.ask(ctx, job, prompt, call)
+		ending, err = p.ask(ctx, job, prompt, call, clock)
 	}
 
 	outcome := Outcome{Report: job.Account.Report(ending.Code, err), Err: err, Prompt: prompt}
@@ -95,15 +102,15 @@ func (p *Program) Run(ctx context.Context, call Call) Outcome {
 }
 
 // ask runs the loop on a prompt, as a follow-up if the call has a conversation.
-func (p *Program) ask(ctx context.Context, job *run.Job, prompt *Prompt, call Call) (run.Ending, error) {
+func (p *Program) ask(ctx context.Context, job *run.Job, prompt *Prompt, call Call, clock *clock) (run.Ending, error) {
 	if !call.Confined {
 		ctx = withUserWords(ctx, prompt.args.Words())
 	}
-	var err error
-	job.Model, err = p.modelFor(prompt)
+	model, err := p.modelFor(prompt)
 	if err != nil {
 		return run.Ending{}, err
 	}
+	job.Model = p.reusing(p.priced(model), call.isInBatch(), clock)
 	messages := prompt.Messages
 	var followUp *conversation.FollowUp
 	if call.Conversation != nil {
@@ -132,6 +139,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 			Extra:       set.Extra,
 		},
 		Fallbacks: p.Models[1:],
+		Continued: call.Conversation != nil,
 		Tools:     slices.Clip(p.tools),
 		Redact:    p.session.Secrets.Redact,
 		Note:      p.note,
@@ -156,7 +164,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 			return call.Admit(ctx, model)
 		}
 	}
-	self := &caller{job: job, depth: 1}
+	self := &caller{job: job, depth: 1, inBatch: call.isInBatch()}
 	if call.caller != nil {
 		self.depth += call.caller.depth
 		job.Account.Caller = call.caller.job.Account

@@ -66,8 +66,9 @@ func (p *Program) loadUsed(path string) (*Program, error) {
 
 // A caller is the run whose model calls a used script.
 type caller struct {
-	job   *run.Job
-	depth int // 1 for the script that the user called
+	job     *run.Job
+	depth   int // 1 for the script that the user called
+	inBatch bool
 }
 
 // userWordsKey finds, in a run's context, the arguments that the user gave.

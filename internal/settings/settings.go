@@ -32,6 +32,7 @@ type Settings struct {
 	MaxTurns    int
 	MaxCost     *float64
 	CostCap     *float64 // the user's default max_cost, which holds wherever a cost is known
+	Price       *Price   // nil for none
 	Schema      *Schema  // nil for none
 	Predicate   bool
 	// PredicateGiven says that a setting decided Predicate, and not the script's wording.
@@ -67,6 +68,12 @@ type Settings struct {
 type Schema struct {
 	Key  *script.Setting // the script's key, or nil
 	Text string          // else the option: a schema, its path or json
+}
+
+// A Price is what a million tokens cost, in dollars.
+type Price struct {
+	In, Out float64
+	Cached  *float64 // for input that is read from the provider's cache; nil if not given
 }
 
 // Each says what a line of stdin is to a batch.
@@ -107,18 +114,30 @@ func (u User) For(sc *script.Script) (*Settings, error) {
 		}
 	}
 	s.User.applyDefaults(s)
+	before := *s
 	if mistakes := s.applyScript(sc); mistakes != nil {
 		return nil, mistakes[0]
 	}
+	s.dropStalePrice(&before)
+	before = *s
 	if err := s.User.applyTo(s); err != nil {
 		return nil, err
 	}
+	s.dropStalePrice(&before)
 	s.NoTools = s.NoTools || sc.NoTools
 	isForBatch := s.Out != "" || u.Options["jobs"] != nil
 	if isForBatch && s.Each == NoBatch {
 		return nil, status.Usage.Errorf("--jobs and --out go with --each")
 	}
 	return s, nil
+}
+
+// dropStalePrice forgets a price that came with models which have been replaced.
+func (s *Settings) dropStalePrice(before *Settings) {
+	replaced := before.Models != nil && !slices.Equal(before.Models, s.Models)
+	if replaced && s.Price == before.Price {
+		s.Price = nil
+	}
 }
 
 // start returns the settings of sc before any is applied, with its shebang read.
@@ -173,6 +192,10 @@ func (caller *Settings) ForUsed(sc *script.Script) (*Settings, error) {
 		s.Models = own.Models
 	case s.Provider.Name != provider.Default: // it has no default model
 		s.Models = caller.Models
+	}
+	s.Price = own.Price
+	if s.Price == nil && s.Provider == caller.Provider && slices.Equal(s.Models, caller.Models) {
+		s.Price = caller.Price
 	}
 	return s, err
 }

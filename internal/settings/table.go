@@ -117,6 +117,8 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTurns, v) }},
 	{name: "max-cost", arg: "dollars", from: user | author, inCase: kept, help: "start no request once this is spent",
 		set: func(s *Settings, v string) error { return setNumber(&s.MaxCost, strings.TrimPrefix(v, "$")) }},
+	{name: "price", arg: "in,out", from: user | author, inCase: kept, help: "dollars for a million tokens, where no cost is reported",
+		setList: func(s *Settings, v []string) error { return setPrice(&s.Price, v) }},
 	{name: "schema", arg: "schema", from: user | author, inCase: kept, help: "a JSON Schema for the answer, its file, or json for any",
 		set: setSchemaText, setNode: func(s *Settings, key script.Setting) error { s.Schema = &Schema{Key: &key}; return nil }},
 	{name: "predicate", from: user | author, inCase: kept, help: "demand a verdict, and end with it as the status",

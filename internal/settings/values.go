@@ -92,6 +92,21 @@ func setNumber(dst **float64, v string) error {
 	return nil
 }
 
+func setPrice(dst **Price, values []string) error {
+	errPrice := errors.New("dollars for a million tokens in and out, such as 3,15, and perhaps for cached ones")
+	if len(values) != 2 && len(values) != 3 {
+		return errPrice
+	}
+	var dollars [3]*float64
+	for i, v := range values {
+		if setNumber(&dollars[i], strings.TrimPrefix(v, "$")) != nil {
+			return errPrice
+		}
+	}
+	*dst = &Price{In: *dollars[0], Out: *dollars[1], Cached: dollars[2]}
+	return nil
+}
+
 func setDuration(dst *time.Duration, v string) error {
 	if strings.Trim(v, "0123456789.") == "" {
 		v += "s"

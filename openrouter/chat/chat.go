@@ -157,6 +157,14 @@ type Text []string
 
 func (t Text) String() string { return strings.Join(t, "") }
 
+// Len returns the length of t in bytes.
+func (t Text) Len() (n int) {
+	for _, piece := range t {
+		n += len(piece)
+	}
+	return n
+}
+
 // Cut splits t after n bytes, and copies no text.
 func (t Text) Cut(n int) (before, after Text) {
 	for i, piece := range t {
