@@ -22,7 +22,7 @@ const DefaultBaseURL = "https://openrouter.ai/api/v1"
 
 const (
 	formatName  = "chat-completions" // in [chat.Opaque]
-	completions = "/chat/completions"
+	completions = exchange.CompletionsPath
 )
 
 // A Client is a [chat.Model] behind one endpoint. It is safe for concurrent
@@ -69,14 +69,10 @@ func (c *Client) encode(post *exchange.Post, req *chat.Request) {
 	}
 	e := encoder{Writer: &post.Writer, dialect: dialectOf(c.Dialect, post.URL.Hostname())}
 	e.request(req)
-	if e.name == Azure {
-		routeAzure(post.URL, req.Model, c.APIVersion)
+	if e.name != Azure {
+		post.Authorize(c.Key)
+		return
 	}
-	switch {
-	case c.Key == "":
-	case e.name == Azure && !isJWT(c.Key):
-		post.Header.Set("Api-Key", c.Key)
-	default:
-		post.Header.Set("Authorization", "Bearer "+c.Key)
-	}
+	post.RouteAzure(completions, req.Model, c.APIVersion)
+	post.AuthorizeAzure(c.Key)
 }

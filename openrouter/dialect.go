@@ -1,8 +1,9 @@
 package openrouter
 
 import (
-	"net/url"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
 )
 
 // A Dialect names a kind of endpoint that cannot always be told from its host name.
@@ -40,8 +41,7 @@ const (
 
 // dialectOf returns the dialect that the caller named or that host is known to have.
 func dialectOf(name Dialect, host string) dialect {
-	host = "." + strings.TrimSuffix(strings.ToLower(host), ".")
-	in := func(domain string) bool { return strings.HasSuffix(host, "."+domain) }
+	in := func(domain string) bool { return exchange.InDomain(host, domain) }
 	d := dialect{name: name, limitKey: "max_tokens"}
 	switch {
 	case name == Ollama, in("generativelanguage.googleapis.com"):
@@ -59,7 +59,7 @@ func dialectOf(name Dialect, host string) dialect {
 		d.refusesSchemas = true
 	case in("api.z.ai"), in("open.bigmodel.cn"):
 		d.reasoning = thinkingObject
-	case in("aliyuncs.com") && strings.Contains(host, ".dashscope"):
+	case in("aliyuncs.com") && strings.Contains("."+strings.ToLower(host), ".dashscope"):
 		d.reasoning = thinkingFlag
 	case in("xf-yun.com"):
 		d.toolSwitch = "tool_calls_switch"
@@ -68,25 +68,3 @@ func dialectOf(name Dialect, host string) dialect {
 	}
 	return d
 }
-
-// routeAzure turns u, any URL of a resource that ends in completions, into
-// that of a deployment. A dated API version asks for the deployment's own
-// path; otherwise all share one, and the body's model tells them apart.
-func routeAzure(u *url.URL, deployment, version string) {
-	query := u.Query()
-	if version != "" {
-		query.Set("api-version", version)
-		u.RawQuery = query.Encode()
-	}
-	root, _, _ := strings.Cut(strings.TrimSuffix(u.EscapedPath(), completions), "/openai/deployments/")
-	root = strings.TrimSuffix(strings.TrimSuffix(root, "/openai/v1"), "/openai")
-	route := "/openai/v1"
-	if v := query.Get("api-version"); v != "" && v != "v1" && v != "preview" {
-		route = "/openai/deployments/" + url.PathEscape(deployment)
-	}
-	u.RawPath = root + route + completions
-	u.Path, _ = url.PathUnescape(u.RawPath) // every part was escaped above
-}
-
-// isJWT tells an Entra token from an API key.
-func isJWT(key string) bool { return strings.HasPrefix(key, "eyJ") && strings.Count(key, ".") == 2 }

@@ -46,6 +46,7 @@ func TestAzureRequests(t *testing.T) {
 		{"/gate/openai/v1?x=1", "", "", "/gate" + v1 + "?x=1 [] []"},
 		{"/openai/v1?api-version=preview", "", "", v1 + "?api-version=preview [] []"},
 		{"/openai/deployments/d", "", "", v1 + " [] []"},
+		{"/openai/responses?api-version=2025-04-01-preview", "", "", deployment + "?api-version=2025-04-01-preview [] []"},
 		{"/openai/v1?x=1", "2024-10-21", "", deployment + "?api-version=2024-10-21&x=1 [] []"},
 		{"/openai/deployments/d/chat/completions?api-version=2024-06-01", "", "", deployment + "?api-version=2024-06-01 [] []"},
 	} {

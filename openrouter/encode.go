@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"strconv"
-	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -71,7 +70,7 @@ func (e *encoder) attachment(a chat.Attachment) {
 		if e.name == Ollama {
 			e.Fail(fmt.Errorf("%s cannot be attached, as Ollama takes no PDF files; give its text instead", a.Name))
 		}
-		e.Text(`,{"type":"file","file":{"filename":`, pdfName(a.Name))
+		e.Text(`,{"type":"file","file":{"filename":`, exchange.PDFName(a.Name))
 		e.Raw(`,"file_data":"data:`, a.MediaType, ";base64,")
 	case chat.Audio:
 		e.Raw(`,{"type":"input_audio","input_audio":{"format":"`, audioFormat(a.MediaType), `","data":"`)
@@ -80,14 +79,6 @@ func (e *encoder) attachment(a chat.Attachment) {
 	}
 	e.Buf = base64.StdEncoding.AppendEncode(e.Buf, a.Data)
 	e.Raw(`"}}`)
-}
-
-// pdfName adds the extension by which some servers tell a file's type.
-func pdfName(name string) string {
-	if strings.EqualFold(path.Ext(name), ".pdf") {
-		return name
-	}
-	return name + ".pdf"
 }
 
 func audioFormat(mediaType string) string {

@@ -84,7 +84,7 @@ func (e *encoder) user(ms []*chat.Message) {
 		if m.Role != chat.ToolResult {
 			continue
 		}
-		e.Next(`{"type":"tool_result","tool_use_id":"`, identifier(m.CallID), `"`)
+		e.Next(`{"type":"tool_result","tool_use_id":"`, exchange.Identifier(m.CallID), `"`)
 		if !isBlank(m.Text) {
 			e.Text(`,"content":`, m.Text...)
 		} else if m.Failed {
@@ -148,7 +148,7 @@ func (e *encoder) assistant(m *chat.Message) {
 }
 
 func (e *encoder) call(c *chat.Call) {
-	e.Next(`{"type":"tool_use","id":"`, identifier(c.ID), `","name":"`, identifier(c.Name), `","input":`, exchange.Arguments(c), "}")
+	e.Next(`{"type":"tool_use","id":"`, exchange.Identifier(c.ID), `","name":"`, exchange.Identifier(c.Name), `","input":`, exchange.Arguments(c), "}")
 }
 
 // textBlock writes nothing for blank text, which the API refuses.
@@ -162,26 +162,6 @@ func textBlock(w *exchange.Writer, text chat.Text) {
 
 func isBlank(text chat.Text) bool {
 	return !slices.ContainsFunc(text, func(piece string) bool { return strings.TrimSpace(piece) != "" })
-}
-
-// identifier escapes an id or a name, which another model may have written,
-// so that it has only the characters that the API takes.
-func identifier(s string) string {
-	var id []byte
-	for _, c := range []byte(s) {
-		isLower := 'a' <= c && c <= 'z'
-		isUpper := 'A' <= c && c <= 'Z'
-		isDigit := '0' <= c && c <= '9'
-		if isLower || isUpper || isDigit || c == '_' || c == '-' {
-			id = append(id, c)
-		} else {
-			id = fmt.Appendf(id, "_%02x", c)
-		}
-	}
-	if id == nil {
-		return "_"
-	}
-	return string(id)
 }
 
 // settings returns the members of a body that follow its messages and tools.

@@ -149,8 +149,10 @@ func parseURL(base, suffix string) (*url.URL, error) {
 	if u.Path == "" {
 		u.Path = "/"
 	}
-	if strings.HasSuffix(strings.TrimRight(u.Path, "/"), suffix) {
-		u = u.JoinPath(strings.Repeat("../", strings.Count(suffix, "/")))
+	for _, ending := range []string{suffix, CompletionsPath, ResponsesPath} {
+		if strings.HasSuffix(strings.TrimRight(u.Path, "/"), ending) {
+			return u.JoinPath(strings.Repeat("../", strings.Count(ending, "/")), suffix), nil
+		}
 	}
 	return u.JoinPath(suffix), nil
 }

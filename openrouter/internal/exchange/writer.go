@@ -108,6 +108,26 @@ func (w *Writer) Fail(err error) {
 // Quote returns text as a JSON string.
 func Quote(text string) string { return string(jsonscan.AppendString(nil, text)) }
 
+// Identifier escapes an id or a name, which another model may have written,
+// so that it has only the characters that every API takes.
+func Identifier(s string) string {
+	var id []byte
+	for _, c := range []byte(s) {
+		isLower := 'a' <= c && c <= 'z'
+		isUpper := 'A' <= c && c <= 'Z'
+		isDigit := '0' <= c && c <= '9'
+		if isLower || isUpper || isDigit || c == '_' || c == '-' {
+			id = append(id, c)
+		} else {
+			id = fmt.Appendf(id, "_%02x", c)
+		}
+	}
+	if id == nil {
+		return "_"
+	}
+	return string(id)
+}
+
 // IsObject reports whether data is one JSON object.
 func IsObject(data []byte) bool {
 	return jsonscan.Valid(data) && bytes.TrimSpace(data)[0] == '{'
