@@ -35,6 +35,8 @@ type Client struct {
 	HTTP       *http.Client // nil is http.DefaultClient
 	UserAgent  string
 	RetryWait  time.Duration // before the first retry, doubling after; 0 is half a second
+
+	memory exchange.Memory
 }
 
 // Complete implements [chat.Model].
@@ -43,12 +45,16 @@ type Client struct {
 // been called or the server asks for a wait of more than two minutes. Five
 // silent minutes, or a reply of more than 64 MiB, fail at once.
 //
+// If a model refuses a field that req can do without, such as the temperature,
+// this request and the client's later ones to that model are made without it.
+// If req set the field, on.Retry is told so, once for the client.
+//
 // No redirect to another origin is followed, whatever the policy of c.HTTP.
 func (c *Client) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
 	return c.endpoint().Complete(ctx, req, on)
 }
 
-// Body returns the JSON that Complete sends for req.
+// Body returns the JSON that Complete first sends for req.
 func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint().Body(req) }
 
 func (c *Client) endpoint() *exchange.Endpoint {
@@ -59,6 +65,7 @@ func (c *Client) endpoint() *exchange.Endpoint {
 		HTTP:      c.HTTP,
 		UserAgent: c.UserAgent,
 		RetryWait: c.RetryWait,
+		Memory:    &c.memory,
 	}
 }
 

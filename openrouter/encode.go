@@ -126,6 +126,8 @@ func (e *encoder) tool(t *chat.Tool) {
 // freePDFParser keeps OpenRouter from the paid OCR that is its default.
 const freePDFParser = `{"id":"file-parser","pdf":{"engine":"cloudflare-ai"}}`
 
+var usageInStream = exchange.Option{Name: "stream_options", Signs: []string{"stream_options", "include_usage"}}
+
 // settings returns the members of a body that follow its messages and tools.
 func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	settings := e.CommonSettings(req, e.limitKey)
@@ -141,9 +143,8 @@ func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	if len(req.Tools) > 0 && e.toolSwitch != "" {
 		settings.AddJSON(e.toolSwitch, "true")
 	}
-	settings.AddJSON("stream", "true")
-	streams := settings.Get("stream").Raw() == "true" // an extra field may have turned it off
-	if streams && !e.reportsUsage {
+	streams := e.AddStream(settings)
+	if streams && !e.reportsUsage && e.Allows(usageInStream) {
 		settings.AddJSON("stream_options", `{"include_usage":true}`)
 	}
 	return settings

@@ -17,7 +17,6 @@ import (
 )
 
 func TestRefusals(t *testing.T) {
-	says := func(message string) string { return `{"error":{"message":"` + message + `"}}` }
 	for _, tt := range []struct {
 		status   int
 		body     string

@@ -37,113 +37,68 @@ type Client struct {
 	HTTP      *http.Client // nil is http.DefaultClient
 	UserAgent string
 	RetryWait time.Duration // before the first retry, doubling after; 0 is half a second
+
+	memory exchange.Memory
 }
 
 // Complete implements [chat.Model], with the retries, limits and redirect policy
-// of package openrouter's client.
-//
-// If the model refuses the temperature, the format, or a token limit that
-// req did not set, on.Retry is told so and the request is made without.
+// of package openrouter's client. Like that, it learns to do without what a model
+// refuses: the temperature, the format, or a token limit that req did not set.
 func (c *Client) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-	return c.endpoint(req).Complete(ctx, req, on)
+	return c.endpoint().Complete(ctx, req, on)
 }
 
 // Body returns the JSON that Complete first sends for req.
-func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint(req).Body(req) }
+func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint().Body(req) }
 
-// endpoint returns the endpoint for req alone, as it holds that request's token limit.
-func (c *Client) endpoint(req *chat.Request) *exchange.Endpoint {
-	r := &request{client: c, limit: answerTokens + req.Reasoning.MaxTokens}
+func (c *Client) endpoint() *exchange.Endpoint {
 	return &exchange.Endpoint{
-		Format:    exchange.Format{Name: formatName, Path: "/messages", Encode: r.encode, NewDecoder: newDecoder, Amend: r.amend},
+		Format:    exchange.Format{Name: formatName, Path: "/messages", Encode: c.encode, NewDecoder: newDecoder, Ceiling: ceiling, Hint: reasoningHint},
 		BaseURL:   cmp.Or(c.BaseURL, DefaultBaseURL),
 		Key:       c.Key,
 		HTTP:      c.HTTP,
 		UserAgent: c.UserAgent,
 		RetryWait: c.RetryWait,
+		Memory:    &c.memory,
 	}
 }
 
-const (
-	// answerTokens is the default limit on top of any budget for thinking. The
-	// API demands a limit, and every current model allows this one.
-	answerTokens = 32000
-	minBudget    = 1024 // the smallest budget for thinking that the API takes
-)
-
-// A request is the state of one call to Complete.
-type request struct {
-	client *Client
-	limit  int // the token limit that is sent unless the caller sets one
-}
-
-func (r *request) encode(post *exchange.Post, req *chat.Request) {
+func (c *Client) encode(post *exchange.Post, req *chat.Request) {
 	e := encoder{Writer: &post.Writer, version: currentVersion}
-	e.request(req, r.limit)
+	e.request(req)
 	if !strings.HasSuffix(post.URL.Path, "/v1/messages") {
 		post.URL = post.URL.JoinPath("../v1/messages")
 	}
-	post.Header.Set("Anthropic-Version", cmp.Or(r.client.Version, e.version))
-	if r.client.Key != "" {
-		post.Header.Set("X-Api-Key", r.client.Key)
+	post.Header.Set("Anthropic-Version", cmp.Or(c.Version, e.version))
+	if c.Key != "" {
+		post.Header.Set("X-Api-Key", c.Key)
 	}
 }
 
-// amend changes what a refusal objects to and says how, or returns "". A model's
-// name does not tell which settings it takes; only its refusal does.
-func (r *request) amend(req *chat.Request, refusal *chat.Error) string {
-	msg := refusal.Msg
-	refusesTemperature := says(msg, "temperature") && says(msg, "deprecated", "not permitted", "not supported", "thinking")
-	refusesFormat := says(msg, "output_config.format", "output format", "structured output", "grammar", "too complex")
-	allowed := allowedTokens(msg, r.limit)
-	switch {
-	case req.Temperature != nil && refusesTemperature:
-		req.Temperature = nil
-		return "going on without the temperature"
-	case req.Format != nil && refusesFormat:
-		req.Format = nil
-		return "going on without the format"
-	case req.MaxTokens == 0 && 0 < allowed && allowed < r.limit:
-		r.limit = allowed
-		return "going on with a limit of " + strconv.Itoa(allowed) + " tokens"
-	}
-	refusal.Hint = cmp.Or(refusal.Hint, reasoningHint(req.Reasoning, msg))
-	return ""
-}
-
-// allowedTokens returns the largest token limit that a refusal of limit allows,
-// or 0. Such a refusal has "LIMIT > CEILING" or "PROMPT + LIMIT > WINDOW" in it.
-func allowedTokens(refusal string, limit int) int {
+// ceiling returns the largest token limit that a refusal of limit allows, or 0.
+// Such a refusal has "LIMIT > CEILING" in it, which holds for every request, or
+// "PROMPT + LIMIT > WINDOW", which does not.
+func ceiling(refusal string, limit int) (allowed int, lasting bool) {
 	before, after, _ := strings.Cut(refusal, " "+strconv.Itoa(limit)+" > ")
-	afterNumber := strings.TrimLeft(after, "0123456789")
-	allowed, _ := strconv.Atoi(strings.TrimSuffix(after, afterNumber))
-	if before, ok := strings.CutSuffix(before, " +"); ok {
-		lastWord := before[strings.LastIndexByte(before, ' ')+1:]
-		prompt, _ := strconv.Atoi(lastWord)
-		allowed -= prompt
+	allowed = exchange.LeadingNumber(after)
+	before, countsPrompt := strings.CutSuffix(before, " +")
+	if countsPrompt {
+		allowed -= exchange.LeadingNumber(before[strings.LastIndexByte(before, ' ')+1:])
 	}
-	return allowed
+	return allowed, !countsPrompt
 }
 
 // reasoningHint returns the way out if refusal objects to the reasoning setting.
-func reasoningHint(r chat.Reasoning, refusal string) string {
-	aboutSetting := says(refusal, "thinking", "effort") && !says(refusal, "messages.")
+func reasoningHint(req *chat.Request, refusal string) string {
+	r := req.Reasoning
+	aboutSetting := exchange.Says(refusal, "thinking", "effort") && !exchange.Says(refusal, "messages.")
 	switch {
 	case r == chat.Reasoning{} || !aboutSetting:
 		return ""
-	case says(refusal, "max_tokens"):
+	case exchange.Says(refusal, "max_tokens"):
 		return "set `max_tokens` above the tokens of `reasoning`, which are at least 1024"
 	case r.Effort == "none" || r.MaxTokens != 0:
 		return "set `reasoning` to an effort such as low, or leave it out"
 	}
 	return "set `reasoning` to another effort or to a number of tokens, or leave it out"
-}
-
-func says(text string, phrases ...string) bool {
-	for _, p := range phrases {
-		if strings.Contains(text, p) {
-			return true
-		}
-	}
-	return false
 }

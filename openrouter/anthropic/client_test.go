@@ -65,6 +65,24 @@ func TestBodies(t *testing.T) {
 	}
 }
 
+func TestOnlyTheModelsOwnLimitIsLearnt(t *testing.T) {
+	for refusal, want := range map[string]string{
+		"max_tokens: 32000 > 8192, which is the maximum":          `"max_tokens":8192`,
+		"exceed context limit: 190000 + 32000 > 200000, decrease": `"max_tokens":32000`,
+	} {
+		c := mock(func(r *http.Request) (int, io.Reader) {
+			if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "32000") {
+				return 400, strings.NewReader(refusal)
+			}
+			return 200, strings.NewReader(stop("end_turn"))
+		})
+		_, err := c.Complete(t.Context(), new(chat.Request), chat.Listener{})
+		if next, _ := c.Body(new(chat.Request)); err != nil || !strings.Contains(string(next), want) {
+			t.Errorf("%s: %v, and then %s", refusal, err, next)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	warm := chat.Request{Temperature: new(float64)}
 	for _, tt := range []struct {
@@ -79,7 +97,7 @@ func TestRefusals(t *testing.T) {
 		{chat.Request{}, "32000", "max_tokens: 32000 > 8192, which is the maximum", `"max_tokens":8192`},
 		{chat.Request{}, "32000", "exceed context limit: 190000 + 32000 > 200000, decrease", `"max_tokens":10000`},
 		{chat.Request{MaxTokens: 32000}, "32000", "max_tokens: 32000 > 8192", "> 8192; "},
-		{chat.Request{Format: schema(`{"type":"null"}`)}, "format", "m does not support output format", "without the format)" + currentVersion},
+		{chat.Request{Format: schema(`{"type":"null"}`)}, "format", "m does not support output format", `"messages":[],"max_tokens":32000`},
 		{chat.Request{Reasoning: chat.Reasoning{Effort: "none"}}, "disabled", "thinking.type.disabled is not supported", "; set `reasoning` to an effort"},
 	} {
 		var got, last string

@@ -20,8 +20,7 @@ type encoder struct {
 	version string // the latest version of the API that takes the body
 }
 
-// request writes the body, with defaultLimit unless req has a token limit.
-func (e *encoder) request(req *chat.Request, defaultLimit int) {
+func (e *encoder) request(req *chat.Request) {
 	var system chat.Text
 	var dialogue []*chat.Message
 	for i := range req.Messages {
@@ -35,7 +34,7 @@ func (e *encoder) request(req *chat.Request, defaultLimit int) {
 			dialogue = append(dialogue, m)
 		}
 	}
-	settings := e.settings(req, defaultLimit)
+	settings := e.settings(req)
 
 	e.Text(`{"model":`, req.Model)
 	if system != nil {
@@ -164,8 +163,24 @@ func isBlank(text chat.Text) bool {
 	return !slices.ContainsFunc(text, func(piece string) bool { return strings.TrimSpace(piece) != "" })
 }
 
+const (
+	// answerTokens is the default limit on top of any budget for thinking. The
+	// API demands a limit, and every current model allows this one.
+	answerTokens = 32000
+	minBudget    = 1024 // the smallest budget for thinking that the API takes
+)
+
+// formatOption is named for its schema, as a model that finds one too complex
+// may take another.
+func formatOption(f *chat.Format) exchange.Option {
+	return exchange.Option{
+		Name:  "format " + string(f.Schema),
+		Signs: []string{"output_config.format", "output format", "structured output", "grammar", "too complex"},
+	}
+}
+
 // settings returns the members of a body that follow its messages and tools.
-func (e *encoder) settings(req *chat.Request, defaultLimit int) exchange.Settings {
+func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	settings := e.CommonSettings(req, "max_tokens")
 	output := exchange.NewSettings() // "output_config"
 	addReasoning(settings, output, req.Reasoning)
@@ -174,14 +189,16 @@ func (e *encoder) settings(req *chat.Request, defaultLimit int) exchange.Setting
 	for _, m := range e.ExtraMembers(settings.Get("output_config")) {
 		output.Add(m.Key, m.Value)
 	}
-	if req.Format != nil {
+	if req.Format != nil && e.Allows(formatOption(req.Format)) {
 		addFormat(output, req.Format)
 	}
 	if len(output.Members()) > 0 {
 		settings.Set("output_config", output.Value)
 	}
-	settings.AddJSON("max_tokens", strconv.Itoa(defaultLimit))
-	settings.AddJSON("stream", "true")
+	if settings.Get("max_tokens") == nil {
+		settings.AddJSON("max_tokens", strconv.Itoa(e.Limit(answerTokens+req.Reasoning.MaxTokens)))
+	}
+	e.AddStream(settings)
 	if cmp.Or(settings.Get("temperature"), settings.Get("top_p"), settings.Get("top_k")) != nil {
 		e.version = samplingVersion
 	}

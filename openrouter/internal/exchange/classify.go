@@ -23,6 +23,7 @@ type errorBody struct {
 	Detail   anyText
 	Code     anyText
 	Type     anyText
+	Param    anyText // the field at fault
 	Metadata struct {
 		Raw       anyText // the upstream provider's own error
 		Reason    anyText
@@ -88,6 +89,11 @@ func describe(body []byte) string {
 	return page + "; check the base URL and any proxy"
 }
 
+// codes joins the names that e gives its error.
+func (e *errorBody) codes() string {
+	return strings.TrimSpace(string(e.Code + " " + e.Type + " " + e.Metadata.ErrorType + " " + e.Metadata.Reason + " " + e.Details.ErrorCode))
+}
+
 // cause joins the distinct messages in e.
 func (e *errorBody) cause() string {
 	parts := []string{
@@ -131,8 +137,9 @@ func refused(status int, header http.Header, body []byte) error {
 // failure classifies e. The status is 0 if there is none.
 func (e *errorBody) failure(status int) *failure {
 	f := &failure{status: status, what: fmt.Sprint("answered ", status), cause: e.cause()}
-	f.kind = e.kind(status, f.cause)
-	if strings.Contains(strings.ToLower(f.cause), toolsOrReasoning) {
+	f.words = strings.ToLower(e.codes() + " param " + string(e.Param) + " " + f.cause)
+	f.kind = e.kind(status, f.words)
+	if Says(f.words, toolsOrReasoning) {
 		f.hint = "set `reasoning: none`, as this model takes tools only with reasoning off"
 	}
 	unsupported := status == http.StatusNotImplemented || status == http.StatusHTTPVersionNotSupported
@@ -147,12 +154,8 @@ func (e *errorBody) failure(status int) *failure {
 
 // kind sorts an error by its status and its words. The order of the cases
 // matters: providers give one status, such as 429, for several kinds.
-func (e *errorBody) kind(status int, cause string) chat.Kind {
-	codes := string(e.Code + " " + e.Type + " " + e.Metadata.ErrorType + " " + e.Metadata.Reason + " " + e.Details.ErrorCode)
-	text := strings.ToLower(codes + " " + cause)
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, p) })
-	}
+func (e *errorBody) kind(status int, words string) chat.Kind {
+	says := func(phrases ...string) bool { return Says(words, phrases...) }
 	switch {
 	case says("no endpoints found that support tool use", "does not support tools",
 		"tool choice requires --enable-auto-tool-choice", toolsOrReasoning):
@@ -175,7 +178,7 @@ func (e *errorBody) kind(status int, cause string) chat.Kind {
 		return chat.Rejected
 	case says("rate_limit", "rate limit"):
 		return chat.RateLimited
-	case says("server_error", "api_error", "overloaded", "timeout", "unavailable"), strings.TrimSpace(codes) == "":
+	case says("server_error", "api_error", "overloaded", "timeout", "unavailable"), e.codes() == "":
 		return chat.Unavailable
 	}
 	return chat.Rejected

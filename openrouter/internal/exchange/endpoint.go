@@ -2,11 +2,13 @@
 //
 // A wire format supplies an encoder and a decoder, as a [Format]. This package
 // does the rest: URLs and redirects, retries, limits on time and size, the
-// framing of streams, the meaning of errors, the ids of tool calls, the tagging
-// of opaque data, and the way text reaches a listener.
+// framing of streams, the meaning of errors, doing without what a server
+// refuses, the ids of tool calls, the tagging of opaque data, and the way text
+// reaches a listener.
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,9 +22,8 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// maxAmendments allows for dropping the temperature and the schema, and for
-// lowering the token limit twice.
-const maxAmendments = 4
+// maxAmendments ends a request whose token limit is lowered again and again.
+const maxAmendments = 8
 
 // A Format is all that is particular to one wire format.
 type Format struct {
@@ -40,11 +41,13 @@ type Format struct {
 	Encode func(post *Post, req *chat.Request)
 	// NewDecoder returns the decoder for one attempt's reply.
 	NewDecoder func(*Reply) Decoder
-	// Amend, if set, is called when the server refuses req with status 400. It
-	// may change req, which is a shallow copy of the caller's, and return a
-	// description of the change, to have req sent again. Or it returns "", and
-	// may give the refusal a hint.
-	Amend func(req *chat.Request, refusal *chat.Error) (change string)
+	// Ceiling, if set, reads the refusal of a request whose token limit came from
+	// [Writer.Limit]. It returns the largest limit that the refusal allows, or 0,
+	// and whether that holds for the model's other requests too.
+	Ceiling func(refusal string, limit int) (ceiling int, lasting bool)
+	// Hint, if set, returns the way out of a refusal that no amendment answers,
+	// or "". Like Ceiling, it is given the server's words in lower case.
+	Hint func(req *chat.Request, refusal string) string
 }
 
 // A Post is an HTTP request as an encoder builds it.
@@ -75,20 +78,22 @@ type Endpoint struct {
 	HTTP      *http.Client // nil is http.DefaultClient
 	UserAgent string
 	RetryWait time.Duration // before the second attempt; 0 is the default
+	Memory    *Memory       // the client's, which outlives the endpoint
 }
 
 // Complete implements [chat.Model].
 func (e *Endpoint) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
 	req = e.withoutForeignData(req)
-	for amendments := 0; ; amendments++ {
-		post, err := e.prepare(req)
+	var amendments []amendment
+	for {
+		post, err := e.prepare(req, amendments)
 		if err != nil {
 			return nil, err
 		}
 		if strings.ContainsFunc(e.Key, unicode.IsControl) {
 			return nil, &chat.Error{Kind: chat.BadKey, Msg: "the API key holds a line break or another control character; set it again without one"}
 		}
-		s := sender{endpoint: e, post: post, on: on}
+		s := sender{endpoint: e, post: post, on: e.Memory.learnOnStart(on, req.Model, amendments)}
 		turn, err := s.send(ctx)
 		if err == nil {
 			e.tag(&turn.Message)
@@ -97,32 +102,33 @@ func (e *Endpoint) Complete(ctx context.Context, req *chat.Request, on chat.List
 		}
 
 		var refusal *chat.Error
-		isBadRequest := errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest
-		if !isBadRequest || s.accepted || e.Amend == nil {
+		if s.refusal == nil || !errors.As(err, &refusal) {
 			return nil, err
 		}
-		change := e.Amend(req, refusal)
-		if change == "" || amendments == maxAmendments {
-			return nil, refusal
+		next, found := e.amend(post, s.refusal, *refusal)
+		if found && len(amendments) < maxAmendments {
+			amendments = append(amendments, next)
+			continue
 		}
-		refusal.Msg += " (" + change + ")"
-		if on.Retry != nil {
-			on.Retry(refusal, 0)
+		if e.Hint != nil {
+			refusal.Hint = cmp.Or(e.Hint(req, s.refusal.words), refusal.Hint)
 		}
+		return nil, refusal
 	}
 }
 
 // Body returns the JSON that Complete first sends for req.
 func (e *Endpoint) Body(req *chat.Request) ([]byte, error) {
-	post, err := e.prepare(e.withoutForeignData(req))
+	post, err := e.prepare(e.withoutForeignData(req), nil)
 	if err != nil {
 		return nil, err
 	}
 	return post.Buf, nil
 }
 
-// prepare has the format encode req.
-func (e *Endpoint) prepare(req *chat.Request) (*Post, error) {
+// prepare has the format encode req, with these amendments and those that
+// earlier requests have taught.
+func (e *Endpoint) prepare(req *chat.Request, amendments []amendment) (*Post, error) {
 	u, err := parseURL(e.BaseURL, e.Path)
 	if err != nil {
 		return nil, &chat.Error{Kind: chat.Unsendable, Msg: err.Error()}
@@ -132,6 +138,7 @@ func (e *Endpoint) prepare(req *chat.Request) (*Post, error) {
 		post.Header.Set("User-Agent", e.UserAgent)
 	}
 	post.Buf = make([]byte, 0, SizeBound(req))
+	post.amendments = append(e.Memory.recall(req.Model), amendments...)
 	e.Encode(post, req)
 	if post.err != nil {
 		return nil, &chat.Error{Kind: chat.Unsendable, Msg: post.err.Error()}

@@ -22,6 +22,7 @@ type failure struct {
 	status int
 	what   string // what the host did, to follow its name
 	cause  string // text from the server or the network, not yet redacted
+	words  string // the codes and the cause of a server's error, in lower case
 	hint   string
 	err    error
 	retry  bool          // another attempt may succeed
@@ -29,6 +30,12 @@ type failure struct {
 }
 
 func (f *failure) Error() string { return f.what }
+
+// isRefusal reports whether the server objects to the request, so that another
+// request may pass.
+func (f *failure) isRefusal() bool {
+	return f.words != "" && !f.retry && f.kind != chat.BadKey && f.kind != chat.Unavailable
+}
 
 // GaveUp is the error for a reply that ends with a finish reason that is
 // not known to be good. The request is tried again if the reason is transient.

@@ -26,7 +26,7 @@ type sender struct {
 	endpoint *Endpoint
 	post     *Post
 	on       chat.Listener
-	accepted bool // the server answered some attempt with a status of success
+	refusal  *failure // set if the server objected to the request, and no text was told
 }
 
 // send returns the decoded turn, or the error that [chat.Model] describes.
@@ -57,6 +57,9 @@ func (s *sender) send(ctx context.Context) (*chat.Turn, error) {
 
 		f := asFailure(err)
 		switch {
+		case f.isRefusal() && !reply.textSent:
+			s.refusal = f
+			return nil, s.report(f, "")
 		case !f.retry || reply.textSent:
 			return nil, s.report(f, "")
 		case f.after > maxRetryAfter:
@@ -122,7 +125,6 @@ func (s *sender) attempt(ctx context.Context, reply *Reply) (*chat.Turn, error) 
 	if resp.StatusCode/100 != 2 {
 		return nil, refused(resp.StatusCode, resp.Header, readExcerpt(conn))
 	}
-	s.accepted = true
 	turn, err := reply.decode(conn, &s.endpoint.Format)
 	conn.reusable = err == nil
 	return turn, err

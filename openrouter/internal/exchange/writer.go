@@ -18,6 +18,11 @@ import (
 type Writer struct {
 	Buf []byte
 	err error
+
+	amendments []amendment // what the request must do without
+	options    []Option    // what it has, and could do without
+	limit      int         // what Limit returned, if choseLimit is set
+	choseLimit bool
 }
 
 // SizeBound returns enough room for the body of req, so that the buffer never grows.
@@ -178,7 +183,7 @@ func (w *Writer) CommonSettings(req *chat.Request, limitKey string) Settings {
 	case t == nil:
 	case math.IsNaN(*t) || math.IsInf(*t, 0):
 		w.Fail(errors.New("the temperature is not a finite number"))
-	default:
+	case w.Allows(temperature):
 		settings.AddJSON("temperature", strconv.FormatFloat(*t, 'g', -1, 64))
 	}
 	if req.MaxTokens != 0 {
