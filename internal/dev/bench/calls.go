@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -47,18 +46,13 @@ func overhead(call caller) func(context.Context, *workspace) (results, error) {
 	return func(ctx context.Context, ws *workspace) (results, error) {
 		ctx, cancel := context.WithTimeout(ctx, runTimeout)
 		defer cancel()
-		dir, err := os.MkdirTemp(ws.dir, "calls")
+		dir, err := ws.folderWith(map[string]string{"ask.grsc": calledScript, "caller.grsc": callerScript})
 		if err != nil {
 			return nil, err
 		}
 		f := &callFixture{callMock: startCallMock(cmp.Or(ws.runs, callRuns)), grsc: filepath.Join(ws.dir, "grsc"), dir: dir}
 		defer f.Close()
 		f.env = map[string]string{"OPENROUTER_BASE_URL": f.URL + "/v1", "OPENROUTER_API_KEY": "x", "HOME": dir, "GRSC_SERVE_TOKEN": serveToken}
-		for name, text := range map[string]string{"ask.grsc": calledScript, "caller.grsc": callerScript} {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-				return nil, err
-			}
-		}
 		times, err := call(ctx, f)
 		if err != nil {
 			return nil, err

@@ -97,6 +97,8 @@ func allRows() []row {
 		{"serve-http", "A served call, HTTP", overhead(overHTTP), []target{addsUnder(time.Millisecond)}},
 		{"nested", "A nested script", overhead(nested), []target{addsUnder(time.Millisecond)}},
 		{"test", "1,000 cases under grsc test", race(job{runs: 11}, testSuite(1000)), []target{secondsWithin(2)}},
+		{"cost-loop", "Input cost of a 30-turn tool loop on Claude", billed(toolLoop), []target{costsAtMost(0.25)}},
+		{"cost-batch", "Input cost of 4,000 tokens that 1,000 rows share", billed(sharedPrefix), []target{costsAtMost(0.125)}},
 		{
 			"size", "Stripped binary",
 			fileSizes("grsc", "floor", "aichat"),
@@ -129,6 +131,7 @@ type result struct {
 	name       string
 	time       time.Duration // the median
 	peak, size int64         // bytes in memory and on disk
+	share      float64       // of the price without a cache
 }
 
 // results start with grsc's, and leave out peers that are not installed.

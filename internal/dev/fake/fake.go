@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 )
@@ -44,6 +45,7 @@ type Server struct {
 	served   int             // how many replies were used
 	calls    int             // how many tool calls those had
 	faults   []error
+	meter    *meter // nil unless requests are billed
 }
 
 // Start serves replies, one a request. The caller must call [Server.Close].
@@ -104,6 +106,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
+	time.Sleep(out.latency)
 	out.w = w
 	writer := out.writer()
 	for _, step := range out.reply.Steps {
@@ -149,7 +152,11 @@ func (s *Server) accept(r *http.Request, body []byte) (out *response, err error)
 		return nil, errors.New("no reply is left for it")
 	}
 	s.calls += count(out.reply, casefile.ToolCall)
-	return out, nil
+	if s.meter != nil {
+		out.latency = s.meter.latency
+		out.reply.Usage, err = s.meter.charge(body)
+	}
+	return out, err
 }
 
 // stall blocks until Resume. If the client or the server ends first, it breaks the connection.

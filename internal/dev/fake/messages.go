@@ -205,7 +205,8 @@ func (s *eventStream) start() {
 	s.started = true
 	usage := ""
 	if u := s.reply.Usage; u != nil {
-		usage = fmt.Sprintf(`,"usage":{"input_tokens":%d,"output_tokens":1}`, u.PromptTokens)
+		usage = fmt.Sprintf(`,"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":1}`,
+			u.PromptTokens-u.CachedTokens-u.CacheWriteTokens, u.CachedTokens, u.CacheWriteTokens)
 	}
 	s.send("message_start", `,"message":{"type":"message","role":"assistant","model":%s,"content":[]%s}`,
 		marshal(cmp.Or(s.reply.Model, s.model)), usage)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 )
@@ -40,10 +41,16 @@ type detail struct {
 }
 
 type usage struct {
-	PromptTokens     int      `json:"prompt_tokens"`
-	CompletionTokens int      `json:"completion_tokens"`
-	TotalTokens      int      `json:"total_tokens"`
-	Cost             *float64 `json:"cost,omitempty"`
+	PromptTokens     int        `json:"prompt_tokens"`
+	CompletionTokens int        `json:"completion_tokens"`
+	TotalTokens      int        `json:"total_tokens"`
+	Cost             *float64   `json:"cost,omitempty"`
+	Details          cacheUsage `json:"prompt_tokens_details"`
+}
+
+type cacheUsage struct {
+	Read    int `json:"cached_tokens"`
+	Written int `json:"cache_write_tokens"`
 }
 
 // A response writes one reply. It ignores write errors, as a client may
@@ -56,6 +63,7 @@ type response struct {
 	earlierCalls int    // in earlier replies, so that ids are unique in a run
 	calls        int
 	begun        bool
+	latency      time.Duration // before the reply begins
 }
 
 // A replyWriter puts a reply's steps into a wire format.
@@ -110,7 +118,7 @@ func (r *response) end() {
 	finish := cmp.Or(r.reply.Finish, natural)
 	r.delta(delta{}, &finish)
 	if u := r.reply.Usage; u != nil {
-		r.event([]choice{}, &usage{u.PromptTokens, u.CompletionTokens, u.PromptTokens + u.CompletionTokens, u.Cost})
+		r.event([]choice{}, &usage{u.PromptTokens, u.CompletionTokens, u.PromptTokens + u.CompletionTokens, u.Cost, cacheUsage{u.CachedTokens, u.CacheWriteTokens}})
 	}
 	r.write("data: [DONE]\n\n")
 }
