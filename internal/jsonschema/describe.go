@@ -96,6 +96,13 @@ func appendShown(b []byte, v *jsonscan.Value) []byte {
 	return append(b, brackets[1])
 }
 
+func count(n int64, unit, units string) string {
+	if n == 1 {
+		return "1 " + unit
+	}
+	return fmt.Sprintf("%d %s", n, units)
+}
+
 // quoteAll lists one or more names, cut short if they are many.
 func quoteAll(names []string) string {
 	list := quote(names[0])

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -46,21 +45,32 @@ var keywords = []keyword{
 	{names: []string{"pattern"}, takes: text, only: text, prepare: preparePattern, check: checkPattern},
 
 	{names: []string{"minItems", "maxItems"}, takes: integer, only: array, prepare: prepareSize, check: checkSize},
-	{names: []string{"prefixItems"}, takes: array, only: array, check: checkPrefixItems},
-	{names: []string{"items"}, takes: anySchema, only: array, check: checkItems},
+	{names: []string{"prefixItems"}, takes: array, only: array, check: checkPositions},
+	{names: []string{"items"}, takes: anySchema | array, only: array, prepare: prepareItems, check: checkItems},
+	{names: []string{"additionalItems"}, takes: anySchema, only: array, prepare: prepareAdditionalItems, check: checkItems},
 	{names: []string{"uniqueItems"}, takes: boolean, only: array, check: checkUniqueItems},
 
 	{names: []string{"minProperties", "maxProperties"}, takes: integer, only: object, prepare: prepareSize, check: checkSize},
+	{names: []string{"propertyNames"}, takes: anySchema, only: object, check: checkPropertyNames},
+	{names: []string{"patternProperties"}, takes: object, only: object, prepare: preparePatternProperties, check: checkPatternProperties},
 	{names: []string{"properties"}, takes: object, only: object, check: checkProperties},
 	{names: []string{"additionalProperties"}, takes: anySchema, only: object, check: checkAdditionalProperties},
 	{names: []string{"required"}, takes: array, only: object, prepare: prepareRequired, check: checkRequired},
 
 	// Definitions and annotations check nothing.
 	{names: []string{"$defs", "definitions"}, takes: object},
-	{names: []string{"title", "description", "format", "$schema", "$id", "$comment"}, takes: text},
-	{names: []string{"default"}, takes: anything},
+	{names: []string{"title", "description", "markdownDescription", "$schema", "$id", "id", "$comment"}, takes: text},
+	{names: []string{"format", "contentEncoding", "contentMediaType"}, takes: text},
+	{names: []string{"contentSchema"}, takes: anySchema},
+	{names: []string{"discriminator", "errorMessage"}, takes: object | text},
+	{names: []string{"default", "example"}, takes: anything},
 	{names: []string{"examples"}, takes: array},
 	{names: []string{"deprecated", "readOnly", "writeOnly"}, takes: boolean},
+}
+
+// rowOf returns the index of a keyword's row in the table, or -1.
+func rowOf(name string) int {
+	return slices.IndexFunc(keywords, func(k keyword) bool { return slices.Contains(k.names, name) })
 }
 
 func keywordNames() []string {
@@ -84,8 +94,8 @@ type rule struct {
 	values   valueSet
 	divisor  *divisor
 	size     int64
-	pattern  *regexp.Regexp
-	required []string // without repeats
+	patterns []matcher // the one of "pattern", or those of "patternProperties" in order
+	required []string  // without repeats
 }
 
 var errEmptyList = errors.New("takes at least one entry")
@@ -291,103 +301,18 @@ func checkSize(c *validator, r *rule, v *jsonscan.Value) verdict {
 	if within {
 		return verdict{}
 	}
-	if r.size == 1 {
-		units = unit
-	}
-	return c.fail(v, func() string { return fmt.Sprintf("expected %s %d %s, got %d", phrase, r.size, units, size) })
+	return c.fail(v, func() string { return fmt.Sprintf("expected %s %s, got %d", phrase, count(r.size, unit, units), size) })
 }
 
-func preparePattern(_ *Schema, r *rule) (err error) {
-	r.pattern, err = compilePattern(r.arg.Text())
+func preparePattern(_ *Schema, r *rule) error {
+	pattern, err := compilePattern(r.arg.Text())
+	r.patterns = []matcher{pattern}
 	return err
 }
 
 func checkPattern(c *validator, r *rule, v *jsonscan.Value) verdict {
-	if r.pattern.MatchString(v.Text()) {
+	if r.patterns[0].MatchString(v.Text()) {
 		return verdict{}
 	}
 	return c.fail(v, func() string { return fmt.Sprintf("expected a match for /%s/, got %s", r.arg.Text(), show(v)) })
-}
-
-func checkPrefixItems(c *validator, r *rule, v *jsonscan.Value) (out verdict) {
-	items := v.Items()
-	for i := range min(len(items), len(r.subschemas)) {
-		out.addChild(c.check(r.subschemas[i], items[i]), true)
-	}
-	return out
-}
-
-func checkItems(c *validator, r *rule, v *jsonscan.Value) (out verdict) {
-	items := v.Items()
-	prefix := min(len(items), len(r.owner.Get("prefixItems").Items()))
-	for _, item := range items[prefix:] {
-		out.addChild(c.check(r.subschemas[0], item), false)
-	}
-	return out
-}
-
-func checkUniqueItems(c *validator, r *rule, v *jsonscan.Value) verdict {
-	if !isTrue(r.arg) {
-		return verdict{}
-	}
-	seen := make(valueSet, len(v.Items()))
-	for _, item := range v.Items() {
-		earlier, key := seen.find(c.hasher, item)
-		if earlier != nil {
-			return c.fail(item, func() string { return "repeats " + path(c.root, earlier) + ", but items must be unique" })
-		}
-		seen[key] = item
-	}
-	return verdict{}
-}
-
-// checkProperties checks "properties" and "additionalProperties" in one pass,
-// so that the mistakes come in the order of the value's members.
-func checkProperties(c *validator, r *rule, v *jsonscan.Value) (out verdict) {
-	properties := r.owner.Get("properties")
-	for _, m := range v.Members() {
-		sub := properties.Get(m.Key)
-		listed := sub != nil
-		if !listed {
-			sub = r.owner.Get("additionalProperties")
-		}
-		if isFalse(sub) {
-			out.add(c.fail(v, func() string { return "property " + quote(m.Key) + " is not allowed" }))
-		} else if sub != nil {
-			out.addChild(c.check(c.schema.byValue[sub], m.Value), listed)
-		}
-	}
-	return out
-}
-
-func checkAdditionalProperties(c *validator, r *rule, v *jsonscan.Value) verdict {
-	if r.owner.Get("properties") != nil {
-		return verdict{} // the rule for "properties" has checked both
-	}
-	return checkProperties(c, r, v)
-}
-
-func prepareRequired(_ *Schema, r *rule) error {
-	for _, name := range r.arg.Items() {
-		if name.Kind() != jsonscan.String {
-			return takesError("names in quotes", name)
-		}
-	}
-	r.required = distinct(stringsIn(r.arg))
-	return nil
-}
-
-func checkRequired(c *validator, r *rule, v *jsonscan.Value) verdict {
-	var missing []string
-	for _, name := range r.required {
-		if v.Get(name) == nil {
-			missing = append(missing, name)
-		}
-	}
-	if len(missing) == 0 {
-		return verdict{}
-	}
-	out := c.fail(v, func() string { return "missing " + quoteAll(missing) })
-	out.mistakes = len(missing)
-	return out
 }

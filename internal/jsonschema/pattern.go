@@ -19,42 +19,95 @@ const (
 		`\x{2030}-\x{205E}\x{2060}-\x{2FFF}\x{3001}-\x{FEFE}\x{FF00}-\x{10FFFF}`
 )
 
-// compilePattern compiles a regular expression written for JavaScript.
-func compilePattern(pattern string) (*regexp.Regexp, error) {
-	re, err := regexp.Compile(translate(pattern))
+// notLineEnd matches as JavaScript's dot does. Go's stops only at \n.
+const notLineEnd = `[^\n\r\x{2028}\x{2029}]`
+
+// A matcher is a compiled pattern.
+type matcher interface{ MatchString(text string) bool }
+
+// compilePattern compiles a regular expression written for JavaScript. The text
+// of an error continues a sentence that starts with a keyword's name.
+func compilePattern(pattern string) (matcher, error) {
+	translated, looksAhead := translate(pattern)
+	if !looksAhead {
+		re, err := regexp.Compile(translated)
+		return re, explainPattern(pattern, err)
+	}
+	re, err := syntax.Parse(translated, syntax.Perl)
+	if err != nil {
+		return nil, explainPattern(pattern, err)
+	}
+	return newAutomaton(re)
+}
+
+func explainPattern(pattern string, err error) error {
 	var bad *syntax.Error
 	if !errors.As(err, &bad) {
-		return re, err
+		return err
 	}
-	why := bad.Code.String() + " in " + quote(bad.Expr)
-	starts := func(prefix string) bool { return strings.HasPrefix(bad.Expr, prefix) }
+	why := bad.Code.String()
+	if bad.Expr != pattern && strings.Contains(pattern, bad.Expr) { // else it is the whole, or a translated part
+		why += " in " + quote(bad.Expr)
+	}
 	switch {
-	case starts("(?=") || starts("(?!") || starts("(?<=") || starts("(?<!"):
-		why = "it has no lookahead or lookbehind"
+	case strings.HasPrefix(bad.Expr, "(?<=") || strings.HasPrefix(bad.Expr, "(?<!"):
+		why = "grsc has no look-behinds"
 	case bad.Code == syntax.ErrInvalidEscape && strings.ContainsAny(bad.Expr[:2], "123456789k"):
-		why = "it has no backreferences"
+		why = "grsc has no backreferences"
 	case bad.Code == syntax.ErrInvalidRepeatSize:
 		why += " (1000 at most)"
 	}
-	return nil, fmt.Errorf("cannot be matched by RE2: %s", why)
+	return fmt.Errorf("cannot use the expression %s: %s", quote(pattern), why)
 }
 
-// translate rewrites the escapes that Go lacks or gives another meaning.
-func translate(pattern string) string {
+// translate rewrites what Go lacks or gives another meaning. What only Go has,
+// such as flags and [[:alpha:]], keeps its meaning.
+func translate(pattern string) (translated string, looksAhead bool) {
 	var b strings.Builder
-	inClass := false
+	inClass, setsDot := false, false
 	for s := pattern; s != ""; {
 		out, n := s[:1], 1
 		switch {
-		case s[0] == '[' || s[0] == ']':
-			inClass = s[0] == '['
+		case strings.HasPrefix(s, `\Q`):
+			out = through(s, `\E`)
+			n = len(out)
 		case s[0] == '\\' && len(s) > 1:
 			out, n = translateEscape(s, inClass)
+		case inClass && startsNamedClass(s):
+			out = through(s, ":]")
+			n = len(out)
+		case inClass:
+			inClass = s[0] != ']'
+		case strings.HasPrefix(s, "[]"), strings.HasPrefix(s, "[^]"): // to Go this bracket is a member
+			out, inClass = through(s, "]"), true
+			n = len(out)
+		case s[0] == '[':
+			inClass = true
+		case s[0] == '.' && !setsDot:
+			out = notLineEnd
+		case strings.HasPrefix(s, "(?="):
+			out, n, looksAhead = "(?<"+aheadGroup+">", 3, true
+		case strings.HasPrefix(s, "(?!"):
+			out, n, looksAhead = "(?<"+notAheadGroup+">", 3, true
+		case strings.HasPrefix(s, "(?"):
+			setsDot = setsDot || strings.HasPrefix(strings.TrimLeft(s[2:], "imU"), "s")
 		}
 		b.WriteString(out)
 		s = s[n:]
 	}
-	return b.String()
+	return b.String(), looksAhead
+}
+
+// through returns s up to and with the first end, or all of s if it has none.
+func through(s, end string) string {
+	_, rest, _ := strings.Cut(s, end)
+	return s[:len(s)-len(rest)]
+}
+
+// startsNamedClass reports whether s starts like [:alpha:].
+func startsNamedClass(s string) bool {
+	name, opens := strings.CutPrefix(s, "[:")
+	return opens && strings.HasPrefix(strings.TrimLeft(name, "^abcdefghijklmnopqrstuvwxyz"), ":]")
 }
 
 // translateEscape returns Go's form of the escape that starts s, and how many

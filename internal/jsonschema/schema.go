@@ -5,7 +5,8 @@
 // [Compile] refuses a keyword that the package does not check, annotations
 // aside, so a schema never promises more than is checked. References stay
 // within the schema. Numbers are compared exactly. "format" is an annotation,
-// and "nullable": true admits null whatever the other keywords say.
+// "nullable": true admits null whatever the other keywords say, and a tuple may
+// be written as in draft-07.
 package jsonschema
 
 import (
@@ -34,8 +35,10 @@ type node struct {
 	types      typeSet // empty if there is no "type"
 	nullable   bool
 	referenced bool   // a "$ref" points here
-	branches   bool   // a rule checks the value itself against other schemas
+	branches   bool   // the value, or one within it, may be checked against several schemas
 	rules      []rule // the keywords that check something, in the order of the table
+
+	namePatterns []matcher // those of "patternProperties"
 }
 
 // Compile reads a schema. An error names the keyword at fault and its place.
@@ -90,12 +93,10 @@ func (s *Schema) compile(n *node) error {
 // compileKeyword adds one keyword to n. The text of an error continues a
 // sentence that starts with the keyword's name.
 func (s *Schema) compileKeyword(n *node, name string, arg *jsonscan.Value) error {
-	row := slices.IndexFunc(keywords, func(k keyword) bool { return slices.Contains(k.names, name) })
+	row := rowOf(name)
 	switch {
 	case row < 0:
 		return fmt.Errorf("is not checked by grsc%s", suggest(name, keywordNames()))
-	case name == "items" && arg.Kind() == jsonscan.Array:
-		return fmt.Errorf("takes one schema; for a schema per position use %q", "prefixItems")
 	case name == "$id" && n.Value != s.root:
 		return fmt.Errorf("is allowed only at the root; refer to a subschema as in %q", "#/$defs/name")
 	case !keywords[row].takes.admits(arg):
@@ -236,7 +237,7 @@ func (n *node) isStrict() bool {
 	}
 	for _, m := range n.Members() {
 		switch m.Key {
-		case "allOf", "oneOf", "not", "nullable", "prefixItems", "uniqueItems", "minProperties", "maxProperties":
+		case "allOf", "oneOf", "not", "nullable", "prefixItems", "uniqueItems", "minProperties", "maxProperties", "propertyNames", "patternProperties":
 			return false
 		case "format":
 			if !slices.Contains(strictFormats, m.Value.Text()) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/aldrinleal/garrascript/internal/dev/corpus"
 )
 
 func mustCompile(tb testing.TB, schema string) *Schema {
@@ -58,7 +60,7 @@ var validations = []struct{ schema, value, want string }{
 	{invoice, `{"items":[{"name":"a","total":1}]}`, ""},
 	{invoice, `{"items":[{"total":1},{"name":"a","total":"12.50"}],"x":1}`,
 		`$.items[0]: missing "name"; $.items[1].total: expected a number, got the string "12.50"; $: property "x" is not allowed`},
-	{`{"items":false}`, `[0,0,0,0,0,0,0]`, `$[0]: no value is allowed here; $[1]: no value is allowed here; ` +
+	{`{"items":{"$ref":"#/$defs/no"},"$defs":{"no":false}}`, `[0,0,0,0,0,0,0]`, `$[0]: no value is allowed here; $[1]: no value is allowed here; ` +
 		`$[2]: no value is allowed here; $[3]: no value is allowed here; $[4]: no value is allowed here; and more`},
 	{`{"additionalProperties":{"type":["string","null"]}}`, `{"a b":true}`, `$["a b"]: expected a string or null, got true`},
 	{`{"type":"integer"}`, `1.0`, ""},
@@ -83,6 +85,28 @@ var validations = []struct{ schema, value, want string }{
 	{`{"properties":` + numbered(`"p%d":{"type":"null"}`) + `}`, numbered(`"p%d":null`), ""},
 	{`{"properties":` + numbered(`"p%d":{"type":"null"}`) + `}`, `{"p99":1}`, `$.p99: expected null, got the number 1`},
 	{`{"prefixItems":[{"type":"string"}],"items":{"type":"null"}}`, `["a",[]]`, `$[1]: expected null, got an array`},
+	{`{"prefixItems":[{},{}],"items":false,"maxItems":2}`, `[1,2,3]`, `$: expected at most 2 items, got 3`},
+	{`{"items":[{"type":"string"},{"type":"number"}]}`, `["a",1,null]`, ""},
+	{`{"items":[{"type":"string"},{"type":"number"}]}`, `["a"]`, ""},
+	{`{"items":[{"type":"string"},{"$ref":"#/items/0"}]}`, `["a",1]`, `$[1]: expected a string, got the number 1`},
+	{`{"items":[{"type":"string"}],"additionalItems":{"type":"null"}}`, `["a",null,1]`, `$[2]: expected null, got the number 1`},
+	{`{"additionalItems":false,"items":[{}]}`, `[1,2]`, `$: expected at most 1 item, got 2`},
+	{`{"items":[],"additionalItems":false}`, `[]`, ""},
+	{`{"propertyNames":{"enum":["a","b"]}}`, `{"\u0061":{"c":1}}`, ""},
+	{`{"items":{"propertyNames":{"$ref":"#/$defs/k"}},"$defs":{"k":{"enum":["a","b"]}}}`, `[{"a":1,"c":2},3]`,
+		`$[0]: the property name "c" is not allowed: expected one of ["a", "b"], got "c"`},
+	{`{"propertyNames":{"anyOf":[{"maxLength":1},{"type":"null"}]}}`, `{"é":1,"ab":2}`,
+		`$: the property name "ab" is not allowed: expected at most 1 character, got 2`},
+	{`{"propertyNames":{"$ref":"#"},"minLength":1}`, `{"":1}`, `$: the property name "" is not allowed: expected at least 1 character, got 0`},
+	{`{"propertyNames":false}`, `{}`, ""},
+	{`{"patternProperties":{"^a":{"type":"integer"}}}`, `{"ab":1,"ba":"x"}`, ""},
+	{`{"patternProperties":{"^a":{"minimum":2},"b$":{"multipleOf":2}},"properties":{"ab":{"maximum":0}}}`, `{"ab":1}`,
+		`$.ab: expected at least 2, got 1; $.ab: expected a multiple of 2, got 1; $.ab: expected at most 0, got 1`},
+	{`{"additionalProperties":false,"patternProperties":{"^a":{},"^(?!x)b":{}},"properties":{"c":{}}}`, `{"a1":1,"b1":1,"c":1,"d":1}`,
+		`$: property "d" is not allowed, as its name does not match /^a/ or /^(?!x)b/`},
+	{`{"additionalProperties":{"type":"null"},"patternProperties":{"^a":{}}}`, `{"a":1,"b":1}`, `$.b: expected null, got the number 1`},
+	{`{"pattern":"^(?!^[-+.]*$)[+-]?\\d*\\.?\\d*$"}`, `"+."`, `$: expected a match for /^(?!^[-+.]*$)[+-]?\d*\.?\d*$/, got "+."`},
+	{`{"id":"a","discriminator":{"propertyName":"k"},"contentMediaType":"application/json","contentSchema":{"type":"null"}}`, `"1"`, ""},
 	{`{"type":"string","enum":["a"],"nullable":true,"x-note":1}`, `null`, ""},
 	{shapes, `{"is":"box"}`, `$: missing "w", "h" (in the nearest of 3 alternatives)`},
 	{shapes, `1`, `$: expected an object or null, got the number 1`},
@@ -111,30 +135,36 @@ func TestCompileRefuses(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{"properties":{"total":{"multipleOff":1}}}`: `$.properties.total: keyword "multipleOff" is not checked by grsc; did you mean "multipleOf"?`,
 
-		`{"$defs":{"a":{"if":{}}}}`:     `$.$defs.a: keyword "if" is not checked`,
-		`{"properties":{"a":"string"}}`: `$.properties.a: a schema is an object or a boolean`,
-		`{"type":"strng"}`:              `did you mean "string"?`,
-		`{"type":[null]}`:               `takes names in quotes, not null`,
-		`{"type":[]}`:                   `at least one entry`,
-		`{"anyOf":[]}`:                  `at least one entry`,
-		`{"required":true}`:             `takes an array, not true`,
-		`{"required":[1]}`:              `takes names in quotes`,
-		`{"minLength":-1}`:              `takes 0 or more`,
-		`{"minLength":1.5}`:             `takes an integer`,
-		`{"multipleOf":0}`:              `above 0`,
-		`{"items":[{}]}`:                `use "prefixItems"`,
-		`{"not":{"$id":"a"}}`:           `only at the root`,
-		`{"pattern":"(?!a)"}`:           `no lookahead`,
-		`{"pattern":"(a)\\1"}`:          `no backreferences`,
-		`{"pattern":"a{1001}"}`:         `1000 at most`,
-		`{"pattern":"a\\"}`:             `trailing backslash`,
-		`{"$ref":"other.json"}`:         `must point into this schema`,
-		`{"$ref":"#/%"}`:                `write % as %25`,
-		`{"$ref":"#/$defs/a"}`:          `there is no "$defs"`,
-		`{"$ref":"#/title","title":""}`: `not a schema`,
-		`{"anyOf":[{"$ref":"#"}]}`:      `leads back here`,
-		`{"not":{},"not":{}}`:           `duplicate key "not"`,
-		diamonds("allOf", 150):          `more than 200 deep`,
+		`{"$defs":{"a":{"if":{}}}}`:       `$.$defs.a: keyword "if" is not checked`,
+		`{"properties":{"a":"string"}}`:   `$.properties.a: a schema is an object or a boolean`,
+		`{"type":"strng"}`:                `did you mean "string"?`,
+		`{"type":[null]}`:                 `takes names in quotes, not null`,
+		`{"type":[]}`:                     `at least one entry`,
+		`{"anyOf":[]}`:                    `at least one entry`,
+		`{"required":true}`:               `takes an array, not true`,
+		`{"required":[1]}`:                `takes names in quotes`,
+		`{"minLength":-1}`:                `takes 0 or more`,
+		`{"minLength":1.5}`:               `takes an integer`,
+		`{"multipleOf":0}`:                `above 0`,
+		`{"items":[1]}`:                   `$.items[0]: a schema is an object`,
+		`{"additionalItems":false}`:       `needs an array of schemas in "items"`,
+		`{"items":[],"prefixItems":[{}]}`: `takes one schema beside "prefixItems"`,
+		`{"patternProperties":{"(":{}}}`:  `cannot use the expression "(": missing closing )`,
+		`{"id":{"type":"string"}}`:        `takes a string, not an object`,
+		`{"ge":"2020-01-01"}`:             `keyword "ge" is not checked`,
+		`{"pattern":"(?=a"}`:              `cannot use the expression "(?=a": missing closing )`,
+		`{"not":{"$id":"a"}}`:             `only at the root`,
+		`{"pattern":"(?=a)(?<!a)"}`:       `no look-behinds`,
+		`{"pattern":"(a)\\1"}`:            `no backreferences`,
+		`{"pattern":"a{1001}"}`:           `1000 at most`,
+		`{"pattern":"a\\"}`:               `trailing backslash`,
+		`{"$ref":"other.json"}`:           `must point into this schema`,
+		`{"$ref":"#/%"}`:                  `write % as %25`,
+		`{"$ref":"#/$defs/a"}`:            `there is no "$defs"`,
+		`{"$ref":"#/title","title":""}`:   `not a schema`,
+		`{"anyOf":[{"$ref":"#"}]}`:        `leads back here`,
+		`{"not":{},"not":{}}`:             `duplicate key "not"`,
+		diamonds("allOf", 150):            `more than 200 deep`,
 	} {
 		if _, err := Compile([]byte(schema)); !strings.Contains(message(err), want) {
 			t.Errorf("Compile(%.80s) = %v, want %s", schema, err, want)
@@ -186,6 +216,53 @@ func TestSharedRulesAreNotRepeated(t *testing.T) {
 					t.Errorf("%s at depth %d against %s: %v", leaf, depth, keyword, err)
 				}
 			}
+		}
+	}
+}
+
+func TestOverlappingPatternsAreNotRepeated(t *testing.T) {
+	s := mustCompile(t, `{"minimum":1,"properties":{"a":{"$ref":"#"}},"patternProperties":{"a":{"$ref":"#"},".":{"$ref":"#"}}}`)
+	for leaf, valid := range map[string]bool{"0": false, "1": true} {
+		if err := s.Validate([]byte(strings.Repeat(`{"a":`, 150) + leaf + strings.Repeat("}", 150))); (err == nil) != valid {
+			t.Errorf("%s: %v", leaf, err)
+		}
+	}
+}
+
+// A generated schema is what Pydantic or zod writes for an object with one property, v.
+type generated struct {
+	Name, Generator string
+	Schema          json.RawMessage
+	MayRefuse       bool `json:"may_refuse"`
+}
+
+func TestGeneratedSchemasLoad(t *testing.T) {
+	// These are a right and a wrong value of v for the types that need more than the common keywords.
+	samples := map[string][2]string{
+		"decimal":       {`"-1.50"`, `"-."`},
+		"dict_enum":     {`{"a":1}`, `{"c":1}`},
+		"dict_pattern":  {`{"ab":1}`, `{"ab":"1"}`},
+		"discriminated": {`{"kind":"dog","s":""}`, `{"kind":"dog","n":1}`},
+		"tuple":         {`["a",1]`, `[1,"a"]`},
+		"record":        {`{"a":1}`, `{"a":"1"}`},
+		"base64":        {`"YQ=="`, `"YQ="`},
+		"duration":      {`"P1DT2H"`, `"P1DT"`},
+	}
+	for _, g := range corpus.Lines[generated](t, "schemas.jsonl") {
+		s, err := Compile(g.Schema)
+		if err != nil {
+			if !g.MayRefuse {
+				t.Errorf("%s of %s: %v", g.Name, g.Generator, err)
+			}
+			continue
+		}
+		values, found := samples[g.Name]
+		if !found {
+			continue
+		}
+		right, wrong := s.Validate([]byte(`{"v":`+values[0]+"}")), s.Validate([]byte(`{"v":`+values[1]+"}"))
+		if right != nil || wrong == nil {
+			t.Errorf("%s of %s: %s gave %v, and %s gave %v", g.Name, g.Generator, values[0], right, values[1], wrong)
 		}
 	}
 }
