@@ -176,13 +176,8 @@ func (e *encoder) addReasoning(settings exchange.Settings, r chat.Reasoning) {
 }
 
 func (e *encoder) addResponseFormat(settings exchange.Settings, f *chat.Format) {
-	schema, err := jsonscan.Parse(f.Schema)
-	if err != nil {
-		e.Fail(fmt.Errorf("the answer's schema cannot be read: %w", err))
-		return
-	}
 	format := exchange.Literal(`{"type":"json_schema","json_schema":{"name":"answer","strict":` + strconv.FormatBool(f.Strict) + "}}")
-	format.Get("json_schema").Set("schema", schema)
+	format.Get("json_schema").Set("schema", e.Schema(f))
 	settings.Add("response_format", format)
 }
 

@@ -22,6 +22,9 @@ type Option struct {
 	// Note tells the listener of the change. It is empty unless the user asked
 	// for the option.
 	Note string
+	// Passing says that a refusal is of this request's content, and so tells
+	// nothing of the model's other requests.
+	Passing bool
 }
 
 var (
@@ -112,7 +115,7 @@ func (e *Endpoint) amend(post *Post, f *failure, refusal chat.Error) (amendment,
 		return amendment{}, false
 	}
 	option := post.options[i]
-	a := amendment{option: option.Name, lasting: true}
+	a := amendment{option: option.Name, lasting: !option.Passing}
 	if option.Note != "" {
 		refusal.Msg += " (" + option.Note + ")"
 		a.note = &refusal

@@ -230,6 +230,27 @@ func (w *Writer) ExtraMembers(extra *jsonscan.Value) []jsonscan.Member {
 	return extra.Members()
 }
 
+// Nested returns the object that settings has under key, as from an extra field.
+// It adds an empty one if there is none.
+func (w *Writer) Nested(settings Settings, key string) Settings {
+	nested := NewSettings()
+	for _, m := range w.ExtraMembers(settings.Get(key)) {
+		nested.Set(m.Key, m.Value)
+	}
+	settings.Set(key, nested.Value)
+	return nested
+}
+
+// Schema returns the tree of f's schema. One that cannot be read is a mistake.
+func (w *Writer) Schema(f *chat.Format) *jsonscan.Value {
+	schema, err := jsonscan.Parse(f.Schema)
+	if err != nil {
+		w.Fail(fmt.Errorf("the answer's schema cannot be read: %w", err))
+		return jsonscan.NewObject()
+	}
+	return schema
+}
+
 // Settings writes the members of settings into the object that is open.
 func (w *Writer) Settings(settings Settings) {
 	for _, m := range settings.Members() {
