@@ -38,3 +38,27 @@ func TestChatEndsWithAVerdict(t *testing.T) {
 		t.Errorf("the conversation has %d runs, want 2", runs)
 	}
 }
+
+func TestChatSendsNoLineThatWasCut(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text Paste it.")
+	p := s.command("grsc", "--chat", helloFile)
+	terminal := p.startOnTerminal()
+	readUntil(t, terminal, "> ")
+	go io.WriteString(terminal, strings.Repeat("x", 6000)+"\n") // its echo must be read meanwhile
+	readUntil(t, terminal, "cut a line")
+	io.WriteString(terminal, "\x04")
+	readRest(terminal)
+	p.expect(65, "")
+}
+
+func TestChatEndsAtItsCostLimit(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text One.\nusage 1 1 0.5")
+	p := s.command("grsc", "--chat", "--max-cost=0.5", helloFile)
+	terminal := p.startOnTerminal()
+	readUntil(t, terminal, "> ")
+	io.WriteString(terminal, "More\n")
+	readRest(terminal)
+	p.expect(70, "")
+}

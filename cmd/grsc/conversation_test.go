@@ -172,3 +172,37 @@ func TestKilledFollowUpsLeaveAConversation(t *testing.T) {
 		t.Errorf("%d of the %d runs that ended are in the conversation", kept, kills)
 	}
 }
+
+func TestConversationThatChangesDuringARun(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]string{
+		"shortened": `read -r first <talk.jsonl; echo "$first" >talk.jsonl`,
+		"added to":  `read -r first <talk.jsonl; echo "$first" >>talk.jsonl`,
+		"replaced":  `/bin/cp talk.jsonl new && /bin/mv new talk.jsonl`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := helloSandbox(t, "text One.", "text Two.", "stall\ntext Three.", "text Four.")
+			s.check(0, "", "grsc", inTalk, helloFile)
+			s.check(0, "", "grsc", inTalk, helloFile)
+			p := s.command("grsc", inTalk, helloFile)
+			p.start()
+			s.awaitStall(p)
+			s.check(0, "", "/bin/sh", "-c", change)
+			changed := s.read(talkFile)
+			s.server.Resume()
+			p.expect(74, "changed by another program")
+			if got := s.read(talkFile); got != changed {
+				t.Errorf("the file holds\n%q, want\n%q", got, changed)
+			}
+			s.check(0, "", "grsc", inTalk, helloFile)
+		})
+	}
+}
+
+func TestConversationIsNotStdout(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.check(64, "a file of its own", "/bin/sh", "-c", "grsc "+inTalk+" -e Hi. >>"+talkFile)
+	s.check(64, "a file of its own", "grsc", "--conversation=-", "-e", "Hi.")
+}

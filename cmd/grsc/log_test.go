@@ -97,3 +97,26 @@ func TestLogAfterATornLineAndOnAFullDisk(t *testing.T) {
 		t.Errorf("printed %d bytes, and the log holds\n%s", p.stdout.Len(), after)
 	}
 }
+
+func TestLogSpoilsNoOtherFile(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text One.", "text Two.")
+	s.check(0, "", "grsc", inTalk, helloFile)
+	s.write("map.json", `{"version":3,"sources":[]}`)
+	s.write("s.grsc", scriptWith("s <topic>", "", "{{topic}}"))
+	for _, other := range []string{talkFile, "map.json", "s.grsc"} {
+		before := s.read(other)
+		s.check(65, other+" is not a log", "grsc", "--log="+other, helloFile)
+		s.check(65, "no such file", "grsc", "--log", other, "sea") // the log's name was forgotten
+		if after := s.read(other); after != before {
+			t.Errorf("%s became\n%s", other, after)
+		}
+	}
+	s.check(64, "/dev/stderr", "grsc", "--log=-", helloFile)
+
+	s.write("job.txt", "The job starts.\n")
+	s.check(0, "", "/bin/sh", "-c", "grsc --log=/dev/stderr "+helloFile+" 2>>job.txt")
+	if got := s.read("job.txt"); !strings.Contains(got, `"content":"Two."`) {
+		t.Errorf("stderr lacks the line:\n%s", got)
+	}
+}

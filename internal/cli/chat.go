@@ -2,10 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/conversation"
+	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -27,6 +33,8 @@ func (c *command) openConversation(set *settings.Settings, scriptName string) (*
 		return nil, status.Usage.Errorf("--chat needs a terminal").WithHint("--conversation=<file> continues a run without one")
 	case set.Conversation == "":
 		return conversation.New(c.secrets), nil
+	case set.Conversation == "-" || c.printsTo(set.Conversation):
+		return nil, status.Usage.Errorf("--conversation needs a file of its own, not stdin, stdout or stderr")
 	}
 	talk, err := conversation.Open(set.Conversation, c.secrets)
 	if err != nil {
@@ -43,10 +51,16 @@ func (c *command) openConversation(set *settings.Settings, scriptName string) (*
 	return talk, nil
 }
 
+// printsTo reports whether stdout or stderr is the file at path.
+func (c *command) printsTo(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(c.console.Files(), func(stream fs.FileInfo) bool { return os.SameFile(stream, info) })
+}
+
 var errConversationInCase = status.Usage.Errorf("a conversation cannot be recorded or replayed; a case holds one run")
 
 // chat asks for the next message after each answer, and runs it as call, until
-// Ctrl-D or a verdict. It returns the status of the last run.
+// Ctrl-D, a verdict or the cost limit. It returns the status of the last run.
 func (c *command) chat(ctx context.Context, p *session.Program, call session.Call) (int, error) {
 	c.console.Activity("type the next message; Ctrl-D ends the chat")
 	code := 0
@@ -58,10 +72,15 @@ func (c *command) chat(ctx context.Context, p *session.Program, call session.Cal
 		if err != nil {
 			return 0, status.BadInput.Errorf("the terminal could not be read: %w", err)
 		}
+		if hasCutLine(message) {
+			code = int(status.BadInput)
+			c.console.Fail("the message was not sent, because the terminal has cut a line of it", "break the line: a terminal takes about 4,000 bytes in one")
+			continue
+		}
 		call.Message = message
 		outcome := p.Run(ctx, call)
 		code = outcome.Status
-		cannotGoOn := ctx.Err() != nil || status.Is(outcome.Err, status.BadOutput)
+		cannotGoOn := ctx.Err() != nil || status.Is(outcome.Err, status.BadOutput) || errors.Is(outcome.Err, run.ErrBudget)
 		switch {
 		case cannotGoOn || isVerdict(p, outcome):
 			return code, outcome.Err
@@ -71,6 +90,13 @@ func (c *command) chat(ctx context.Context, p *session.Program, call session.Cal
 			c.console.Fail(failure.Error(), failure.Hint)
 		}
 	}
+}
+
+// hasCutLine reports whether a line of message filled the terminal's buffer.
+// Linux drops the rest of such a line, though it shows all of it.
+func hasCutLine(message string) bool {
+	const lineBuffer = 4095
+	return slices.ContainsFunc(strings.Split(message, "\n"), func(line string) bool { return len(line) >= lineBuffer })
 }
 
 // isVerdict reports whether a run ended with a status that the model chose.

@@ -39,7 +39,10 @@ func (c *command) openLog(set *settings.Settings, scriptPath string) error {
 	if set.Log == "" || set.DryRun {
 		return nil
 	}
-	log, err := runlog.Open(set.Log, c.secrets)
+	if set.Log == "-" {
+		return status.Usage.Errorf("--log needs a file, not -").WithHint("--log=/dev/stderr shows the lines")
+	}
+	log, err := runlog.Open(set.Log, c.secrets, c.console.Files())
 	if err != nil {
 		return err
 	}

@@ -20,9 +20,10 @@ const maxFile = 256 << 20
 type file struct {
 	*files.LockedFile
 	path    string
-	isNew   bool  // Open made it
-	size    int64 // of its whole records
-	unended bool  // the last of those has no line end
+	isNew   bool        // Open made it
+	seen    fs.FileInfo // as it was last read or written
+	size    int64       // of its whole records
+	unended bool        // the last of those has no line end
 }
 
 // Open reads the conversation at path, or begins one there. No other run can
@@ -59,7 +60,7 @@ func (c *Conversation) Close() {
 	if c.file == nil {
 		return
 	}
-	if c.file.isNew && c.file.size == 0 {
+	if c.file.isNew && c.file.size == 0 && !c.file.hasChanged() {
 		c.file.Remove()
 	}
 	c.file.Close()
@@ -72,6 +73,7 @@ func (f *file) read(add func(*record)) error {
 	if err != nil {
 		return status.BadInput.Errorf("%w", err)
 	}
+	f.seen = info
 	data := make([]byte, info.Size())
 	if _, err := io.ReadFull(f, data); err != nil {
 		return status.BadInput.Errorf("%s could not be read: %w", f.path, err)
@@ -111,6 +113,13 @@ func isUnfinished(text []byte) bool {
 	return len(text) > 0 && startsAlike && !jsonscan.Valid(text)
 }
 
+// hasChanged reports whether another program has edited, replaced or removed the
+// file. The lock keeps out only other runs.
+func (f *file) hasChanged() bool {
+	now, err := os.Stat(f.path)
+	return err != nil || !os.SameFile(now, f.seen) || now.Size() != f.seen.Size()
+}
+
 // append adds a record after the whole ones. After a failure the file holds
 // those alone.
 func (f *file) append(r *record) error {
@@ -124,8 +133,11 @@ func (f *file) append(r *record) error {
 	if f.size+int64(len(line)) > maxFile {
 		return status.BadOutput.Errorf("with this run %s would be larger than %d MiB, the limit, so the run is not kept", f.path, maxFile>>20)
 	}
+	if f.hasChanged() {
+		return status.BadOutput.Errorf("%s was changed by another program, so the run is not kept", f.path)
+	}
 	if f.size == 0 {
-		f.Chmod(0o600) // it may have been made empty by another program
+		f.Chmod(0o600) // another program may have created it
 	}
 	if err := f.Truncate(f.size); err != nil {
 		return files.Unwritable(f.path, err)
@@ -135,5 +147,9 @@ func (f *file) append(r *record) error {
 		return files.Unwritable(f.path, err)
 	}
 	f.size, f.unended = f.size+int64(len(line)), false
+	f.seen, err = f.Stat()
+	if err != nil {
+		return files.Unwritable(f.path, err)
+	}
 	return nil
 }

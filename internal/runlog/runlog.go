@@ -4,7 +4,11 @@ package runlog
 
 import (
 	"cmp"
+	"io"
+	"io/fs"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +16,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/secret"
+	"github.com/aldrinleal/garrascript/internal/status"
 )
 
 const version = 1
@@ -49,13 +54,41 @@ type line struct {
 	run.Report
 }
 
-// Open opens or creates the log at path. Its lines hold none of the secrets.
-func Open(path string, secrets *secret.Set) (*File, error) {
+// Open opens or creates the log at path. Its lines hold none of the secrets. A file
+// that holds something else is refused, unless it is one of streams, the command's
+// own stdout and stderr.
+func Open(path string, secrets *secret.Set, streams []fs.FileInfo) (*File, error) {
 	f, err := files.OpenShared(path)
 	if err != nil {
 		return nil, files.Unwritable(path, err)
 	}
+	info, err := f.Stat()
+	if err != nil {
+		f.Close()
+		return nil, files.Unwritable(path, err)
+	}
+	isStream := slices.ContainsFunc(streams, func(stream fs.FileInfo) bool { return os.SameFile(stream, info) })
+	if info.Mode().IsRegular() && !isStream && !startsAsLog(f) {
+		f.Close()
+		return nil, status.BadInput.Errorf("%s is not a log", path).WithHint("name a new file, or one that --log made")
+	}
 	return &File{file: f, secrets: secrets}, nil
+}
+
+// startsAsLog reports whether f is blank, or starts with a line of a log of any
+// version. A kill may have cut that line short.
+func startsAsLog(f io.ReaderAt) bool {
+	const opening = `{"version":`
+	var head [512]byte
+	n, _ := f.ReadAt(head[:], 0)
+	first, _, _ := strings.Cut(strings.TrimLeft(string(head[:n]), "\uFEFF \t\r\n"), "\n")
+	rest, hasVersion := strings.CutPrefix(first, opening)
+	if !hasVersion {
+		return first == ""
+	}
+	const next = `,"time":`
+	rest = strings.TrimLeft(rest, "0123456789")
+	return strings.HasPrefix(rest, next) || strings.HasPrefix(next, rest)
 }
 
 // Is reports whether path names the log's file.
