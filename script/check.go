@@ -2,7 +2,6 @@ package script
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
@@ -162,6 +161,8 @@ func (c *checker) checkTags() {
 			c.report(n.errorf("%s names nothing, so its tags are sent as written", n.text))
 		case verb == includeVerb:
 			c.report(n.errorf("%s is sent as written; {{include path}} takes one path and no expression", n.text))
+		case verb[0] == '>':
+			c.report(n.errorf("%s is sent as written; {{include path}} stands for a file", n.text))
 		case verb[0] == '#':
 			c.report(n.errorf("%s is sent as written; the only section is {{#if name}}", n.text))
 		}
@@ -178,29 +179,14 @@ func (c *checker) checkIncluded() {
 	}
 }
 
-// checkUnreadTags reports the tags of a plain skill that seem meant for grsc: an
-// include of a file that is there, and a section that tests the input.
+// checkUnreadTags reports the tags of a plain skill that seem meant for grsc.
 func (c *checker) checkUnreadTags() {
-	body := c.wholeBody.written
-	for at, name := range bracesInProse(body) {
-		verb, operand := cutWord(name)
-		testsInput := verb == "#if" && (operand == "input" || operand == stdinKey)
-		if testsInput || c.hasFile(includedPath(name)) {
-			c.report(body.errorAt(at.start, "{{%s}} is sent as written, because the file has no grsc shebang", name))
-		}
+	for finding := range c.unreadTags() {
+		c.report(finding)
 		if c.full() {
 			return
 		}
 	}
-}
-
-// hasFile reports whether path names something beside the script.
-func (c *checker) hasFile(path string) bool {
-	if path == "" {
-		return false
-	}
-	_, err := os.Stat(c.Resolve(path))
-	return err == nil
 }
 
 // checkStatements reports a message's first {% statement %} outside code fences.

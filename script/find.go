@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/shebang"
@@ -23,7 +24,7 @@ func Expand(paths []string) ([]string, error) {
 		before := len(scripts)
 		for _, entry := range entries {
 			inner := filepath.Join(path, entry.Name())
-			if isHidden(entry.Name()) {
+			if isHidden(entry.Name()) || isSpecial(inner) {
 				continue
 			}
 			if isScriptByName(inner) || isSkillFolder(inner) {
@@ -61,11 +62,18 @@ func appendScripts(scripts []string, dir string) []string {
 		case isHidden(entry.Name()) || entry.Name() == "node_modules":
 		case entry.IsDir():
 			scripts = appendScripts(scripts, path)
+		case isSpecial(path):
 		case isSkillFile(path) || isScriptByName(path) || isLinkedSkill() || HasShebang(path):
 			scripts = append(scripts, path)
 		}
 	}
 	return scripts
+}
+
+// isSpecial reports whether path leads to a FIFO or a device, which would block a scan.
+func isSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 func noScriptsError(dir string) error {
@@ -111,7 +119,11 @@ func findSkill(dir string) (string, error) {
 			return filepath.Join(dir, entry.Name()), nil
 		}
 	}
-	return "", &Error{File: dir, Msg: "is a folder with no " + skillFile}
+	missing := &Error{File: dir, Msg: "is a folder with no " + skillFile}
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == fabricPatternFile }) {
+		missing.Hint = "a Fabric pattern runs as " + filepath.Join(dir, fabricPatternFile)
+	}
+	return "", missing
 }
 
 func isSkillFolder(path string) bool {

@@ -13,8 +13,14 @@ import (
 
 // Validate reports the first hole that the prompt would have whatever its
 // arguments: a placeholder that is a near miss of a name that nothing else
-// uses. A plain skill has no holes. The error is an [*Error].
+// uses. A plain skill has no holes, unless it is a .grsc file that has grsc's tags
+// and lacks the shebang that they need. The error is an [*Error].
 func (s *Script) Validate() error {
+	if s.bare && hasExtension(s.Path, scriptExtension) {
+		for unread := range s.unreadTags() {
+			return unread.hint("make #!/usr/bin/env grsc its first line")
+		}
+	}
 	if s.plain || !s.messages.has(unknownNode) {
 		return nil
 	}

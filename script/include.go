@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 const includeVerb = "include"
@@ -60,6 +62,36 @@ func includedPath(name string) string {
 		return ""
 	}
 	return path
+}
+
+// checkIncludeSlips fails on what was meant as an include tag and is none, because
+// the model would get the tag in the place of the file.
+func checkIncludeSlips(message passage) *Error {
+	for at, name := range bracesInProse(message) {
+		if path := misspeltInclude(name); path != "" {
+			return message.errorAt(at.start, "{{%s}} includes nothing; did you mean {{include %s}}?", name, path).hint(quoteHint)
+		}
+		// The braces may stand within others, as in {{include docs/{{lang}}.md}}.
+		outer := strings.LastIndexAny(message.text[:at.start], "{}\n") + 1
+		isNested := strings.HasSuffix(message.text[:outer], "{{")
+		if isNested && includedPath(message.text[outer:at.start]+name) != "" {
+			return message.errorAt(outer-len("{{"), "{{%s}} cannot be a part of an included path", name).
+				hint("{{file.x}} reads a file that the user names; " + quoteHint)
+		}
+	}
+	return nil
+}
+
+// misspeltInclude returns the path in braces such as {{inlcude guide.md}} or
+// {{include: guide.md}}, or "". A word with a mark, as in #include, is another tool's.
+func misspeltInclude(name string) string {
+	verb, path := cutWord(strings.Replace(name, ":", " ", 1))
+	isSlip := startsInWord(verb) && typo.Nearest(verb, []string{includeVerb}) != ""
+	isFileName := filepath.Ext(path) != "" && !strings.ContainsAny(path, blanks+`"'$`) && !isHidden(filepath.Base(path))
+	if isSlip && isFileName {
+		return path
+	}
+	return ""
 }
 
 // An includer reads the files that a script includes, each once.

@@ -132,3 +132,26 @@ func TestIncludedTextReadsAsIfWrittenInPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestSlipsInAnIncludeTag(t *testing.T) {
+	for body, want := range map[string]string{
+		"{{inlcude a.md}}":            "f:4:1: {{inlcude a.md}} includes nothing; did you mean {{include a.md}}?",
+		"{{Include a.md}}":            "f:4:1: {{Include a.md}} includes nothing; did you mean {{include a.md}}?",
+		"{{include:b/a.md}}":          "f:4:1: {{include:b/a.md}} includes nothing; did you mean {{include b/a.md}}?",
+		" {{include docs/{{a}}.md}}":  "f:4:2: {{a}} cannot be a part of an included path",
+		"```\n{{Include a.md}}\n```":  "",
+		`{{include "{{a}}.name" .}}`:  "",
+		"{{#include main.rs}}":        "",
+		`{{include "chart.name" .}}`:  "",
+		"{{includes .Values.items}}":  "",
+		"You include {{a}} {{a}}, so": "",
+	} {
+		got := ""
+		if _, err := Parse("f", classic("p <a>", body)); err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%q: got %q, want %q", body, got, want)
+		}
+	}
+}

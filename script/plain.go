@@ -1,6 +1,8 @@
 package script
 
 import (
+	"iter"
+	"os"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/shebang"
@@ -58,6 +60,33 @@ func (s *Script) findStrays(system excerpt) []Setting {
 	}
 	root, _ := yamlfm.Parse(system.text)
 	return field{root, passage{system, s.src}}.settings()
+}
+
+// unreadTags yields the tags of a plain skill that seem meant for grsc: an include
+// of a file that is there, and a section that tests the input.
+func (s *Script) unreadTags() iter.Seq[*Error] {
+	return func(yield func(*Error) bool) {
+		body := s.wholeBody.written
+		for at, name := range bracesInProse(body) {
+			verb, operand := cutWord(name)
+			testsInput := verb == "#if" && (operand == "input" || operand == stdinKey)
+			if !testsInput && !s.hasFile(includedPath(name)) {
+				continue
+			}
+			if !yield(body.errorAt(at.start, "{{%s}} is sent as written, because the file has no grsc shebang", name)) {
+				return
+			}
+		}
+	}
+}
+
+// hasFile reports whether path names something beside the script.
+func (s *Script) hasFile(path string) bool {
+	if path == "" {
+		return false
+	}
+	_, err := os.Stat(s.Resolve(path))
+	return err == nil
 }
 
 // checkNotDotprompt refuses a Dotprompt file, under any name. It looks like a skill,

@@ -10,10 +10,17 @@ import (
 func readTag(name, written string) (n node, ok bool) {
 	hasMark := startsWithAny(name, "#/") && strings.IndexFunc(strings.TrimSpace(name[1:]), isWordRune) == 0
 	_, isInclude := cutIncludeVerb(name) // one that named a file is gone by now
-	if !hasMark && !isInclude && !firstWordIs(name, "else") {
+	isPartial := strings.HasPrefix(name, ">")
+	if !hasMark && !isInclude && !isPartial && !meansElse(name) {
 		return node{}, false
 	}
 	return node{kind: tagNode, text: written}, true
+}
+
+// meansElse reports whether a tag starts with else, as any template language spells it.
+func meansElse(name string) bool {
+	verb, _ := cutWord(name)
+	return slices.Contains([]string{"else", "#else", "elif", "elsif", "elseif", "^"}, strings.ToLower(verb))
 }
 
 // tagWords returns the parts of a tag: "#if" and "x" for {{#if x}}.
@@ -153,6 +160,7 @@ func (sc *scope) pairTags(nodes []node) (unclosed *node, err *Error) {
 		verb, operand := n.tagWords()
 		isElse := verb == "else" && top.foreign == 0
 		continuesSection := verb == "/if" || isElse
+		inOwnSection := len(levels) > 1 && top.foreign == 0
 		if continuesSection && len(levels) > 1 {
 			if err := checkSameFile(nodes[top.first], n); err != nil {
 				return nil, err
@@ -165,6 +173,9 @@ func (sc *scope) pairTags(nodes []node) (unclosed *node, err *Error) {
 				return nil, err
 			}
 			levels = append(levels, level{first: i, last: i})
+		case inOwnSection && verb != "else" && meansElse(verb):
+			// As text, it would put both of the section's parts into the prompt, or neither.
+			return nil, n.errorf("%s does not divide a section", n.text).hint("write {{else}}; sections nest")
 		case !continuesSection:
 			if verb[0] == '#' {
 				top.foreign++

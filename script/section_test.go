@@ -21,6 +21,7 @@ func TestSections(t *testing.T) {
 		{"{{#if x}}{{#each y}}a{{else}}b{{/each}}{{else}}c{{/if}}", "--x", "{{#each y}}a{{else}}b{{/each}}"},
 		{"{{#if user}}\na{{else}}b\n{{/if}}", "", "{{#if user}}\na{{else}}b\n{{/if}}"},
 		{"{{if .X}}a{{else}}b{{end}}", "", "{{if .X}}a{{else}}b{{end}}"},
+		{"{{#if x}}{{#each y}}{{^}}{{/each}}{{/if}}{{elif y}}", "--x", "{{#each y}}{{^}}{{/each}}{{elif y}}"},
 		{"{{~#if y}}a{{/if}}", "", "{{~#if y}}a{{/if}}"},
 
 		{"a\n {{#if x}}b", "", "f:5:2: this section is never closed"},
@@ -29,6 +30,9 @@ func TestSections(t *testing.T) {
 		{"{{#if x}}{{/if}}{{else}}", "", "f:4:17: {{else}} belongs to no section"},
 		{"{{#if x}}{{else}}{{else}}{{/if}}", "", "f:4:18: this section already has an {{else}}"},
 		{"{{#if x}}{{else if v}}{{/if}}", "", "f:4:10: {{else if v}} has words after else"},
+		{"{{#if x}}{{elif v}}{{/if}}", "", "f:4:10: {{elif v}} does not divide a section"},
+		{"{{#if x}}{{Else}}{{/if}}", "", "f:4:10: {{Else}} does not divide a section"},
+		{"{{#if x}}{{#else}}{{/if}}", "", "f:4:10: {{#else}} does not divide a section"},
 		{"{{#if x && v}}{{/if}}", "", "f:4:1: {{#if x && v}} does not test one name"},
 		{"{{#if stdn}}{{/if}}", "", "f:4:1: {{#if stdn}} names nothing; did you mean {{#if stdin}}?"},
 		{"{{#if x}}{{/if}}{{#if user}}{{/if}}", "", "f:4:17: {{#if user}} names nothing"},

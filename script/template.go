@@ -250,6 +250,9 @@ func (sc *scope) parseMessage(e excerpt) (template, *Error) {
 	if err != nil {
 		return template{}, err
 	}
+	if err := checkIncludeSlips(message); err != nil {
+		return template{}, err
+	}
 	return parseTemplate(&message, sc.readPlaceholder)
 }
 

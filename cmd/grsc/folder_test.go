@@ -160,3 +160,14 @@ func TestOddNamesInAFolderAreRecorded(t *testing.T) {
 	away.edit(recording, "-- input src/a.txt --", "-- input src/z.txt --")
 	away.wantTest("", 1, "lists src/a.txt in a folder")
 }
+
+func TestScanOfAFolderOpensNoFIFO(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.write("tools/s.grsc", scriptWith("s", "", "Hi."))
+	for _, name := range []string{"a.grsc", "a.llm"} {
+		must(t, syscall.Mkfifo(filepath.Join(s.dir, "tools", name), 0o600))
+	}
+	s.check(0, "", "grsc", "check", "tools")
+	s.check(0, "", "grsc", "serve", "tools")
+}
