@@ -18,6 +18,7 @@ type replyCase struct{ name, body, want string }
 func replyCases() []replyCase {
 	const broke = "broke off its reply before the end (tried 4 times)"
 	details := func(entries string) string { return delta(`"reasoning_details":[` + entries + `]`) }
+	usage := func(members string) string { return event(`{"usage":{`+members+`}}`) + done }
 	return []replyCase{
 		{"usual", ": OPENROUTER PROCESSING\n\n" + text("H") + text(`é\n`) + finish("stop") +
 			event(`{"model":"m2","choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2,"cost":0.5}}`) + done, "text=Hé\n model=m2 usage=9+2 $0.5"},
@@ -33,6 +34,14 @@ func replyCases() []replyCase {
 		{"whole with odd content", `{"choices":[{"message":{"content":1}}]}`, `sent a reply that cannot be read: unexpected "1" at byte 12`},
 		{"whole cut short", `{"choices":[{"mess`, broke},
 		{"HTML", "<html><title>Sign in</title></html>", `sent no chat reply: an HTML page titled "Sign in"; check the base URL and any proxy`},
+
+		{"cached tokens", usage(`"prompt_tokens_details":{"cached_tokens":5,"cache_write_tokens":3,"audio_tokens":1},"prompt_tokens":9`), "usage=9+0 cache=5+3"},
+		{"DeepSeek's cached tokens", usage(`"prompt_tokens":9,"prompt_cache_hit_tokens":5,"prompt_tokens_details":null`), "usage=9+0 cache=5+0"},
+		{"thinking in the total alone", usage(`"total_tokens":30,"prompt_tokens":9,"completion_tokens":2`), "usage=9+21"},
+		{"own key", usage(`"cost":0.25,"cost_details":{"upstream_inference_cost":0.5},"is_byok":true`), "usage=0+0 $0.75"},
+		{"not an own key", usage(`"cost":0.5,"is_byok":false,"cost_details":{"upstream_inference_cost":0.5}`), "usage=0+0 $0.5"},
+		{"own key, and only the fee", usage(`"prompt_tokens":9,"cost":0,"is_byok":true,"cost_details":{"upstream_inference_cost":null}`), "usage=9+0"},
+		{"odd details", usage(`"prompt_tokens":9,"prompt_tokens_details":[1],"cost_details":"x"`), "usage=9+0"},
 
 		{"empty body", "", broke},
 		{"no end", delta(`"role":"assistant"`), broke},

@@ -23,7 +23,7 @@ type dialect struct {
 	limitKey       string // the name of the token limit
 	reasoning      reasoningForm
 	reportsUsage   bool   // it reports usage without being asked
-	parsesPDFs     bool   // it has a plugin for PDF files, which costs money by default
+	isOpenRouter   bool   // it has plugins, and takes cache markers
 	refusesSchemas bool   // it refuses a schema in "response_format"
 	noReasoning    string // the member for an assistant message that came with no reasoning
 	toolSwitch     string // a member that must be true beside tools
@@ -52,7 +52,7 @@ func dialectOf(name Dialect, host string) dialect {
 		d.reasoning = reasoningObject
 		d.noReasoning = `"reasoning_details":[]`
 		d.reportsUsage = true
-		d.parsesPDFs = true
+		d.isOpenRouter = true
 	case in("api.deepseek.com"):
 		d.reasoning = thinkingObject
 		d.noReasoning = `"reasoning_content":""`

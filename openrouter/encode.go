@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -17,34 +18,31 @@ import (
 type encoder struct {
 	dialect
 	*exchange.Writer
-	hasPDF bool
+	marks  exchange.Marks
+	marker string // the member that goes at each mark
 }
 
 func (e *encoder) request(req *chat.Request) {
+	settings := e.settings(req)
 	e.Text(`{"model":`, req.Model)
 	e.Raw(`,"messages":`)
-	e.List(len(req.Messages), func(i int) { e.message(&req.Messages[i]) })
+	e.List(len(req.Messages), func(i int) { e.message(i, &req.Messages[i]) })
 	if len(req.Tools) > 0 {
 		e.Raw(`,"tools":`)
 		e.List(len(req.Tools), func(i int) { e.tool(&req.Tools[i]) })
 	}
-	e.Settings(e.settings(req))
+	e.Settings(settings)
 	e.Raw("}")
 }
 
-func (e *encoder) message(m *chat.Message) {
+func (e *encoder) message(i int, m *chat.Message) {
 	e.Text(`{"role":`, string(m.Role))
 	if m.Role == chat.ToolResult {
 		e.Text(`,"tool_call_id":`, m.CallID)
 	}
 	switch {
-	case len(m.Attachments) > 0:
-		e.Text(`,"content":[{"type":"text","text":`, m.Text...)
-		e.Raw("}")
-		for _, a := range m.Attachments {
-			e.attachment(a)
-		}
-		e.Raw("]")
+	case len(m.Attachments) > 0 || e.marks[i] > 0:
+		e.parts(i, m)
 	case len(m.Calls) > 0 && m.Text.String() == "":
 		e.Raw(`,"content":null`)
 	default:
@@ -61,12 +59,30 @@ func (e *encoder) message(m *chat.Message) {
 	e.Raw("}")
 }
 
+// parts writes the content of message i as an array.
+func (e *encoder) parts(i int, m *chat.Message) {
+	e.Raw(`,"content":[`)
+	marked, rest := e.marks.Split(i, m.Text)
+	if marked != nil {
+		e.Text(`{"type":"text","text":`, marked...)
+		e.Raw(e.marker, "}")
+	}
+	if marked == nil || rest != nil {
+		e.Next()
+		e.Text(`{"type":"text","text":`, rest...)
+		e.Raw("}")
+	}
+	for _, a := range m.Attachments {
+		e.attachment(a)
+	}
+	e.Raw("]")
+}
+
 func (e *encoder) attachment(a chat.Attachment) {
 	switch a.Kind() {
 	case chat.Image:
 		e.Raw(`,{"type":"image_url","image_url":{"url":"data:`, a.MediaType, ";base64,")
 	case chat.PDF:
-		e.hasPDF = true
 		if e.name == Ollama {
 			e.Fail(fmt.Errorf("%s cannot be attached, as Ollama takes no PDF files; give its text instead", a.Name))
 		}
@@ -137,12 +153,13 @@ func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	if req.Format != nil && !e.refusesSchemas {
 		e.addResponseFormat(settings, req.Format)
 	}
-	if e.hasPDF && e.parsesPDFs {
+	if e.isOpenRouter && hasPDF(req) {
 		addPDFParser(settings)
 	}
 	if len(req.Tools) > 0 && e.toolSwitch != "" {
 		settings.AddJSON(e.toolSwitch, "true")
 	}
+	e.addCaching(settings, req)
 	streams := e.AddStream(settings)
 	if streams && !e.reportsUsage && e.Allows(usageInStream) {
 		settings.AddJSON("stream_options", `{"include_usage":true}`)
@@ -179,6 +196,15 @@ func (e *encoder) addResponseFormat(settings exchange.Settings, f *chat.Format) 
 	format := exchange.Literal(`{"type":"json_schema","json_schema":{"name":"answer","strict":` + strconv.FormatBool(f.Strict) + "}}")
 	format.Get("json_schema").Set("schema", e.Schema(f))
 	settings.Add("response_format", format)
+}
+
+func hasPDF(req *chat.Request) bool {
+	for _, m := range req.Messages {
+		if slices.ContainsFunc(m.Attachments, func(a chat.Attachment) bool { return a.Kind() == chat.PDF }) {
+			return true
+		}
+	}
+	return false
 }
 
 // addPDFParser adds the free parser to the caller's plugins, unless those

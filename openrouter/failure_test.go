@@ -123,6 +123,30 @@ func TestBrokenStreamIsRetriedUntilTextIsTold(t *testing.T) {
 	}
 }
 
+func TestDiscardedRepliesAreCounted(t *testing.T) {
+	usage := event(`{"usage":{"prompt_tokens":7}}`)
+	for _, tt := range []struct {
+		name, body string
+		text       func(cancel func()) error
+		want       int
+	}{
+		{"tried again", usage + finish("error") + done, nil, 4 * 7},
+		{"not printed", usage + text("a") + done, func(func()) error { return errors.New("disk full") }, 7},
+		{"cancelled", usage + text("a"), func(cancel func()) error { cancel(); return nil }, 7},
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		wasted := 0
+		_, err := stalling(tt.body).Complete(ctx, hello(), chat.Listener{
+			Text:   func(string) error { return tt.text(cancel) },
+			Wasted: func(u *chat.Usage) error { wasted += u.PromptTokens; return nil },
+		})
+		cancel()
+		if err == nil || wasted != tt.want {
+			t.Errorf("%s: %d tokens, %v; want %d", tt.name, wasted, err, tt.want)
+		}
+	}
+}
+
 // stalling answers with body, and then neither sends more nor hangs up.
 func stalling(body string) *Client {
 	return mock(func(req *http.Request) (*http.Response, error) {

@@ -105,6 +105,9 @@ func (o outcome) String() string {
 	add("model=", o.turn.Model)
 	if u := o.turn.Usage; u != nil {
 		add("usage=", fmt.Sprint(u.PromptTokens, "+", u.CompletionTokens))
+		if u.CachedTokens+u.CacheWriteTokens > 0 {
+			add("cache=", fmt.Sprint(u.CachedTokens, "+", u.CacheWriteTokens))
+		}
 		if u.Cost != nil {
 			add("$", fmt.Sprint(*u.Cost))
 		}

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
 )
 
 type transport func(*http.Request) (status int, body io.Reader)
@@ -115,5 +117,52 @@ func TestRefusals(t *testing.T) {
 		if got += last; !strings.Contains(got, tt.want) {
 			t.Errorf("got %s\nwant %s in it", got, tt.want)
 		}
+	}
+}
+
+func TestCacheMarkers(t *testing.T) {
+	system := chat.Message{Role: chat.System, Text: chat.Text{"be\nso"}}
+	user := func(text string) chat.Message { return chat.Message{Role: chat.User, Text: chat.Text{text}} }
+	turn := func(calls int) []chat.Message {
+		return []chat.Message{{Role: chat.Assistant, Calls: make([]chat.Call, calls)}, {Role: chat.ToolResult, Text: chat.Text{"r"}}}
+	}
+	shared := func(messages, bytes int) chat.Reuse {
+		return chat.Reuse{Shared: chat.Prefix{Messages: messages, Bytes: bytes}}
+	}
+	growing := chat.Reuse{Growing: true}
+	shorten := strings.NewReplacer(`"type":"text","text":`, "", exchange.CacheControl, "MARK")
+	for _, tt := range []struct {
+		messages []chat.Message
+		reuse    chat.Reuse
+		want     string // it holds every marker
+	}{
+		{[]chat.Message{system, user("a")}, chat.Reuse{Group: "g"}, `"system":"be\nso"`},
+		{[]chat.Message{system, user("a")}, growing, `"stream":trueMARK}`},
+		{[]chat.Message{system, user("a")}, shared(1, 0), `"system":[{"be\nso"MARK}]`},
+		{[]chat.Message{system, system, user("a")}, shared(1, 3), `"system":[{"be\nso\n\nbe\n"MARK},{"so"}]`},
+		{[]chat.Message{system, user("a\nb")}, shared(1, 2), `[{"a\n"MARK},{"b"}]`},
+		{[]chat.Message{system, user("a\n\n")}, shared(1, 2), `[{"a\n\n"MARK}]`},
+		{[]chat.Message{system, user("\nb")}, shared(1, 1), `MARK}],"messages":[{"role":"user","content":[{"\nb"}]`},
+		{append([]chat.Message{user("a")}, turn(7)...), growing, `trueMARK}`},
+		{slices.Concat([]chat.Message{user("a")}, turn(1), turn(8)), growing, `"content":"r"MARK}...trueMARK}`},
+	} {
+		body, err := mock(nil).Body(&chat.Request{Messages: tt.messages, Reuse: tt.reuse})
+		got := shorten.Replace(string(body))
+		first, second, _ := strings.Cut(tt.want, "...")
+		hasAll := strings.Contains(got, first) && strings.Contains(got, second)
+		if !hasAll || strings.Count(got, "MARK") != strings.Count(tt.want, "MARK") || !exchange.IsObject(body) {
+			t.Errorf("%+v: got %s, %v; want %s in it", tt.reuse, got, err, tt.want)
+		}
+	}
+}
+
+func TestCachedTokens(t *testing.T) {
+	c := mock(func(*http.Request) (int, io.Reader) {
+		const usage = `"input_tokens":1,"cache_creation_input_tokens":20,"cache_read_input_tokens":300`
+		return 200, strings.NewReader(event("message_start", `,"message":{"usage":{`+usage+`}}`) + stop("end_turn"))
+	})
+	turn, err := c.Complete(t.Context(), new(chat.Request), chat.Listener{})
+	if want := (chat.Usage{PromptTokens: 321, CacheWriteTokens: 20, CachedTokens: 300}); err != nil || *turn.Usage != want {
+		t.Errorf("got %+v, %v", turn, err)
 	}
 }

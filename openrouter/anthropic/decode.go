@@ -23,7 +23,7 @@ type decoder struct {
 	open   map[int]*block // by index
 	orphan bool           // a delta came for a block that never started
 
-	input, cacheWrites, cacheReads int // tokens; the prompt is their sum
+	input int // the tokens of the prompt that the cache had no part in
 }
 
 func newDecoder(reply *exchange.Reply) exchange.Decoder {
@@ -177,13 +177,13 @@ func (d *decoder) usage() {
 		case "input_tokens":
 			d.input = cmp.Or(n, d.input)
 		case "cache_creation_input_tokens":
-			d.cacheWrites = cmp.Or(n, d.cacheWrites)
+			used.CacheWriteTokens = cmp.Or(n, used.CacheWriteTokens)
 		case "cache_read_input_tokens":
-			d.cacheReads = cmp.Or(n, d.cacheReads)
+			used.CachedTokens = cmp.Or(n, used.CachedTokens)
 		case "output_tokens":
 			used.CompletionTokens = n
 		}
-		used.PromptTokens = d.input + d.cacheWrites + d.cacheReads
+		used.PromptTokens = d.input + used.CacheWriteTokens + used.CachedTokens
 	}
 }
 
@@ -240,7 +240,7 @@ func (d *decoder) opaque() *chat.Opaque {
 		body := b.body.String()
 		switch b.kind {
 		case "text":
-			textBlock(&w, chat.Text{body})
+			textBlock(&w, chat.Text{body}, "")
 		case "tool_use":
 			w.Next("null")
 		case "thinking":

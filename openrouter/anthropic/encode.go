@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -20,25 +19,31 @@ type encoder struct {
 	version string // the latest version of the API that takes the body
 }
 
+// A message has its text cut where a prefix to cache ends.
+type message struct {
+	*chat.Message
+	marked, rest chat.Text // marked is nil if no prefix ends in it
+}
+
 func (e *encoder) request(req *chat.Request) {
-	var system chat.Text
-	var dialogue []*chat.Message
+	settings := e.settings(req)
+	marks := e.addCaching(settings, req)
+	var system, dialogue []message
 	for i := range req.Messages {
-		m := &req.Messages[i]
+		m := message{Message: &req.Messages[i]}
+		m.marked, m.rest = marks.Split(i, m.Text)
 		switch {
-		case isEmpty(m):
+		case isEmpty(m.Message):
 		case m.Role == chat.System:
-			system = append(system, "\n\n")
-			system = append(system, m.Text...)
+			system = append(system, m)
 		default:
 			dialogue = append(dialogue, m)
 		}
 	}
-	settings := e.settings(req)
 
 	e.Text(`{"model":`, req.Model)
 	if system != nil {
-		e.Text(`,"system":`, system[1:]...)
+		e.system(system)
 		settings.Delete("system")
 	}
 	e.messages(dialogue)
@@ -50,19 +55,57 @@ func (e *encoder) request(req *chat.Request) {
 	e.Raw("}")
 }
 
+// addCaching asks for what req.Reuse names to be cached, and returns the places
+// of the markers. A "cache_control" among the extra fields takes the place of
+// all, as the API refuses a longer-lived marker after a shorter one.
+func (e *encoder) addCaching(settings exchange.Settings, req *chat.Request) exchange.Marks {
+	marks := exchange.SharedMarks(req)
+	isRepeated := req.Reuse.Growing || len(marks) > 0
+	if !isRepeated || settings.Get("cache_control") != nil || !e.Allows(exchange.Caching) {
+		return nil
+	}
+	if req.Reuse.Growing {
+		marks.AddPrevious(req.Messages)
+		settings.AddJSON("cache_control", exchange.Ephemeral)
+	}
+	return marks
+}
+
+// system writes the system messages as one text, in blocks if it has a marker.
+func (e *encoder) system(ms []message) {
+	var marked, rest chat.Text
+	for i, m := range ms {
+		if i > 0 {
+			rest = append(rest, "\n\n")
+		}
+		if m.marked != nil {
+			marked, rest = slices.Concat(marked, rest, m.marked), nil
+		}
+		rest = append(rest, m.rest...)
+	}
+	if marked == nil {
+		e.Text(`,"system":`, rest...)
+		return
+	}
+	e.Raw(`,"system":[`)
+	textBlock(e.Writer, marked, exchange.CacheControl)
+	textBlock(e.Writer, rest, "")
+	e.Raw("]")
+}
+
 // isEmpty reports whether m has nothing to send. The API refuses such a message.
 func isEmpty(m *chat.Message) bool {
 	onlyText := len(m.Attachments) == 0 && len(m.Calls) == 0 && m.Opaque == nil
-	return m.Role != chat.ToolResult && onlyText && isBlank(m.Text)
+	return m.Role != chat.ToolResult && onlyText && exchange.IsBlank(m.Text)
 }
 
 // messages writes the dialogue. The API wants the roles to alternate, so all
 // that lies between two assistant messages becomes one user message.
-func (e *encoder) messages(ms []*chat.Message) {
+func (e *encoder) messages(ms []message) {
 	e.Raw(`,"messages":[`)
 	for len(ms) > 0 {
 		if ms[0].Role == chat.Assistant {
-			e.assistant(ms[0])
+			e.assistant(ms[0].Message)
 			ms = ms[1:]
 			continue
 		}
@@ -77,14 +120,14 @@ func (e *encoder) messages(ms []*chat.Message) {
 }
 
 // user writes the results of tools before all else, as the API demands.
-func (e *encoder) user(ms []*chat.Message) {
+func (e *encoder) user(ms []message) {
 	e.Next(`{"role":"user","content":[`)
 	for _, m := range ms {
 		if m.Role != chat.ToolResult {
 			continue
 		}
 		e.Next(`{"type":"tool_result","tool_use_id":"`, exchange.Identifier(m.CallID), `"`)
-		if !isBlank(m.Text) {
+		if !exchange.IsBlank(m.Text) {
 			e.Text(`,"content":`, m.Text...)
 		} else if m.Failed {
 			e.Raw(`,"content":"failed"`) // an error may not be empty
@@ -92,11 +135,15 @@ func (e *encoder) user(ms []*chat.Message) {
 		if m.Failed {
 			e.Raw(`,"is_error":true`)
 		}
+		if m.marked != nil {
+			e.Raw(exchange.CacheControl)
+		}
 		e.Raw("}")
 	}
 	for _, m := range ms {
 		if m.Role != chat.ToolResult {
-			textBlock(e.Writer, m.Text)
+			textBlock(e.Writer, m.marked, exchange.CacheControl)
+			textBlock(e.Writer, m.rest, "")
 		}
 		for _, a := range m.Attachments {
 			e.attachment(a)
@@ -125,7 +172,7 @@ func (e *encoder) assistant(m *chat.Message) {
 	e.Next(`{"role":"assistant","content":[`)
 	calls := m.Calls
 	if m.Opaque == nil {
-		textBlock(e.Writer, m.Text)
+		textBlock(e.Writer, m.Text, "")
 	} else {
 		s := jsonscan.New(m.Opaque.JSON)
 		for range s.Array() {
@@ -151,16 +198,12 @@ func (e *encoder) call(c *chat.Call) {
 }
 
 // textBlock writes nothing for blank text, which the API refuses.
-func textBlock(w *exchange.Writer, text chat.Text) {
-	if !isBlank(text) {
+func textBlock(w *exchange.Writer, text chat.Text, marker string) {
+	if !exchange.IsBlank(text) {
 		w.Next(`{"type":"text"`)
 		w.Text(`,"text":`, text...)
-		w.Raw("}")
+		w.Raw(marker, "}")
 	}
-}
-
-func isBlank(text chat.Text) bool {
-	return !slices.ContainsFunc(text, func(piece string) bool { return strings.TrimSpace(piece) != "" })
 }
 
 const (

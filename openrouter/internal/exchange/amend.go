@@ -17,7 +17,8 @@ type Option struct {
 	// Name tells the option from the others of its format.
 	Name string
 	// A refusal is of this option if it says one of Signs and, unless there are
-	// none, one of Reasons. Both are in lower case.
+	// none, one of Reasons. Both are in lower case. An option with no signs is
+	// given up after any rejection that names no other.
 	Signs, Reasons []string
 	// Note tells the listener of the change. It is empty unless the user asked
 	// for the option.
@@ -111,6 +112,9 @@ func (e *Endpoint) amend(post *Post, f *failure, refusal chat.Error) (amendment,
 		}
 	}
 	i := slices.IndexFunc(post.options, func(o Option) bool { return o.isRefusedBy(f) })
+	if i < 0 && f.kind == chat.Rejected {
+		i = slices.IndexFunc(post.options, func(o Option) bool { return o.Signs == nil })
+	}
 	if i < 0 {
 		return amendment{}, false
 	}

@@ -137,6 +137,10 @@ func (e *Endpoint) prepare(req *chat.Request, amendments []amendment) (*Post, er
 	if e.UserAgent != "" {
 		post.Header.Set("User-Agent", e.UserAgent)
 	}
+	if req.Reuse.Group != "" {
+		// A router sends the requests of one session to one host, and so to one cache.
+		post.Header.Set("X-Session-Id", req.Reuse.Group)
+	}
 	post.Buf = make([]byte, 0, SizeBound(req))
 	post.amendments = append(e.Memory.recall(req.Model), amendments...)
 	e.Encode(post, req)

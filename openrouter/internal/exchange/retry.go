@@ -41,18 +41,12 @@ func (s *sender) send(ctx context.Context) (*chat.Turn, error) {
 		reply := &Reply{on: s.on}
 		turn, err := s.attempt(ctx, reply)
 		requeue := done(outcome(err))
-		switch {
-		case reply.listenerErr != nil:
-			return nil, reply.listenerErr
-		case err == nil:
+		if err == nil && reply.listenerErr == nil {
 			return turn, nil
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
 		}
-		if reply.usage != nil && s.on.Wasted != nil {
-			if err := s.on.Wasted(reply.usage); err != nil {
-				return nil, err
-			}
+		wasteErr := s.waste(reply.usage)
+		if err := cmp.Or(reply.listenerErr, context.Cause(ctx), wasteErr); err != nil {
+			return nil, err
 		}
 
 		f := asFailure(err)
@@ -75,6 +69,14 @@ func (s *sender) send(ctx context.Context) (*chat.Turn, error) {
 		backoff *= 2
 	}
 	return nil, context.Cause(ctx)
+}
+
+// waste reports what a reply used that is not returned, since that is billed too.
+func (s *sender) waste(usage *chat.Usage) error {
+	if usage == nil || s.on.Wasted == nil {
+		return nil
+	}
+	return s.on.Wasted(usage)
 }
 
 func (s *sender) admit(ctx context.Context) (done func(chat.Attempt) (requeue bool), err error) {

@@ -28,7 +28,7 @@ type Writer struct {
 // SizeBound returns enough room for the body of req, so that the buffer never grows.
 func SizeBound(req *chat.Request) int {
 	const frame = 128 // more than the keys and punctuation of one object
-	size := 4*frame + jsonscan.StringLen(req.Model, req.Reasoning.Effort) + len(req.Extra)
+	size := 8*frame + jsonscan.StringLen(req.Model, req.Reasoning.Effort) + len(req.Extra)
 	if req.Format != nil {
 		size += len(req.Format.Schema)
 	}
