@@ -217,16 +217,19 @@ func (d *decoder) content() {
 // finish records a finish reason. A later "stop" never undoes an earlier cut-off
 // or failure, and an unknown reason is a failure.
 func (d *decoder) finish(reason string) {
-	switch strings.ToLower(reason) {
+	// Gemini may add a cause, as in "content_filter: RECITATION".
+	name, _, _ := strings.Cut(strings.ToLower(reason), ":")
+	switch name {
 	case "null":
 		return
 	case "stop", "tool_calls", "tool_call", "function_call", "tool_use", "end_turn", "stop_sequence",
 		"eos", "eos_token", "end", "normal", "complete", "completed":
 	case "length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded":
 		d.turn.Finish = max(d.turn.Finish, chat.CutOff)
-	case "content_filter", "sensitive", "refusal", "safety", "recitation", "prohibited_content", "blocklist":
+	case "content_filter", "sensitive", "refusal", "safety", "recitation", "prohibited_content", "blocklist", "spii":
 		d.turn.Finish = chat.Filtered
-	case "error", "network_error", "insufficient_system_resource", "abort":
+	case "error", "network_error", "insufficient_system_resource", "abort",
+		"malformed_function_call", "function_call_filter", "unexpected_tool_call":
 		d.gaveUp = exchange.GaveUp(reason, true)
 	default:
 		d.gaveUp = exchange.GaveUp(reason, false)

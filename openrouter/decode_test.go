@@ -55,7 +55,9 @@ func replyCases() []replyCase {
 		{"filter", finish("content_filter") + finish("length") + done, "filtered"},
 		{"refusal", delta(`"refusal":"N"`) + delta(`"refusal":"o"`) + finish("stop") + done, "filtered refusal=No"},
 		{"GLM's network", finish("network_error") + done, "gave up on its reply: finish reason network_error (tried 4 times)"},
-		{"unknown finish", finish("MALFORMED_FUNCTION_CALL") + finish("stop") + done, "gave up on its reply: finish reason MALFORMED_FUNCTION_CALL"},
+		{"unknown finish", finish("LANGUAGE") + finish("stop") + done, "gave up on its reply: finish reason LANGUAGE"},
+		{"Gemini's bad call", finish("function_call_filter: MALFORMED_FUNCTION_CALL") + done, "gave up on its reply: finish reason function_call_filter: MALFORMED_FUNCTION_CALL (tried 4 times)"},
+		{"Gemini's filter", finish("content_filter: RECITATION") + done, "filtered"},
 
 		{"error in a chunk", event(`{"error":{"code":502,"message":"down"},"choices":[{"finish_reason":"error"}]}`), "answered 502: down (tried 4 times)"},
 		{"error in a choice", `{"choices":[{"error":{"code":"400","message":"bad"}}]}`, "answered 400: bad"},

@@ -72,7 +72,7 @@ func TestDialectRefusals(t *testing.T) {
 	}{
 		{OpenAI, `{"error":{"message":"Function tools with reasoning_effort are not supported for m"}}`, chat.NoTools, "Function tools", "set `reasoning: none`"},
 		{Azure, `{"error":{"code":"DeploymentNotFound","message":"no such deployment"}}`, chat.NoModel, "no such deployment", ""},
-		{Azure, `{"error":{"code":"content_filter","message":"was filtered"}}`, chat.Rejected, "was filtered", ""},
+		{Azure, `{"error":{"code":"content_filter","message":"was filtered"}}`, chat.Refused, "was filtered", ""},
 		{Ollama, "", chat.Unsendable, "a.pdf cannot be attached, as Ollama", ""},
 	} {
 		c := mock(func(*http.Request) (*http.Response, error) { return respond(400, strings.NewReader(tt.body)) })

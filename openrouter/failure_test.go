@@ -40,11 +40,38 @@ func TestRefusals(t *testing.T) {
 		{401, says(strings.Repeat("x", 395) + testKey), chat.BadKey, 1, "x[reda..."},
 		{402, says("no credit"), chat.NoCredit, 1, ""},
 		{402, `{"error":{"message":"wait","metadata":{"reason":"in_flight_budget_exhausted"}}}`, chat.RateLimited, 4, ""},
-		{403, `{"error":{"message":"flagged","metadata":{"reasons":["a","b"]}}}`, chat.Rejected, 1, ": flagged: a, b"},
+		{403, `{"error":{"message":"flagged","metadata":{"reasons":["a","b"]}}}`, chat.Refused, 1, ": flagged: a, b"},
 		{422, `{"detail":"odd"}`, chat.Rejected, 1, ": odd"},
 		{429, `{"error":{"message":"Provider returned error","metadata":{"raw":"{\"error\":{\"message\":\"slow\"}}"}}}`, chat.RateLimited, 4, "error: slow (tried 4 times)"},
 		{429, `{"error":{"message":"x","code":"insufficient_quota"}}`, chat.NoCredit, 1, ""},
 		{429, says("Rate limit exceeded: free-models-per-day"), chat.NoCredit, 1, ""},
+		{403, says("Key limit exceeded (total limit)."), chat.NoCredit, 1, ""},
+		{403, says("Budget limit exceeded (monthly limit)."), chat.NoCredit, 1, ""},
+		{400, says("You have reached your specified workspace API usage limits."), chat.NoCredit, 1, ""},
+		{429, `{"error":{"message":"x","details":{"error_code":"enforced_spend_limit_reached"}}}`, chat.NoCredit, 1, ""},
+		{429, `{"error":{"message":"x","code":"project_spend_limit_exceeded"}}`, chat.NoCredit, 1, ""},
+		{429, `{"error":{"message":"x","code":"credit_balance_exhausted"}}`, chat.NoCredit, 1, ""},
+		{429, `{"error":{"message":"已达到使用上限","code":"1308"}}`, chat.NoCredit, 1, ""},
+		{429, `{"error":{"message":"1308 requests are too many","code":"1302"}}`, chat.RateLimited, 4, ""},
+		{429, `[{"error":{"message":"x","details":[{"violations":[{"quotaId":"GenerateRequestsPerDayPerProject"}]},{"retryDelay":"9s"}]}}]`, chat.NoCredit, 1, ""},
+		{429, `[{"error":{"message":"x","details":[{"violations":[{"quotaId":"RequestsPerMinute"}]},{"retryDelay":"300s"},{}]}}]`, chat.RateLimited, 1, "5m0s, beyond the limit of two minutes)"},
+		{404, says("No endpoints found that support image input"), chat.NoImages, 1, ""},
+		{500, says("image input is not supported - hint: you may need to provide the mmproj"), chat.NoImages, 1, ""},
+		{400, says("messages[3]: unknown variant `image_url`, expected `text`"), chat.NoImages, 1, ""},
+		{404, says("No endpoints found that support input audio"), chat.Rejected, 1, ""},
+		{400, `{"error":{"message":"x","metadata":{"error_type":"context_length_exceeded"}}}`, chat.TooLong, 1, ""},
+		{400, says("prompt is too long: 210000 tokens > 200000 maximum"), chat.TooLong, 1, ""},
+		{400, says("The input token count (9) exceeds the maximum number of tokens allowed (8)."), chat.TooLong, 1, ""},
+		{413, "<html></html>", chat.TooLong, 1, ""},
+		{429, says("Request too large for m on tokens per min (TPM): Limit 30000, Requested 90000."), chat.TooLong, 1, ""},
+		{429, says("Slow down, or use less of the context window."), chat.RateLimited, 4, ""},
+		{400, `{"error":{"message":"x","metadata":{"error_type":"refusal"}}}`, chat.Refused, 1, ""},
+		{400, `{"error":{"message":"x","code":"content_policy_violation"}}`, chat.Refused, 1, ""},
+		{400, says("messages.1.refusal: Extra inputs are not permitted"), chat.Rejected, 1, ""},
+		{400, `{"error":{"message":"x","availability":{"code":"model_not_found"}}}`, chat.NoModel, 1, ""},
+		{400, `{"object":"error","message":"Invalid model: x","type":"invalid_model"}`, chat.NoModel, 1, ""},
+		{400, says("Model Not Exist"), chat.NoModel, 1, ""},
+		{400, `{"error":{"message":"x","code":"tool_use_failed"}}`, chat.Unavailable, 4, ""},
 		{408, "", chat.Unavailable, 4, ""},
 		{500, "plain", chat.Unavailable, 4, ": plain (tried 4 times)"},
 		{501, "", chat.Unavailable, 1, ""},
@@ -62,6 +89,24 @@ func TestRefusals(t *testing.T) {
 		var e *chat.Error
 		if !errors.As(err, &e) || e.Kind != tt.kind || e.Status != tt.status || attempts != tt.attempts || !strings.HasSuffix(e.Msg, tt.ending) {
 			t.Errorf("%d %.80s: got %#v after %d attempts", tt.status, tt.body, err, attempts)
+		}
+	}
+}
+
+func TestHints(t *testing.T) {
+	for refusal, want := range map[string]string{
+		"This model's maximum context length is 8192 tokens.":                        "give less input",
+		"Invalid 'tools': array too long. Expected an array with maximum length 128": "with `tools`",
+		"'tools' : maximum number of items is 128":                                   "with `tools`",
+		"Invalid value at messages[0].content[1].input_audio.format: 'flac'":         "WAV or MP3",
+		"Reasoning is mandatory for this endpoint and cannot be disabled.":           "set `reasoning` to an effort",
+		"No endpoints found that support image input":                                "a model that takes",
+		"You requested up to 65536 tokens, but can only afford 367.":                 "`max_tokens`",
+	} {
+		server := &pickyServer{status: 400, refusal: says(refusal)}
+		_, err := mock(server.answer).Complete(t.Context(), hello(), chat.Listener{})
+		if e := new(chat.Error); !errors.As(err, &e) || !strings.Contains(e.Hint, want) {
+			t.Errorf("%s: got %#v", refusal, err)
 		}
 	}
 }

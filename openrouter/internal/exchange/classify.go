@@ -1,15 +1,8 @@
 package exchange
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
-	"fmt"
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -17,162 +10,75 @@ import (
 // toolsOrReasoning is how OpenAI refuses tools for a model that is reasoning.
 const toolsOrReasoning = "function tools with reasoning_effort are not supported"
 
-// An errorBody is a provider's account of an error, in any known shape.
-type errorBody struct {
-	Message  anyText
-	Detail   anyText
-	Code     anyText
-	Type     anyText
-	Param    anyText // the field at fault
-	Metadata struct {
-		Raw       anyText // the upstream provider's own error
-		Reason    anyText
-		Reasons   []string
-		ErrorType anyText `json:"error_type"`
-	}
-	Details struct {
-		ErrorCode anyText `json:"error_code"`
-	}
-	Availability struct {
-		Retryable  *bool
-		RetryAfter anyText `json:"retry_after"`
-	}
-}
+// lacksInput starts OpenRouter's refusal of a kind of file.
+const lacksInput = "no endpoints found that support"
 
-// anyText is the text of a JSON string, or any other value as it is written.
-type anyText string
-
-func (l *anyText) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(l)) != nil {
-		*l = anyText(data)
+// What providers say, in a code or a message, for each kind of error.
+var (
+	noTools = []string{
+		lacksInput + " tool use", "does not support tools", "tool choice requires --enable-auto-tool-choice", toolsOrReasoning,
 	}
-	return nil
-}
-
-// parseErrorBody reads what it can of body. Decoding errors are passed over,
-// as a field of an odd type must not hide the others.
-func parseErrorBody(body []byte) errorBody {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte(bom)))
-	var list []json.RawMessage
-	if json.Unmarshal(body, &list) == nil && len(list) > 0 {
-		body = list[0]
+	noImages = []string{
+		lacksInput + " image", "not support image", "not support vision", "not support multimodal", "not a multimodal model",
+		"image input is not supported", "required for image input", "image_url is only supported", "unknown variant `image_url`",
 	}
-	var outer struct {
-		errorBody
-		Error anyText
+	noCredit = []string{
+		"insufficient_quota", "insufficient balance", "credit balance is too low", "credit_balance_exhausted", "arrearage",
+		"billing_error", "billing_hard_limit", "billing_not_active", "spend_limit_reached", "spend_limit_exceeded",
+		"usage_limit_exceeded", "usage limit reached", "you have reached your specified", "key limit exceeded",
+		"budget limit exceeded", "budget_exceeded", "free-models-per-day",
 	}
-	_ = json.Unmarshal(body, &outer)
-	e := outer.errorBody
-	isObject := json.Unmarshal([]byte(outer.Error), new(struct{})) == nil
-	if isObject {
-		_ = json.Unmarshal([]byte(outer.Error), &e)
-	} else {
-		e.Message = cmp.Or(e.Message, outer.Error)
+	tooLong = []string{
+		"context_length_exceeded", "exceed_context_size", "string_too_long", "maximum context length", "context window",
+		"exceeds the context length", "exceeds the available context", "exceed context limit", "prompt is too long",
+		"input is too long", "exceeds the maximum number of tokens", "maximum prompt length", "range of input length",
 	}
-	e.Message = cmp.Or(e.Message, e.Detail)
-	if e.Message == "" {
-		e.Message = anyText(describe(body))
+	noModel = []string{
+		"model_not_found", "model_deprecated", "model_decommissioned", "deploymentnotfound", "is not a valid model",
+		"invalid_model", "invalid model name", "invalid model id", "unknown model", "no such model", "model not exist",
 	}
-	return e
-}
-
-// describe stands in for a body that holds no message.
-func describe(body []byte) string {
-	if !bytes.HasPrefix(body, []byte("<")) {
-		return string(body)
+	againstPolicy = []string{
+		"content_policy_violation", "content management policy", "violating our usage policy", "content filtering policy",
+		"data_inspection_failed", "content exists risk",
 	}
-	page := "an HTML page"
-	_, rest, _ := bytes.Cut(body, []byte("<title>"))
-	if title, _, ok := bytes.Cut(rest, []byte("</title>")); ok {
-		page += ` titled "` + string(bytes.TrimSpace(title)) + `"`
-	}
-	return page + "; check the base URL and any proxy"
-}
-
-// codes joins the names that e gives its error.
-func (e *errorBody) codes() string {
-	return strings.TrimSpace(string(e.Code + " " + e.Type + " " + e.Metadata.ErrorType + " " + e.Metadata.Reason + " " + e.Details.ErrorCode))
-}
-
-// cause joins the distinct messages in e.
-func (e *errorBody) cause() string {
-	parts := []string{
-		string(e.Message),
-		string(parseErrorBody([]byte(e.Metadata.Raw)).Message),
-		strings.Join(e.Metadata.Reasons, ", "),
-	}
-	parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" })
-	return strings.Join(slices.Compact(parts), ": ")
-}
-
-// Reported is the error for a JSON object, within a successful response,
-// that either has an "error" member or is an error itself.
-func Reported(object []byte) error {
-	e := parseErrorBody(object)
-	status, err := strconv.Atoi(string(e.Code))
-	if err == nil && 400 <= status && status < 600 {
-		return e.failure(status)
-	}
-	f := e.failure(0)
-	f.what = "answered with an error"
-	if e.Code != "" {
-		f.cause += " (code " + string(e.Code) + ")"
-	}
-	return f
-}
-
-// refused is the error for a response whose status is not a success.
-func refused(status int, header http.Header, body []byte) error {
-	e := parseErrorBody(body)
-	f := e.failure(status)
-	f.cause = cmp.Or(f.cause, http.StatusText(status))
-	f.after = cmp.Or(f.after, retryAfter(header))
-	should, err := strconv.ParseBool(header.Get("X-Should-Retry"))
-	if err == nil && e.Availability.Retryable == nil {
-		f.retry = should
-	}
-	return f
-}
-
-// failure classifies e. The status is 0 if there is none.
-func (e *errorBody) failure(status int) *failure {
-	f := &failure{status: status, what: fmt.Sprint("answered ", status), cause: e.cause()}
-	f.words = strings.ToLower(e.codes() + " param " + string(e.Param) + " " + f.cause)
-	f.kind = e.kind(status, f.words)
-	if Says(f.words, toolsOrReasoning) {
-		f.hint = "set `reasoning: none`, as this model takes tools only with reasoning off"
-	}
-	unsupported := status == http.StatusNotImplemented || status == http.StatusHTTPVersionNotSupported
-	outage := f.kind == chat.Unavailable && !unsupported
-	f.retry = outage || f.kind == chat.RateLimited
-	if e.Availability.Retryable != nil {
-		f.retry = *e.Availability.Retryable
-	}
-	f.after = duration(string(e.Availability.RetryAfter), time.Second)
-	return f
-}
+)
 
 // kind sorts an error by its status and its words. The order of the cases
 // matters: providers give one status, such as 429, for several kinds.
 func (e *errorBody) kind(status int, words string) chat.Kind {
 	says := func(phrases ...string) bool { return Says(words, phrases...) }
+	// Short codes, such as Z.ai's numbers, could be a part of any message.
+	hasCode := func(codes ...string) bool {
+		return slices.ContainsFunc(strings.Fields(e.codes()), func(code string) bool { return slices.Contains(codes, code) })
+	}
+	spentForTheDay := Says(e.codes(), "perday")
+	wasFlagged := len(e.Metadata.Reasons) > 0
 	switch {
-	case says("no endpoints found that support tool use", "does not support tools",
-		"tool choice requires --enable-auto-tool-choice", toolsOrReasoning):
+	case says(noTools...):
 		return chat.NoTools
+	case says(noImages...):
+		return chat.NoImages
 	case says("in_flight_budget_exhausted"):
 		return chat.RateLimited
-	case status == 402, says("insufficient_quota", "spend_limit_reached", "free-models-per-day", "insufficient balance", "credit balance is too low"):
+	case status == 402, says(noCredit...), spentForTheDay, hasCode("1113", "1308", "1310"):
 		return chat.NoCredit
+	case status == 413, says("request too large"): // also for a rate limit, which no wait mends
+		return chat.TooLong
 	case status == 429:
 		return chat.RateLimited
 	case status == 408, status == 409, status >= 500:
 		return chat.Unavailable
+	case hasCode("tool_use_failed"): // the model wrote a bad call, and may do better
+		return chat.Unavailable
 	case status == 401, says("invalid_api_key", "authentication_error", "api key not valid"):
 		return chat.BadKey
-	case says("can handle the requested parameters"):
+	case says(tooLong...):
+		return chat.TooLong
+	case says(againstPolicy...), wasFlagged, hasCode("content_filter", "refusal", "1301"):
+		return chat.Refused
+	case says("can handle the requested parameters", lacksInput):
 		return chat.Rejected
-	case status == 404 && says("model", "no endpoints found"), says("model_not_found", "is not a valid model", "deploymentnotfound"):
+	case status == 404 && says("model", "no endpoints found"), says(noModel...):
 		return chat.NoModel
 	case status != 0:
 		return chat.Rejected
@@ -184,20 +90,26 @@ func (e *errorBody) kind(status int, words string) chat.Kind {
 	return chat.Rejected
 }
 
-// retryAfter returns the wait that a response asks for, or 0.
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	wait := duration(value, time.Second)
-	if date, err := http.ParseTime(value); err == nil {
-		wait = max(time.Until(date), 0)
+// hint returns the way out of an error, or "".
+func hint(kind chat.Kind, words string) string {
+	says := func(phrases ...string) bool { return Says(words, phrases...) }
+	switch {
+	case says(toolsOrReasoning):
+		return "set `reasoning: none`, as this model takes tools only with reasoning off"
+	case kind == chat.NoTools:
+		return ""
+	case kind == chat.NoImages, says(lacksInput):
+		return "choose a model that takes this kind of file, with --model"
+	case kind == chat.TooLong:
+		return "give less input, or choose a model that takes more, with --model"
+	case says("can only afford", "weight_exceeds_budget"):
+		return "add credit, or set a lower `max_tokens`, since the longest possible answer must be covered"
+	case says("reasoning is mandatory"):
+		return "set `reasoning` to an effort such as low, or leave it out"
+	case says("tools") && says("array too long", "array_above_max_length", "maximum number of items", "too many tools"):
+		return "offer fewer tools, by naming those that the script needs with `tools`"
+	case says("input_audio") && says("format"):
+		return "convert the sound to WAV or MP3"
 	}
-	return cmp.Or(duration(header.Get("Retry-After-Ms"), time.Millisecond), wait)
-}
-
-// duration reads a positive number of units; anything else is 0.
-func duration(number string, unit time.Duration) time.Duration {
-	if n, err := strconv.ParseFloat(number, 64); err == nil && n > 0 {
-		return time.Duration(min(n*float64(unit), 1<<62))
-	}
-	return 0
+	return ""
 }
