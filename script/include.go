@@ -215,11 +215,22 @@ func (inc *includer) read(f *fragment, tag includeTag, path string) (*fragment, 
 	if err != nil {
 		return nil, err
 	}
-	src.includedBy = inc.script.Path
+	src.includedBy, src.saved = inc.script.Path, text
 	inc.script.included = append(inc.script.included, src)
 	target := newFragment(passage{excerpt{text: src.text}.trimBlankLines(), src}, filepath.Dir(path))
 	target.size = len(src.text)
 	return target, nil
+}
+
+// CheckIncluded fails if holdsSecrets is true of an included file's text, as it
+// was saved. The error is an [*Error].
+func (s *Script) CheckIncluded(holdsSecrets func(text string) bool) error {
+	for _, src := range s.included {
+		if holdsSecrets(src.saved) {
+			return src.errorf(0, "the file holds secrets, so it cannot be included")
+		}
+	}
+	return nil
 }
 
 // includeRoot returns the folder that included files must lie under: the git work

@@ -55,6 +55,7 @@ type source struct {
 	// includedBy is the path of the script, if this is a file that it includes. Several
 	// scripts may share the file, and a name in it may be wrong for only one.
 	includedBy string
+	saved      string // an included file, with its own line ends
 	// A message with included text is a source too. It has the parts that it was
 	// spliced from, and their code blocks.
 	parts  []part

@@ -123,6 +123,9 @@ func (s *Session) prepare(called []*Program) error {
 		if err := p.Script.CheckVariables(s.variable); err != nil {
 			return WithStatus(err)
 		}
+		if err := p.Script.CheckIncluded(s.holdsSecrets); err != nil {
+			return WithStatus(err)
+		}
 		if err := p.connect(s); err != nil {
 			return err
 		}
