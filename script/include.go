@@ -185,7 +185,11 @@ func (inc *includer) resolve(f *fragment, tag includeTag) (string, *Error) {
 	if inc.root == "" {
 		inc.root = inc.script.includeRoot()
 	}
-	below, err := filepath.Rel(inc.root, path)
+	// The script's own folder may be a hidden one, such as .githooks.
+	below, err := filepath.Rel(inc.script.Dir(), path)
+	if err != nil || !filepath.IsLocal(below) {
+		below, err = filepath.Rel(inc.root, path)
+	}
 	if err != nil || !filepath.IsLocal(below) {
 		return "", f.tagError(tag, "it lies outside "+inc.root).hint("move it there, or pass it as an argument for {{file.x}}")
 	}
@@ -242,7 +246,11 @@ func (s *Script) includeRoot() string {
 	if isSkillFile(s.Path) || !isScript {
 		return folder
 	}
+	home, _ := os.UserHomeDir() // a work tree of dotfiles there is no project
 	for dir := folder; ; dir = filepath.Dir(dir) {
+		if home != "" && dir == resolveLinks(home) {
+			return folder
+		}
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			return dir
 		}

@@ -139,10 +139,9 @@ func (s *Script) texts() []string {
 	return texts
 }
 
-// Contains reports whether text occurs in the script's file or an included one.
-func (s *Script) Contains(text string) bool {
-	return slices.ContainsFunc(s.texts(), func(file string) bool { return strings.Contains(file, text) })
-}
+// Contains reports whether text occurs in the script's own file. Included files
+// do not count, as they may be private where the script is not.
+func (s *Script) Contains(text string) bool { return strings.Contains(s.src.text, text) }
 
 // Digest returns a hash of the script's text, which changes with any edit to its
 // file or an included one.
