@@ -263,7 +263,8 @@ func validateTools(tools []tool) error {
 func validateHistory(messages []message) error {
 	var open []string // the ids of calls that await a result
 	for _, m := range messages {
-		if m.Content.inParts && m.Role != "user" {
+		isSystemText := m.Role == "system" && len(m.Content.attachments) == 0
+		if m.Content.inParts && m.Role != "user" && !isSystemText {
 			return fmt.Errorf("the content of a message from the %s is not a string", m.Role)
 		}
 		if m.Role == "tool" {
