@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// A reply is what a fake service answers, in either format.
+// A reply is what a fake service answers, in any format.
 type reply struct {
 	status        int // a refusal, if not 0
 	thought, text string
@@ -75,6 +75,29 @@ func (p pending) settled() error {
 	return nil
 }
 
+// contentLines returns the lines of a transcript for a string, or for an array of
+// a text and files.
+func contentLines(role string, content any) (lines []string) {
+	switch content := content.(type) {
+	case string:
+		if strings.TrimSpace(content) != "" {
+			lines = append(lines, role+":"+content)
+		}
+	case []any:
+		lines = append(lines, fmt.Sprint(role, ":", content[0].(object)["text"]))
+		kinds := map[any]string{"image_url": "image", "input_image": "image", "file": "document", "input_file": "document"}
+		for _, part := range content[1:] {
+			lines = append(lines, kinds[part.(object)["type"]])
+		}
+	}
+	return lines
+}
+
+func schemaLine(schema any) string {
+	text, _ := json.Marshal(schema)
+	return "schema:" + string(text)
+}
+
 type completionsService struct{}
 
 func (completionsService) read(r *http.Request) (transcript []string, err error) {
@@ -83,7 +106,11 @@ func (completionsService) read(r *http.Request) (transcript []string, err error)
 		Stream        bool
 		StreamOptions any `json:"stream_options"`
 		Tools         []struct{ Type, Function any }
-		Messages      []struct {
+		Format        *struct {
+			Type   string
+			Answer struct{ Name, Strict, Schema any } `json:"json_schema"`
+		} `json:"response_format"`
+		Messages []struct {
 			Role    string
 			Content any
 			CallID  string                                   `json:"tool_call_id"`
@@ -109,21 +136,14 @@ func (completionsService) read(r *http.Request) (transcript []string, err error)
 				return nil, errors.New("reasoning is changed")
 			}
 		}
-		switch content := m.Content.(type) {
-		case string:
-			if strings.TrimSpace(content) != "" {
-				transcript = append(transcript, m.Role+":"+content)
-			}
-		case []any:
-			transcript = append(transcript, fmt.Sprint(m.Role, ":", content[0].(object)["text"]))
-			for _, part := range content[1:] {
-				transcript = append(transcript, map[any]string{"image_url": "image", "file": "document"}[part.(object)["type"]])
-			}
-		}
+		transcript = append(transcript, contentLines(m.Role, m.Content)...)
 		for _, c := range m.Calls {
 			calls, transcript = append(calls, c.ID), append(transcript, "call:"+c.Function.Arguments)
 			err = errors.Join(err, json.Unmarshal([]byte(c.Function.Arguments), new(object)))
 		}
+	}
+	if req.Format != nil {
+		transcript = append(transcript, schemaLine(req.Format.Answer.Schema))
 	}
 	return transcript, errors.Join(err, calls.settled())
 }
@@ -173,7 +193,8 @@ func (messagesService) read(r *http.Request) (transcript []string, err error) {
 	var req struct {
 		Model, System string
 		Stream        bool
-		MaxTokens     int `json:"max_tokens"`
+		MaxTokens     int                                          `json:"max_tokens"`
+		Output        *struct{ Format struct{ Type, Schema any } } `json:"output_config"`
 		Tools         []struct {
 			Name   string
 			Schema any `json:"input_schema"`
@@ -202,6 +223,9 @@ func (messagesService) read(r *http.Request) (transcript []string, err error) {
 		if m.Role == "user" {
 			err = errors.Join(err, calls.settled())
 		}
+	}
+	if req.Output != nil {
+		transcript = append(transcript, schemaLine(req.Output.Format.Schema))
 	}
 	return transcript, errors.Join(err, calls.settled())
 }
@@ -264,5 +288,87 @@ func (messagesService) write(w io.Writer, r reply) {
 	send(w, object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": object{"input_tokens": nil, "output_tokens": 3}})
 	if r.end != dropped {
 		send(w, object{"type": "message_stop"})
+	}
+}
+
+type responsesService struct{}
+
+func (responsesService) read(r *http.Request) (transcript []string, err error) {
+	var req struct {
+		Model   string
+		Stream  bool
+		Store   *bool
+		Include []string
+		Text    struct {
+			Format *struct{ Type, Name, Strict, Schema any }
+		}
+		Tools []struct{ Type, Name, Parameters, Strict any }
+		Input []struct {
+			Type, ID, Role, Name, Arguments, Output string
+			Content                                 any
+			Summary                                 []struct{ Type, Text string }
+			CallID                                  string `json:"call_id"`
+			Encrypted                               string `json:"encrypted_content"`
+		}
+	}
+	err = decodeStrictly(r, &req)
+	if r.URL.Path != "/v1/responses" || r.Header.Get("Authorization") != "Bearer "+key || req.Store == nil || *req.Store {
+		return nil, errors.New("wrong path, key or store")
+	}
+	var calls pending
+	for _, item := range req.Input {
+		switch item.Type {
+		case "reasoning":
+			transcript = append(transcript, "thought:"+item.Summary[0].Text)
+			if item.ID != "rs" || item.Encrypted != sign(item.Summary[0].Text) {
+				return nil, errors.New("reasoning is changed")
+			}
+		case "function_call":
+			calls, transcript = append(calls, item.CallID), append(transcript, "call:"+item.Arguments)
+		case "function_call_output":
+			transcript, err = append(transcript, "tool:"+item.Output), errors.Join(err, calls.answer(item.CallID))
+		default:
+			transcript, err = append(transcript, contentLines(item.Role, item.Content)...), errors.Join(err, calls.settled())
+		}
+	}
+	if req.Text.Format != nil {
+		transcript = append(transcript, schemaLine(req.Text.Format.Schema))
+	}
+	return transcript, errors.Join(err, calls.settled())
+}
+
+func (responsesService) write(w io.Writer, r reply) {
+	var output []object
+	if r.thought != "" {
+		summary := []object{{"type": "summary_text", "text": r.thought}}
+		output = append(output, object{"type": "reasoning", "id": "rs", "summary": summary, "encrypted_content": sign(r.thought)})
+	}
+	output = append(output, object{"type": "message", "id": "msg", "content": []object{{"type": "output_text", "text": r.text}}})
+	for i, arguments := range r.arguments {
+		output = append(output, object{"type": "function_call", "id": "fc", "call_id": fmt.Sprint("c", i), "name": "f", "arguments": arguments})
+	}
+	response := object{"model": "served", "status": "completed", "output": output, "usage": object{"input_tokens": 7, "output_tokens": 3}}
+	if r.end != natural {
+		response["status"] = "incomplete"
+		response["incomplete_details"] = object{"reason": []string{"", "max_output_tokens", "content_filter", "pause_turn", "", ""}[r.end]}
+	}
+	if r.whole {
+		json.NewEncoder(w).Encode(response)
+		return
+	}
+	for _, item := range output {
+		send(w, object{"type": "response.output_item.added", "item": object{"type": item["type"]}})
+		deltas := map[any][2]string{"reasoning": {"reasoning_summary_text", r.thought}, "message": {"output_text", r.text}}[item["type"]]
+		for _, c := range deltas[1] {
+			send(w, object{"type": "response." + deltas[0] + ".delta", "delta": string(c)})
+		}
+		send(w, object{"type": "response.output_item.done", "item": item})
+	}
+	switch r.end {
+	case overloaded:
+		send(w, object{"type": "response.failed", "response": object{"error": object{"code": "server_error", "message": "Overloaded"}}})
+	case dropped:
+	default:
+		send(w, object{"type": fmt.Sprint("response.", response["status"]), "response": response})
 	}
 }

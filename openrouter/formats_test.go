@@ -16,6 +16,7 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/anthropic"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/responses"
 )
 
 const key = "sk-secret"
@@ -23,7 +24,7 @@ const key = "sk-secret"
 type format struct {
 	name    string // as in chat.Opaque
 	service service
-	client  func(url string) chat.Model
+	client  func(url string, h *http.Client) chat.Model
 }
 
 // trickle delivers a byte at a time, so that text is always told before a
@@ -41,14 +42,18 @@ func (trickle) RoundTrip(r *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
+var slow = &http.Client{Transport: trickle{}}
+
 func formats() []format {
-	slow := &http.Client{Transport: trickle{}}
 	return []format{
-		{"chat-completions", completionsService{}, func(url string) chat.Model {
-			return &openrouter.Client{BaseURL: url + "/v1", Key: key, HTTP: slow, RetryWait: 1}
+		{"chat-completions", completionsService{}, func(url string, h *http.Client) chat.Model {
+			return &openrouter.Client{BaseURL: url + "/v1", Key: key, HTTP: h, RetryWait: 1}
 		}},
-		{"anthropic-messages", messagesService{}, func(url string) chat.Model {
-			return &anthropic.Client{BaseURL: url, Key: key, HTTP: slow, RetryWait: 1}
+		{"anthropic-messages", messagesService{}, func(url string, h *http.Client) chat.Model {
+			return &anthropic.Client{BaseURL: url, Key: key, HTTP: h, RetryWait: 1}
+		}},
+		{"openai-responses", responsesService{}, func(url string, h *http.Client) chat.Model {
+			return &responses.Client{BaseURL: url + "/v1", Key: key, HTTP: h, RetryWait: 1}
 		}},
 	}
 }
@@ -57,10 +62,11 @@ func formats() []format {
 type behaviour struct {
 	name    string
 	history []chat.Message // after the user's "hi"
-	replies []reply        // all must be asked for
-	forget  bool           // the loop clears Opaque
-	want    string         // in the outcome
-	sent    string         // the last request's conversation after "hi"
+	format  *chat.Format
+	replies []reply // all must be asked for
+	forget  bool    // the loop clears Opaque
+	want    string  // in the outcome
+	sent    string  // the last request's conversation after "hi"
 }
 
 func behaviours() []behaviour {
@@ -69,6 +75,7 @@ func behaviours() []behaviour {
 	whole := calling
 	whole.whole = true
 	const calls = `assistant:so call:{"a":1} call:{} tool:done tool:done`
+	const schema = `{"additionalProperties":false,"properties":{},"type":"object"}`
 	files := []chat.Attachment{{MediaType: "image/png", Data: []byte("x")}, {MediaType: "application/pdf", Data: []byte("x")}}
 	return []behaviour{
 		{name: "stream", replies: []reply{{text: "h😀\n"}}, want: `"h😀\n" finish 0 by served for 7+3`},
@@ -85,6 +92,7 @@ func behaviours() []behaviour {
 			{Role: chat.User, Text: chat.Text{"see"}, Attachments: files},
 		}, sent: "call:{} tool:no user:see image document"},
 		{name: "empty turn", replies: []reply{ok}, want: "finish 0", history: []chat.Message{{Role: chat.Assistant}, {Role: chat.User, Text: chat.Text{"and?"}}}, sent: "user:and?"},
+		{name: "schema", format: &chat.Format{Schema: []byte(schema), Strict: true}, replies: []reply{{text: "{}"}}, want: `"{}" finish 0`, sent: "schema:" + schema},
 		{name: "token limit", replies: []reply{{text: "o", end: tokenLimit}}, want: `"o" finish 1`},
 		{name: "filter", replies: []reply{{end: filtered}}, want: "finish 2"},
 		{name: "pause", replies: []reply{{text: "o", end: paused}}, want: "finish reason pause_turn"},
@@ -96,7 +104,7 @@ func behaviours() []behaviour {
 	}
 }
 
-func TestBothFormats(t *testing.T) {
+func TestEveryFormat(t *testing.T) {
 	for _, f := range formats() {
 		for _, b := range behaviours() {
 			t.Run(f.name+"/"+b.name, func(t *testing.T) {
@@ -114,7 +122,7 @@ func TestBothFormats(t *testing.T) {
 					}
 					f.service.write(w, next)
 				}))
-				got := b.run(t, f.client(server.URL))
+				got := b.run(t, f.client(server.URL, slow))
 				server.Close()
 				if !strings.Contains(got, b.want) || requests != len(b.replies) || sent != strings.TrimSpace("system:be user:hi "+b.sent) {
 					t.Errorf("got %s\nafter %d requests, the last being %s", got, requests, sent)
@@ -125,7 +133,7 @@ func TestBothFormats(t *testing.T) {
 }
 
 func (b behaviour) run(t *testing.T, model chat.Model) string {
-	req := &chat.Request{Model: "m", Tools: []chat.Tool{{Name: "f"}}}
+	req := &chat.Request{Model: "m", Tools: []chat.Tool{{Name: "f"}}, Format: b.format}
 	req.Messages = append([]chat.Message{{Role: chat.System, Text: chat.Text{"be"}}, {Role: chat.User, Text: chat.Text{"h", "i"}}}, b.history...)
 	var text, thought string
 	on := chat.Listener{Text: func(s string) error { text += s; return nil }, Reasoning: func(s string) { thought += s }}
@@ -188,7 +196,7 @@ func (f format) complete(t *testing.T, req *chat.Request, next reply) (turn *cha
 		sent = strings.Join(transcript, " ")
 		f.service.write(w, next)
 	}))
-	turn, err := f.client(server.URL).Complete(t.Context(), req, chat.Listener{})
+	turn, err := f.client(server.URL, slow).Complete(t.Context(), req, chat.Listener{})
 	server.Close()
 	if err != nil {
 		t.Fatal(err)
@@ -203,12 +211,9 @@ func TestKeyFollowsNoRedirect(t *testing.T) {
 	defer server.Close()
 	followsAll := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return nil }}
 	for _, client := range []*http.Client{nil, {}, followsAll} {
-		for _, model := range []chat.Model{
-			&openrouter.Client{BaseURL: server.URL, Key: key, HTTP: client},
-			&anthropic.Client{BaseURL: server.URL, Key: key, HTTP: client},
-		} {
-			if got := (behaviour{}).run(t, model); !strings.Contains(got, "answered 307") {
-				t.Errorf("%T: got %s", model, got)
+		for _, f := range formats() {
+			if got := (behaviour{}).run(t, f.client(server.URL, client)); !strings.Contains(got, "answered 307") {
+				t.Errorf("%s: got %s", f.name, got)
 			}
 		}
 	}

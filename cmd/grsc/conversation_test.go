@@ -32,7 +32,7 @@ func (s *sandbox) wantInLastRequest(parts ...string) {
 // The fake refuses a call without its result, and reasoning of another format.
 func TestConversationContinuesOnEachFormat(t *testing.T) {
 	t.Parallel()
-	providers := []string{"openrouter", "anthropic"}
+	providers := []string{"openrouter", "anthropic", "openai"}
 	for _, first := range providers {
 		for _, second := range providers {
 			t.Run(first+" to "+second, func(t *testing.T) {
@@ -40,6 +40,8 @@ func TestConversationContinuesOnEachFormat(t *testing.T) {
 				s := newProject(t, "echo", "reasoning Hmm.\ncall a__echo {}", "text Seen.\ncall exit {\"code\":3}", "text Again.")
 				s.setenv("ANTHROPIC_BASE_URL", "http://"+s.server.Host)
 				s.setenv("ANTHROPIC_API_KEY", "key-of-anthropic")
+				s.setenv("OPENAI_BASE_URL", s.server.URL)
+				s.setenv("OPENAI_API", "responses")
 				s.write("dot.png", tinyPNG)
 				s.write("s.grsc", scriptWith("s <doc>", "model: m", "Look.\n---\n{{file.doc}}"))
 				s.check(3, "", "grsc", inTalk, "--provider="+first, "s.grsc", "dot.png")

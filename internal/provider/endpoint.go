@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"net"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,8 +11,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter"
-	"github.com/aldrinleal/garrascript/openrouter/anthropic"
-	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/responses"
 )
 
 // An Endpoint is where a provider's requests go.
@@ -36,16 +34,42 @@ func (p Provider) Find(env environ.Env) (*Endpoint, error) {
 	if e.url == "" {
 		return nil, status.Missing.Errorf("%s is not set, which the provider %s needs", p.urlVar, p.Name)
 	}
-	if u, err := url.Parse(e.url); err != nil || u.Host == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
+	u, err := url.Parse(e.url)
+	if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
 		return nil, status.Missing.Errorf("%s is not an http or https URL", p.urlVar).WithHint("it looks like http://localhost:8080/v1")
 	}
-	if e.api == "" {
-		e.api = cmp.Or(api(strings.ToLower(e.get(p.variable(apiSuffix)))), openAI)
-	}
-	if e.api != openAI && e.api != messages && e.api != azure {
-		return nil, status.Missing.Errorf("%s must be %s, %s or %s", p.variable(apiSuffix), openAI, messages, azure)
+	if err := e.chooseAPI(u); err != nil {
+		return nil, err
 	}
 	return e, nil
+}
+
+// chooseAPI settles the wire format. The user's variable comes first, then a URL
+// that ends in the path of a format, and then what is usual for the provider.
+func (e *Endpoint) chooseAPI(u *url.URL) error {
+	name := e.variable(apiSuffix)
+	chosen := api(strings.ToLower(e.get(name)))
+	// Other programs keep a key or a URL in a variable such as OPENAI_API.
+	isForeign := e.api != "" && strings.ContainsAny(string(chosen), "0123456789:")
+	switch {
+	case chosen == azure:
+		e.api, e.dialect = openAI, openrouter.Azure
+	case chosen == openAI, chosen == responsesAPI, chosen == messages:
+		e.api = chosen
+		return nil
+	case chosen != "" && !isForeign:
+		return status.Missing.Errorf("%s must be %s, %s, %s or %s", name, openAI, responsesAPI, messages, azure)
+	}
+	e.api = cmp.Or(e.api, openAI)
+	path := strings.TrimRight(u.Path, "/")
+	switch {
+	case e.api != openAI, strings.HasSuffix(path, "/chat/completions"):
+	case strings.HasSuffix(path, "/responses"):
+		e.api = responsesAPI
+	case e.dialect == openrouter.OpenAI && responses.IsOpenAI(u.Hostname()):
+		e.api = eitherAPI
+	}
+	return nil
 }
 
 func (e *Endpoint) get(name string) string { return strings.TrimSpace(e.env.Get(name)) }
@@ -114,24 +138,4 @@ func (e *Endpoint) LoadKey() error {
 		return status.Missing.Errorf("%s is not set", e.keyVar).WithHint("%s, or set %s to another endpoint", key, e.urlVar)
 	}
 	return nil
-}
-
-// A Client is a model behind a wire format.
-type Client interface {
-	chat.Model
-	// Body returns the JSON that Complete sends for req.
-	Body(req *chat.Request) ([]byte, error)
-}
-
-// Client returns the client that talks to e.
-func (e *Endpoint) Client(h *http.Client) Client {
-	const userAgent = "grsc"
-	version := e.get(e.versionVar())
-	switch e.api {
-	case messages:
-		return &anthropic.Client{BaseURL: e.url, Key: e.Key, Version: version, HTTP: h, UserAgent: userAgent}
-	case azure:
-		return &openrouter.Client{BaseURL: e.url, Key: e.Key, Dialect: openrouter.Azure, APIVersion: version, HTTP: h, UserAgent: userAgent}
-	}
-	return &openrouter.Client{BaseURL: e.url, Key: e.Key, Dialect: e.dialect, HTTP: h, UserAgent: userAgent}
 }

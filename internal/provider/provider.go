@@ -13,6 +13,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/anthropic"
+	"github.com/aldrinleal/garrascript/openrouter/responses"
 )
 
 // Default is the provider of a run that names none.
@@ -26,7 +27,7 @@ type Provider struct {
 	urlVar     string
 	defaultURL string // empty if the user must give one
 	model      string // for a run that names none
-	api        api    // empty if the user says
+	api        api    // unless the user says; empty if the provider is not known
 	dialect    openrouter.Dialect
 }
 
@@ -34,16 +35,21 @@ type Provider struct {
 type api string
 
 const (
-	openAI   api = "openai"
-	messages api = "anthropic"
-	azure    api = "azure"
+	openAI       api = "openai" // chat completions
+	responsesAPI api = "responses"
+	messages     api = "anthropic"
+	azure        api = "azure" // chat completions in the dialect of that name
+
+	// eitherAPI is Responses, but chat completions for a request that is written
+	// for those. No variable names it.
+	eitherAPI api = "either"
 )
 
 var known = [...]Provider{
 	{Default, "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", openrouter.DefaultBaseURL, "z-ai/glm-5.2", openAI, ""},
-	{"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "", openAI, openrouter.OpenAI},
+	{"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", responses.DefaultBaseURL, "", openAI, openrouter.OpenAI},
 	{"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", anthropic.DefaultBaseURL, "", messages, ""},
-	{"azure", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "", "", azure, ""},
+	{"azure", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "", "", openAI, openrouter.Azure},
 	{"ollama", "", "OLLAMA_HOST", "http://127.0.0.1:11434", "", openAI, openrouter.Ollama},
 }
 

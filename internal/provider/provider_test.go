@@ -1,10 +1,12 @@
 package provider
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 func TestKeyIsNeededForOpenRouterAlone(t *testing.T) {
@@ -41,6 +43,64 @@ func TestOllamaURL(t *testing.T) {
 	} {
 		if got := ollamaURL(host); got != want {
 			t.Errorf("%s: got %s, want %s", host, got, want)
+		}
+	}
+}
+
+// Nothing is sent here: Find only reads variables.
+func TestChoiceOfAPI(t *testing.T) {
+	const local = "http://127.0.0.1:1"
+	for _, tt := range []struct {
+		provider string
+		env      environ.Real
+		want     api // "" for an error
+	}{
+		{"openai", nil, eitherAPI},
+		{"openai", environ.Real{"OPENAI_BASE_URL=https://eu.api.openai.com/v1/"}, eitherAPI},
+		{"openai", environ.Real{"OPENAI_BASE_URL=https://api.openai.com/v1/chat/completions"}, openAI},
+		{"openai", environ.Real{"OPENAI_BASE_URL=" + local}, openAI},
+		{"openai", environ.Real{"OPENAI_API=openai"}, openAI},
+		{"openai", environ.Real{"OPENAI_API= Responses\r"}, responsesAPI},
+		{"openai", environ.Real{"OPENAI_API=sk-proj-4abc"}, eitherAPI},
+		{"openai", environ.Real{"OPENAI_API=respones"}, ""},
+		{"openai", environ.Real{"OPENAI_API=either"}, ""},
+		{"openrouter", environ.Real{"OPENROUTER_API=responses"}, responsesAPI},
+		{"azure", environ.Real{"AZURE_OPENAI_ENDPOINT=" + local}, openAI},
+		{"azure", environ.Real{"AZURE_OPENAI_ENDPOINT=" + local + "/openai/responses?api-version=1"}, responsesAPI},
+		{"azure", environ.Real{"AZURE_OPENAI_ENDPOINT=" + local + "/openai/responses", "AZURE_API=openai"}, openAI},
+		{"acme", environ.Real{"ACME_BASE_URL=" + local + "/openai/v1/responses/", "ACME_API=azure"}, responsesAPI},
+		{"acme", environ.Real{"ACME_BASE_URL=" + local, "ACME_API=v2"}, ""},
+	} {
+		p, _ := Named(tt.provider)
+		var got api
+		if e, err := p.Find(environ.Env{Real: tt.env}); err == nil {
+			got = e.api
+		}
+		if got != tt.want {
+			t.Errorf("%s with %q: got %q, want %q", tt.provider, tt.env, got, tt.want)
+		}
+	}
+}
+
+func TestRequestsThatStayOnChatCompletions(t *testing.T) {
+	sound := []chat.Message{{Role: chat.User, Attachments: []chat.Attachment{{MediaType: "audio/wav"}}}}
+	for _, tt := range []struct {
+		api   api
+		req   chat.Request
+		stays bool
+	}{
+		{eitherAPI, chat.Request{MaxTokens: 16, Extra: []byte(`{"top_p":1,"tool_choice":"auto"}`)}, false},
+		{eitherAPI, chat.Request{Messages: sound}, true},
+		{eitherAPI, chat.Request{MaxTokens: 15}, true},
+		{eitherAPI, chat.Request{Extra: []byte(`{"seed":7}`)}, true},
+		{eitherAPI, chat.Request{Extra: []byte(`{"tool_choice":{"function":{"name":"f"}}}`)}, true},
+		{responsesAPI, chat.Request{Extra: []byte(`{"seed":7}`)}, false},
+		{responsesAPI, chat.Request{Messages: sound}, true},
+	} {
+		e := Endpoint{Provider: Provider{api: tt.api}, url: "http://127.0.0.1:1/v1"}
+		body, err := e.Client(nil).Body(&tt.req)
+		if err != nil || bytes.Contains(body, []byte(`"messages"`)) != tt.stays {
+			t.Errorf("%s: got %s, %v", tt.api, body, err)
 		}
 	}
 }

@@ -201,6 +201,7 @@ type format int
 const (
 	chatCompletions format = iota
 	messagesFormat
+	responsesFormat
 )
 
 // route returns the format of r's path, or why r is refused.
@@ -208,6 +209,7 @@ func route(r *http.Request) (format, error) {
 	isDeployment, _ := path.Match("/openai/deployments/*/chat/completions", r.URL.EscapedPath()) // the pattern is valid
 	isVersionedDeployment := isDeployment && r.URL.Query().Get("api-version") != ""
 	p := r.URL.Path
+	isVersionedResponses := p == "/openai/responses" && r.URL.Query().Get("api-version") >= "2025-03"
 	switch {
 	case r.Method == http.MethodConnect || r.URL.IsAbs():
 		return 0, fmt.Errorf("an attempt to reach %s through the proxy", r.Host)
@@ -216,6 +218,8 @@ func route(r *http.Request) (format, error) {
 		return messagesFormat, nil
 	case p == usualPath, p == "/v1/chat/completions", p == "/openai/v1/chat/completions", isVersionedDeployment:
 		return chatCompletions, nil
+	case p == basePath+"/responses", p == "/v1/responses", p == "/openai/v1/responses", isVersionedResponses:
+		return responsesFormat, nil
 	}
 	return 0, fmt.Errorf("no such endpoint: %s %s", r.Method, r.URL.RequestURI())
 }

@@ -151,7 +151,11 @@ func (m *message) take(b block) error {
 }
 
 func (m *message) attach(b block, accepted ...string) error {
-	a, err := fromDataURL("data:"+b.Source.MediaType+";base64,"+b.Source.Data, accepted...)
+	return m.attachURL("data:"+b.Source.MediaType+";base64,"+b.Source.Data, accepted...)
+}
+
+func (m *message) attachURL(url string, accepted ...string) error {
+	a, err := fromDataURL(url, accepted...)
 	m.Content.attachments = append(m.Content.attachments, a)
 	return err
 }

@@ -37,7 +37,7 @@ type message struct {
 	ReasoningContent json.RawMessage `json:"reasoning_content"`
 	ReasoningDetails json.RawMessage `json:"reasoning_details"`
 
-	thinking []casefile.Field // the Messages format's blocks
+	thinking []casefile.Field // what other formats send back
 }
 
 type toolCall struct {
@@ -74,6 +74,8 @@ func decode(r *http.Request, body []byte) (*request, error) {
 		err = errors.New("the body is not UTF-8")
 	case format == messagesFormat:
 		req, err = readMessages(r.Header, body)
+	case format == responsesFormat:
+		req, err = readResponses(body)
 	default:
 		err = unmarshal(body, req)
 	}
@@ -100,6 +102,7 @@ func (req *request) neutral(r *http.Request) casefile.Request {
 		switch {
 		case name == "model", name == "messages", name == "stream":
 		case name == "system" && req.format == messagesFormat:
+		case (name == "input" || name == "prompt_cache_key") && req.format == responsesFormat:
 		case name == "tools" && len(req.Tools) > 0:
 		case name == "stream_options" && req.format == chatCompletions && value == `{"include_usage":true}`:
 		default:

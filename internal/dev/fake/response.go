@@ -73,8 +73,12 @@ type replyWriter interface {
 }
 
 func (r *response) writer() replyWriter {
-	if r.format == messagesFormat && r.reply.Status == 0 {
+	switch {
+	case r.reply.Status != 0: // a raw response is the same in every format
+	case r.format == messagesFormat:
 		return &eventStream{response: r}
+	case r.format == responsesFormat:
+		return &itemStream{response: r}
 	}
 	return r
 }

@@ -39,7 +39,7 @@ var (
 	}
 	againstPolicy = []string{
 		"content_policy_violation", "content management policy", "violating our usage policy", "content filtering policy",
-		"data_inspection_failed", "content exists risk",
+		"data_inspection_failed", "content exists risk", "bio_policy", "misalignment_policy_violation",
 	}
 )
 

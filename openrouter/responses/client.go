@@ -1,0 +1,156 @@
+// Package responses is a client for OpenAI and for any other endpoint that
+// speaks its Responses API.
+//
+// It asks for one turn at a time, in the terms of package [chat], and has the
+// server store nothing: each request holds the whole conversation. It runs no
+// tools and reads no environment variables.
+package responses
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
+)
+
+// DefaultBaseURL is OpenAI's endpoint.
+const DefaultBaseURL = "https://api.openai.com/v1"
+
+const formatName = "openai-responses" // in [chat.Opaque]
+
+// A Client is a [chat.Model] behind one endpoint. It is safe for concurrent use.
+type Client struct {
+	BaseURL    string       // "" is DefaultBaseURL, unless Azure is set
+	Key        string       // "" sends no key
+	Azure      bool         // BaseURL is an Azure resource, though its host may not show that
+	APIVersion string       // Azure's api-version; "" is that of BaseURL, if any
+	HTTP       *http.Client // nil is http.DefaultClient
+	UserAgent  string
+	RetryWait  time.Duration // before the first retry, doubling after; 0 is half a second
+
+	memory exchange.Memory
+}
+
+// Complete implements [chat.Model], with the retries, limits and redirect policy
+// of package openrouter's client. Like that, it learns to do without what a model
+// refuses: the temperature, encrypted reasoning, or the fields that steer a cache.
+func (c *Client) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
+	return c.endpoint(req).Complete(ctx, req, on)
+}
+
+// Body returns the JSON that Complete first sends for req.
+func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint(req).Body(req) }
+
+// endpoint returns the endpoint for req alone, as its decoder knows req's token limit.
+func (c *Client) endpoint(req *chat.Request) *exchange.Endpoint {
+	newDecoder := func(reply *exchange.Reply) exchange.Decoder { return newDecoder(reply, tokenLimit(req)) }
+	return &exchange.Endpoint{
+		Format:    exchange.Format{Name: formatName, Path: exchange.ResponsesPath, Encode: c.encode, NewDecoder: newDecoder, Hint: hint},
+		BaseURL:   cmp.Or(c.BaseURL, DefaultBaseURL),
+		Key:       c.Key,
+		HTTP:      c.HTTP,
+		UserAgent: c.UserAgent,
+		RetryWait: c.RetryWait,
+		Memory:    &c.memory,
+	}
+}
+
+func (c *Client) encode(post *exchange.Post, req *chat.Request) {
+	if c.BaseURL == "" && c.Azure {
+		post.Fail(errors.New("a client for Azure needs a base URL"))
+		return
+	}
+	host := post.URL.Hostname()
+	e := encoder{Writer: &post.Writer, encryptsUnasked: IsOpenAI(host)}
+	e.request(req)
+	if !c.Azure && !exchange.InDomain(host, "openai.azure.com") {
+		post.Authorize(c.Key)
+		return
+	}
+	post.RouteAzure(exchange.ResponsesPath, req.Model, c.APIVersion)
+	post.AuthorizeAzure(c.Key)
+}
+
+// IsOpenAI reports whether a host is OpenAI's own, in any region.
+func IsOpenAI(host string) bool { return exchange.InDomain(host, "api.openai.com") }
+
+// tokenLimit returns the limit that is sent for req, or 0.
+func tokenLimit(req *chat.Request) int {
+	return cmp.Or(req.MaxTokens, exchange.LeadingNumber(extraFields(req).Get(limitKey).Text()))
+}
+
+// extraFields returns nil if req has none that can be read. The encoder reports that.
+func extraFields(req *chat.Request) *jsonscan.Value {
+	extra, _ := jsonscan.Parse(req.Extra)
+	return extra
+}
+
+// hint returns the way out if refusal objects to one of req's settings.
+func hint(req *chat.Request, refusal string) string {
+	field := completionsField(req)
+	switch {
+	case field != "" && strings.Contains(refusal, field):
+		return "leave `" + field + "` out of `extra`, as only chat completions take it in that form"
+	case req.MaxTokens != 0 && req.MaxTokens < minLimit && strings.Contains(refusal, limitKey):
+		return "set `max_tokens` to 16 or more"
+	case req.Reasoning.Effort != "" && exchange.Says(refusal, "reasoning.effort"):
+		return "set `reasoning` to another effort, or leave it out"
+	}
+	return ""
+}
+
+// minLimit is the smallest token limit that OpenAI takes.
+const minLimit = 16
+
+// HasAudio reports whether req holds sound, which only chat completions take.
+func HasAudio(req *chat.Request) bool {
+	isAudio := func(a chat.Attachment) bool { return a.Kind() == chat.Audio }
+	return slices.ContainsFunc(req.Messages, func(m chat.Message) bool { return slices.ContainsFunc(m.Attachments, isAudio) })
+}
+
+// Obstacle names a part of req that OpenAI takes on chat completions and refuses
+// here, in terms of a script's settings. It returns "" if there is none.
+func Obstacle(req *chat.Request) string {
+	switch field := completionsField(req); {
+	case HasAudio(req):
+		return "sound"
+	case 0 < req.MaxTokens && req.MaxTokens < minLimit:
+		return "a `max_tokens` below 16"
+	case field != "":
+		return "`" + field + "` in `extra`"
+	}
+	return ""
+}
+
+// completionsField returns an extra field of req that is written for chat
+// completions, or "".
+func completionsField(req *chat.Request) string {
+	for _, m := range extraFields(req).Members() {
+		switch m.Key {
+		case "audio", "frequency_penalty", "function_call", "logit_bias", "logprobs", "max_completion_tokens", "max_tokens",
+			"modalities", "n", "prediction", "presence_penalty", "reasoning_effort", "response_format", "seed", "stop",
+			"verbosity", "web_search_options":
+			return m.Key
+		case "tool_choice", "stream_options":
+			if cmp.Or(m.Value.Get("function"), m.Value.Get("include_usage")) != nil {
+				return m.Key
+			}
+		}
+	}
+	return ""
+}
+
+// IsNeeded reports whether a refusal of chat completions is one that this API
+// would not make: of tools for a model that reasons, or of the model itself.
+func IsNeeded(refusal *chat.Error) bool {
+	refusesTools := refusal.Kind == chat.NoTools && strings.Contains(refusal.Msg, "reasoning_effort")
+	refusesModel := refusal.Status/100 == 4 && strings.Contains(refusal.Msg, "only supported in v1/responses")
+	return refusesTools || refusesModel
+}

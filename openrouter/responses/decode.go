@@ -1,0 +1,191 @@
+package responses
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"math/bits"
+
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
+)
+
+// A decoder builds a turn from the events of a stream, or from a whole response.
+type decoder struct {
+	reply  *exchange.Reply
+	output output
+	limit  int // the token limit that was sent, or 0
+
+	model          string
+	status, reason string // of the response, and why it is incomplete
+	tellsOfCuts    bool   // the response has the member that says why it is incomplete
+	tokens         struct{ input, output int }
+}
+
+func newDecoder(reply *exchange.Reply, limit int) *decoder {
+	return &decoder{reply: reply, limit: limit, output: output{reply: reply, done: make(map[string]int)}}
+}
+
+func (d *decoder) Event(data []byte) (last bool, err error) {
+	if string(data) == "[DONE]" { // of a gateway that has lost its upstream
+		return true, exchange.Malformed(io.ErrUnexpectedEOF)
+	}
+	var (
+		kind, delta    jsonscan.Quoted
+		item, response []byte
+		failed         bool
+	)
+	s := jsonscan.New(data)
+	for key := range s.Object() {
+		switch string(key) {
+		case "type":
+			kind = s.Quoted()
+		case "delta":
+			if s.Peek() == '"' {
+				delta = s.Quoted()
+			}
+		case "item":
+			item = s.Raw()
+		case "response":
+			response = s.Raw()
+		case "error":
+			failed = !s.Null()
+		}
+	}
+	if err := s.End(); err != nil {
+		return true, exchange.Malformed(err)
+	}
+	if failed || string(kind) == "error" {
+		return true, exchange.Reported(data)
+	}
+
+	switch string(kind) {
+	case "response.output_text.delta":
+		d.output.addText(delta)
+	case "response.refusal.delta":
+		d.reply.Append(&d.output.refusal, delta)
+	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
+		d.output.addReasoning(delta)
+	case "response.reasoning_summary_part.added":
+		d.output.breakReasoning()
+	case "response.audio.delta":
+		d.output.omit("audio")
+	case "response.output_item.added":
+		return false, withTree(item, d.output.begin)
+	case "response.output_item.done":
+		return false, withTree(item, d.output.end)
+	case "response.completed", "response.incomplete", "response.failed":
+		d.status = string(bytes.TrimPrefix(kind, []byte("response.")))
+		return true, d.Whole(response)
+	}
+	return false, nil
+}
+
+// withTree calls f with an item, which is read as a tree because few events have one.
+func withTree(data []byte, f func(*jsonscan.Value)) error {
+	item, err := jsonscan.Parse(data)
+	if err != nil {
+		return exchange.Malformed(errors.New("an event lacks its item"))
+	}
+	f(item)
+	return nil
+}
+
+// Whole reads a response, which also comes in the last event of a stream.
+func (d *decoder) Whole(body []byte) error {
+	var failure, items []byte
+	s := jsonscan.New(body)
+	for key := range s.Object() {
+		switch string(key) {
+		case "model":
+			d.model = s.Quoted().String()
+		case "status":
+			status := s.Quoted().String()
+			if d.status == "" || d.status == "completed" {
+				d.status = cmp.Or(status, d.status)
+			}
+		case "incomplete_details":
+			d.tellsOfCuts = true
+			for key := range s.Object() {
+				if string(key) == "reason" {
+					d.reason = s.Quoted().String()
+				}
+			}
+		case "output":
+			items = s.Raw()
+		case "usage":
+			d.usage(&s)
+		case "error":
+			if !s.Null() {
+				failure = s.Raw()
+			}
+		}
+	}
+	switch err := s.End(); {
+	case err != nil:
+		return exchange.Malformed(err)
+	case failure != nil:
+		return exchange.Reported([]byte(`{"error":` + string(failure) + "}"))
+	case items == nil:
+		return nil
+	}
+	return withTree(items, d.output.complete)
+}
+
+func (d *decoder) usage(s *jsonscan.Scanner) {
+	for key := range s.Object() {
+		if string(key) == "input_tokens_details" && s.Peek() == '{' {
+			d.usage(s)
+		}
+		if !exchange.AtCount(s) {
+			continue
+		}
+		switch used := d.reply.Usage(); string(key) {
+		case "input_tokens":
+			used.PromptTokens = exchange.Count(s)
+			d.tokens.input = used.PromptTokens
+		case "output_tokens":
+			used.CompletionTokens = exchange.Count(s)
+			d.tokens.output = used.CompletionTokens
+		case "cached_tokens":
+			used.CachedTokens = exchange.Count(s)
+		case "cache_write_tokens":
+			used.CacheWriteTokens = exchange.Count(s)
+		}
+	}
+}
+
+func (d *decoder) Turn() (*chat.Turn, error) {
+	turn := d.output.turn()
+	turn.Model = d.model
+	switch ending := cmp.Or(d.reason, d.status); {
+	case ending == "":
+		return nil, exchange.Malformed(errors.New("it has no status; check the base URL"))
+	case d.status == "failed":
+		return nil, exchange.GaveUp(ending, true)
+	case ending == "content_filter", turn.Refusal != "":
+		turn.Finish = chat.Filtered
+	case ending == limitKey:
+		turn.Finish = chat.CutOff
+	case ending != "completed":
+		return nil, exchange.GaveUp(ending, false)
+	case d.output.isCutOff || d.ranOut():
+		turn.Finish = chat.CutOff
+	}
+	return turn, nil
+}
+
+// ranOut reports whether a response that is called complete has used up all the
+// tokens that it could. Ollama and llama.cpp call every response so, and only
+// its usage shows otherwise.
+//
+// llama.cpp also stops where its context is full, and does not tell that size. So
+// for a server that has no word for a cut, a total that is a usual size counts.
+func (d *decoder) ranOut() bool {
+	total := d.tokens.input + d.tokens.output
+	isContextSize := total >= 512 && (bits.OnesCount(uint(total)) == 1 || total%8192 == 0)
+	reachesLimit := d.limit > 0 && d.tokens.output >= d.limit
+	return reachesLimit || isContextSize && !d.tellsOfCuts
+}
