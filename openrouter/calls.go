@@ -106,7 +106,7 @@ func (cs *callSet) add(f fragment) {
 	added := c.arguments.Bytes()[before:]
 	c.nesting.follow(added)
 	cs.reply.Keep(len(added))
-	if c.opaque == nil && isSet(f.extra) {
+	if c.opaque == nil && exchange.IsSet(f.extra) {
 		c.opaque = &chat.Opaque{JSON: fmt.Appendf(nil, `{"extra_content":%s}`, f.extra)}
 		cs.reply.Keep(len(c.opaque.JSON))
 	}

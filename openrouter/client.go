@@ -42,8 +42,9 @@ type Client struct {
 // Complete implements [chat.Model].
 //
 // A transient failure is tried four times in all, unless on.Text has
-// been called or the server asks for a wait of more than two minutes. Five
-// silent minutes, or a reply of more than 64 MiB, fail at once.
+// been called or the server asks for a wait of more than two minutes. A reply
+// of more than 64 MiB fails at once. Only ctx limits how long a model may be
+// silent, so it should have an end.
 //
 // If a model refuses a field that req can do without, such as the temperature,
 // this request and the client's later ones to that model are made without it.

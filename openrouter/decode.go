@@ -2,7 +2,9 @@ package openrouter
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -16,14 +18,16 @@ type decoder struct {
 	reply *exchange.Reply
 	s     jsonscan.Scanner // over the current chunk
 
-	turn      chat.Turn
-	calls     callSet
-	reasoning reasoning
-	refusal   jsonscan.Builder
-	isWhole   bool
-	hasChoice bool
-	chunkErr  error // found in the current chunk
-	gaveUp    error // set by a finish reason that is a failure
+	turn          chat.Turn
+	calls         callSet
+	reasoning     reasoning
+	refusal       jsonscan.Builder
+	isWhole       bool
+	hasChoice     bool
+	index         int   // of the choice that is read
+	expectsFinish bool  // a finish reason has been null, so one is to come
+	chunkErr      error // found in the current chunk
+	gaveUp        error // set by a finish reason that is a failure
 }
 
 func newDecoder(reply *exchange.Reply) exchange.Decoder {
@@ -31,10 +35,13 @@ func newDecoder(reply *exchange.Reply) exchange.Decoder {
 }
 
 func (d *decoder) Event(data []byte) (last bool, err error) {
-	if string(data) == "[DONE]" {
-		return true, nil
+	if string(data) != "[DONE]" {
+		return false, d.chunk(data)
 	}
-	return false, d.chunk(data)
+	if d.expectsFinish && !d.reply.Finished {
+		return true, io.ErrUnexpectedEOF // a proxy has put an end to a broken stream
+	}
+	return true, nil
 }
 
 func (d *decoder) Whole(body []byte) error {
@@ -74,7 +81,8 @@ func hasErrorMessage(object []byte) bool {
 }
 
 // chunk reads one chunk. Servers report an error inside a successful response
-// in several shapes: an array, or a member "error", "code" or "object".
+// in many shapes: an array, a member such as "error" or "code", or one inside
+// an object of their own.
 func (d *decoder) chunk(data []byte) error {
 	d.s = jsonscan.New(data)
 	s := &d.s
@@ -86,9 +94,7 @@ func (d *decoder) chunk(data []byte) error {
 		switch string(key) {
 		case "choices":
 			for i := range s.Array() {
-				if i == 0 {
-					d.choice()
-				}
+				d.choice(i)
 			}
 		case "model":
 			model := s.Quoted()
@@ -97,16 +103,18 @@ func (d *decoder) chunk(data []byte) error {
 			}
 		case "usage":
 			readUsage(s, d.reply)
-		case "error":
+		case "error", "errors", "error_message", "error_msg":
 			value := s.Raw()
-			failed = failed || isSet(value)
+			failed = failed || exchange.IsSet(value)
 		case "code":
 			code := s.Raw()
-			isErrorCode := isSet(code) && string(bytes.Trim(code, `"`)) != "200"
+			isErrorCode := exchange.IsSet(code) && string(bytes.Trim(code, `"`)) != "200"
 			failed = failed || isErrorCode
 		case "object":
 			kind := s.Raw()
 			failed = failed || string(kind) == `"error"`
+		default:
+			d.chunkErr = cmp.Or(d.chunkErr, errorIn(s))
 		}
 	}
 	if err := s.End(); err != nil {
@@ -118,50 +126,93 @@ func (d *decoder) chunk(data []byte) error {
 	return d.chunkErr
 }
 
-// isSet reports whether a value is more than a way to say "none".
-func isSet(raw []byte) bool {
-	switch string(raw) {
-	case "", "null", "false", "0", `"0"`, `""`, "{}":
-		return false
+// errorIn returns the error that the next value has as its member "error", if
+// it is an object. Groq reports so why it stopped a stream.
+func errorIn(s *jsonscan.Scanner) (err error) {
+	if s.Peek() != '{' {
+		return nil
 	}
-	return true
+	for key := range s.Object() {
+		if string(key) == "error" {
+			err = reported(s.Raw())
+		}
+	}
+	return err
 }
 
-// choice reads "delta" in a stream and "message" in a whole reply. Some
-// servers send both, and a few stream nothing but one "message".
-func (d *decoder) choice() {
-	d.hasChoice = true
-	var message []byte
-	for key := range d.s.Object() {
+// reported returns the error that value describes, or nil if it is not set.
+func reported(value []byte) error {
+	if !exchange.IsSet(value) {
+		return nil
+	}
+	return exchange.Reported(value)
+}
+
+// choice reads one of a chunk's choices. The reply is the choice that came first.
+//
+// It is in "delta" in a stream and in "message" in a whole reply. Some servers
+// send both, and a few stream nothing but one "message".
+func (d *decoder) choice(position int) {
+	s := &d.s
+	var delta, message, reason []byte
+	index, hasIndex := position, false
+	for key := range s.Object() {
 		switch string(key) {
+		case "index":
+			if exchange.AtCount(s) {
+				index, hasIndex = exchange.Count(s), true
+			}
 		case "delta":
-			if !d.isWhole {
+			switch {
+			case d.isWhole:
+			case hasIndex && d.isFirst(index):
 				d.calls.streamed = true
 				d.delta()
+			default: // it is read once it is known whose it is
+				delta = s.Raw()
 			}
 		case "message":
-			message = d.s.Raw()
+			message = s.Raw()
 		case "finish_reason":
-			reason := d.s.Quoted()
-			if len(reason) > 0 {
-				d.finish(reason.String())
-			}
+			reason = s.Raw()
 		case "error":
-			raw := d.s.Raw()
-			if isSet(raw) {
-				d.chunkErr = exchange.Reported([]byte(`{"error":` + string(raw) + "}"))
-			}
+			d.chunkErr = cmp.Or(d.chunkErr, reported(s.Raw()))
 		}
+	}
+	if !d.isFirst(index) {
+		d.turn.Omitted = "a second choice"
+		return
+	}
+	if delta != nil {
+		d.calls.streamed = true
+		d.readAgain(delta, d.delta)
 	}
 	if message != nil && !d.calls.streamed {
-		outer := d.s
-		d.s = jsonscan.New(message)
-		d.delta()
-		if err := d.s.End(); err != nil {
-			d.chunkErr = exchange.Malformed(err)
-		}
-		d.s = outer
+		d.readAgain(message, d.delta)
 	}
+	d.expectsFinish = d.expectsFinish || string(reason) == "null"
+	if exchange.IsSet(reason) {
+		d.readAgain(reason, func() { d.finish(d.s.Quoted().String()) })
+	}
+}
+
+// isFirst reports whether index is that of the first choice to come.
+func (d *decoder) isFirst(index int) bool {
+	if !d.hasChoice {
+		d.hasChoice, d.index = true, index
+	}
+	return index == d.index
+}
+
+// readAgain calls read with the scanner at a value that was passed over.
+func (d *decoder) readAgain(value []byte, read func()) {
+	outer := d.s
+	d.s = jsonscan.New(value)
+	read()
+	if err := d.s.End(); err != nil {
+		d.chunkErr = exchange.Malformed(err)
+	}
+	d.s = outer
 }
 
 func (d *decoder) delta() {
@@ -179,12 +230,26 @@ func (d *decoder) delta() {
 		case "reasoning_details":
 			for range s.Array() {
 				d.reasoning.addDetail(s.Raw())
+				d.reply.Reasoned = true
 			}
 		case "tool_calls":
 			d.calls.read(s)
 		case "extra_content":
 			d.calls.add(fragment{index: noIndex, extra: s.Raw()})
+		case "images":
+			d.omit("an image")
+		case "audio":
+			d.omit("audio")
+		case "error":
+			d.chunkErr = cmp.Or(d.chunkErr, reported(s.Raw()))
 		}
+	}
+}
+
+// omit notes that the turn lacks the next value, unless that is empty.
+func (d *decoder) omit(what string) {
+	if exchange.IsSet(jsonscan.Compact(d.s.Raw())) {
+		d.turn.Omitted = what
 	}
 }
 
@@ -203,6 +268,14 @@ func (d *decoder) content() {
 				kind = s.Quoted()
 			case "text":
 				text = s.Quoted()
+			case "thinking":
+				d.thinking()
+			case "image_url", "image", "inline_data":
+				d.omit("an image")
+			case "audio", "output_audio":
+				d.omit("audio")
+			case "file":
+				d.omit("a file")
 			case "refusal":
 				d.reply.Append(&d.refusal, s.Quoted())
 			}
@@ -210,6 +283,23 @@ func (d *decoder) content() {
 		switch string(kind) {
 		case "", "text", "output_text":
 			d.reply.AddText(text)
+		}
+	}
+}
+
+// thinking reads the reasoning in a part: a string, or Mistral's parts of text.
+func (d *decoder) thinking() {
+	s := &d.s
+	switch s.Peek() {
+	case '"':
+		d.reply.AddReasoning(s.Quoted())
+	case '[':
+		for range s.Array() {
+			for key := range s.Object() {
+				if string(key) == "text" {
+					d.reply.AddReasoning(s.Quoted())
+				}
+			}
 		}
 	}
 }
@@ -235,71 +325,4 @@ func (d *decoder) finish(reason string) {
 		d.gaveUp = exchange.GaveUp(reason, false)
 	}
 	d.reply.Finished = true
-}
-
-// readUsage reads a running total, so a later figure replaces an earlier one.
-func readUsage(s *jsonscan.Scanner, reply *exchange.Reply) {
-	var u usage
-	u.read(s, reply)
-	if u.total > 0 {
-		// Gemini counts its thinking in the total alone.
-		used := reply.Usage()
-		used.CompletionTokens = max(used.CompletionTokens, u.total-used.PromptTokens)
-	}
-	switch {
-	case u.cost == nil:
-	case !u.isOwnKey:
-		reply.Usage().Cost = u.cost
-	case u.upstreamCost != nil:
-		sum := *u.cost + *u.upstreamCost
-		reply.Usage().Cost = &sum
-	}
-}
-
-// A usage holds the figures that mean something only beside the others.
-type usage struct {
-	total int
-	// With the user's own key at the provider, cost is only OpenRouter's fee.
-	// Otherwise it has the upstream cost in it.
-	isOwnKey           bool
-	cost, upstreamCost *float64
-}
-
-// read takes in the members of "usage", or of an object of details in it.
-func (u *usage) read(s *jsonscan.Scanner, reply *exchange.Reply) {
-	for key := range s.Object() {
-		switch string(key) {
-		case "is_byok":
-			u.isOwnKey = string(s.Raw()) == "true"
-		case "prompt_tokens_details", "cost_details":
-			if s.Peek() == '{' {
-				u.read(s, reply)
-			}
-		default:
-			if exchange.AtCount(s) {
-				u.figure(key, s, reply)
-			}
-		}
-	}
-}
-
-func (u *usage) figure(key []byte, s *jsonscan.Scanner, reply *exchange.Reply) {
-	switch string(key) {
-	case "prompt_tokens":
-		reply.Usage().PromptTokens = exchange.Count(s)
-	case "completion_tokens":
-		reply.Usage().CompletionTokens = exchange.Count(s)
-	case "total_tokens":
-		u.total = exchange.Count(s)
-	case "cached_tokens", "prompt_cache_hit_tokens":
-		reply.Usage().CachedTokens = exchange.Count(s)
-	case "cache_write_tokens", "cache_creation_input_tokens":
-		reply.Usage().CacheWriteTokens = exchange.Count(s)
-	case "cost":
-		cost := s.Float()
-		u.cost = &cost
-	case "upstream_inference_cost":
-		cost := s.Float()
-		u.upstreamCost = &cost
-	}
 }

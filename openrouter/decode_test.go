@@ -22,7 +22,7 @@ func replyCases() []replyCase {
 	return []replyCase{
 		{"usual", ": OPENROUTER PROCESSING\n\n" + text("H") + text(`é\n`) + finish("stop") +
 			event(`{"model":"m2","choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2,"cost":0.5}}`) + done, "text=Hé\n model=m2 usage=9+2 $0.5"},
-		{"nulls", event(`{"model":null,"error":null,"usage":null,"choices":[{"finish_reason":null,"delta":{"content":null,"tool_calls":null,"refusal":null,"reasoning":null,"reasoning_details":null}}]}`) + event(`{"choices":null}`) + done, ""},
+		{"nulls", event(`{"model":null,"error":null,"usage":null,"choices":[{"finish_reason":null,"delta":{"content":null,"tool_calls":null,"refusal":null,"reasoning":null,"reasoning_details":null}}]}`) + event(`{"choices":null}`) + finish("stop") + done, ""},
 		{"BOM, CRLF, several lines", "\uFEFF" + `data:{"choices":` + "\r\n" + `data:[{"delta":{"content":"a"}}]}` + "\r\n\r\ndata:[DONE]", "text=a"},
 		{"Azure's filter chunks", event(`{"choices":[],"model":""}`) + text("a") + finish("stop") + event(`{"model":"m","choices":[{"content_filter_results":{}}]}`) + done, "text=a model=m"},
 		{"surrogates apart", text(`\ud83d`) + text(`\ude00`) + text(`\ud83d`) + done, "text=😀\uFFFD"},
@@ -45,6 +45,9 @@ func replyCases() []replyCase {
 
 		{"empty body", "", broke},
 		{"no end", delta(`"role":"assistant"`), broke},
+		{"finish reason stays null", event(`{"choices":[{"delta":{},"finish_reason":null}]}`) + done, broke},
+		{"null in a whole reply", `{"choices":[{"message":{"content":"a"},"finish_reason":null}]}`, "text=a"},
+		{"null after the finish", finish("length") + event(`{"choices":[{"finish_reason":null}]}`) + done, "cut off"},
 		{"no DONE", text("a") + finish("stop"), "text=a"},
 		{"break in the usage", text("a") + finish("stop") + `data: {"usa`, "text=a"},
 		{"no last blank line", text("a") + strings.TrimSpace(finish("stop")), "text=a"},
@@ -64,10 +67,31 @@ func replyCases() []replyCase {
 		{"error after the finish", finish("stop") + event(`{"error":{"code":400,"message":"bad"}}`) + done, "answered 400: bad"},
 		{"error event", "event: error\ndata: busy\n\n", "answered with an error: busy (tried 4 times)"},
 		{"error in an array", `[{"error":{"code":400,"message":"bad"}}]`, "answered 400: bad"},
+		{"error line", `error: {"code":400,"message":"bad"}` + "\n\n" + done, "answered 400: bad"},
+		{"error line of text", finish("stop") + "Error: bad", "answered with an error: bad (tried 4 times)"},
+		{"error with no field", delta("") + `{"error":{"code":400,"message":"bad"}}` + "\n" + done, "answered 400: bad"},
+		{"error on several lines", delta("") + "[{\n \"error\": {\n  \"code\": 400, \"message\": \"bad\"\n }\n}\n]\n\n" + done, "answered 400: bad"},
+		{"lines that are no error", text("a") + "error: null\nnote: error\n{}\n\n" + done, "text=a"},
+		{"Groq's error", event(`{"choices":[{"delta":{},"finish_reason":"stop"}],"x_groq":{"id":"r","error":"over_capacity"}}`) + done, "answered with an error: over_capacity (tried 4 times)"},
+		{"error in a delta", delta(`"error":{"code":400,"message":"bad"}`) + done, "answered 400: bad"},
+		{"error_msg", event(`{"error_msg":"bad"}`) + done, "answered with an error: bad (tried 4 times)"},
+		{"fields that are no error", event(`{"errors":[],"x_groq":{"error":null},"choices":[{"content_filter_results":{"error":{"code":"x"}}}]}`) + done, ""},
 		{"flat error", event(`{"object":"error","message":"bad","type":"BadRequestError"}`), "answered with an error: bad"},
 		{"Spark's error", event(`{"code":10013,"message":"bad"}`), "answered with an error: bad (code 10013)"},
 		{"Spark's success", event(`{"code":0,"message":"Success","choices":[{"delta":{"content":"a"}}]}`) + done, "text=a"},
 
+		{"image", text("a") + delta(`"images":[{"image_url":{"url":"data:"}}]`) + done, "text=a omitted=an image"},
+		{"image in a part", delta(`"content":[{"type":"image_url","image_url":{"url":"data:"}}]`) + done, "omitted=an image"},
+		{"audio", `{"choices":[{"message":{"audio":{"data":"eA=="}}}]}`, "omitted=audio"},
+		{"no image", delta(`"images":[ ],"audio":null,"content":"a"`) + done, "text=a"},
+		{"second choice", text("a") + event(`{"choices":[{"index":1,"delta":{"content":"b"},"finish_reason":"length"}]}`) + done, "text=a omitted=a second choice"},
+		{"second choice, index last", text("a") + event(`{"choices":[{"delta":{"content":"b"},"index":1}]}`) + done, "text=a omitted=a second choice"},
+		{"second choice, whole", `{"choices":[{"message":{"content":"a"}},{"message":{"content":"b"}}]}`, "text=a omitted=a second choice"},
+		{"only choice is not 0", event(`{"choices":[{"index":1,"delta":{"content":"a"}}]}`) + done, "text=a"},
+
+		{"thought", text(`<thought>t</thought>a`) + done, "text=a thought=t"},
+		{"closing tag first", text(`\n</th`) + text(`ink>`) + text(`\n\n`) + text("a") + done, "text=a"},
+		{"Mistral's thinking", delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"t"}]}]`) + text("a") + done, "text=a thought=t"},
 		{"think", text(` <th`) + text(`ink>t</`) + text(`think>\n`) + text(`\na <think>`) + done, "text=a <think> thought=t"},
 		{"thinking", text(`<thinking>t</think></thinking> a`) + done, "text=a thought=t</think>"},
 		{"unclosed think", text(`<think>t</thi`) + done, "thought=t</thi"},
@@ -167,6 +191,51 @@ func TestThinkTagSplitAnywhere(t *testing.T) {
 	}
 }
 
+func TestLoneClosingTag(t *testing.T) {
+	const reply = `t\n</think>\n\na`
+	for _, tt := range []struct {
+		name, prompt, before, content string
+		streams, cuts                 bool
+	}{
+		{name: "plain", content: reply, cuts: true},
+		{name: "CRLF and spaces", content: `t\r\n </think> \r\na`, cuts: true},
+		{name: "after a fence", content: "```go\\nx\\n```\\n" + reply, cuts: true},
+		{name: "after a code span", content: "```x```\\n" + reply, cuts: true},
+		{name: "empty reasoning field", before: delta(`"reasoning":""`), content: reply, cuts: true},
+		{name: "nothing printed yet", content: reply, streams: true, cuts: true},
+		{name: "within a line", content: `use </think>\n</think> here`},
+		{name: "in a fence", content: "```\\n" + reply},
+		{name: "in a longer fence", content: `~~~~\n~~~\n` + reply},
+		{name: "in the request", prompt: "ink>", content: reply},
+		{name: "reasoning field", before: delta(`"reasoning":"r"`), content: reply},
+		{name: "encrypted reasoning", before: delta(`"reasoning_details":[{"type":"reasoning.encrypted"}]`), content: reply},
+		{name: "already printed", before: text("x"), content: reply, streams: true},
+	} {
+		c := mock(func(*http.Request) (*http.Response, error) {
+			return respond(200, iotest.OneByteReader(strings.NewReader(tt.before+text(tt.content)+done)))
+		})
+		req := hello()
+		req.Messages[0].Text = chat.Text{"</th", tt.prompt}
+		var told, thought string
+		on := chat.Listener{Reasoning: func(s string) { thought += s }}
+		if tt.streams {
+			on.Text = func(s string) error { told += s; return nil }
+		}
+		turn, err := c.Complete(t.Context(), req, on)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := turn.Message.Text.String()
+		isRight := strings.Contains(got, "</think>")
+		if tt.cuts {
+			isRight = got == "a" && strings.HasSuffix(thought, "t")
+		}
+		if !isRight || tt.streams && told != got {
+			t.Errorf("%s: text %q, told %q, reasoning %q", tt.name, got, told, thought)
+		}
+	}
+}
+
 func TestIDsAreUniqueInTheConversation(t *testing.T) {
 	c := mock(func(*http.Request) (*http.Response, error) {
 		return respond(200, strings.NewReader(calls(`{"id":"a","function":{"name":"f"}}`)))
@@ -197,8 +266,12 @@ func FuzzReply(f *testing.F) {
 			}
 			return
 		}
-		// Reasoning that follows text is told only if one read brings both.
+		// Reasoning that follows text is told only if one read brings both, and
+		// only then does a closing tag take back the text before it.
 		whole.thought, split.thought = "", ""
+		if strings.Contains(split.told, "</think>") {
+			whole.turn.Message.Text = split.turn.Message.Text
+		}
 		if whole.String() != split.String() || split.told != whole.turn.Message.Text.String() || !utf8.ValidString(split.told) {
 			t.Fatalf("whole: %s\nsplit: %s\ntold: %q", whole, split, split.told)
 		}
@@ -219,7 +292,7 @@ func BenchmarkStream(b *testing.B) {
 		{"reasoning", strings.Repeat(delta(`"reasoning":"x","reasoning_details":[{"type":"reasoning.text","text":"x"}]`), n)},
 	} {
 		b.Run(bb.name, func(b *testing.B) {
-			body := bb.body + done
+			body := bb.body + finish("stop") + done
 			b.ReportAllocs()
 			for b.Loop() {
 				c := mock(func(*http.Request) (*http.Response, error) { return respond(200, strings.NewReader(body)) })

@@ -206,19 +206,16 @@ func stalling(body string) *Client {
 }
 
 func TestStalls(t *testing.T) {
-	const silent = "sent nothing for five minutes"
 	for _, tt := range []struct {
 		body         string
 		limit, slow  time.Duration // of the context and of the listener
 		want         string
 		wantDuration time.Duration
 	}{
-		{"", time.Hour, 0, silent, 5 * time.Minute},
-		{text("a"), time.Hour, 0, silent, 5 * time.Minute},
-		{text("a"), time.Hour, 10 * time.Minute, silent, 15 * time.Minute},
+		{text("a") + finish("stop"), time.Hour, 10 * time.Minute, "text=a", 10*time.Minute + 5*time.Second},
 		{text("a") + done, time.Hour, 0, "text=a", 0},
 		{text("a") + `data: {"choices":[{"finish_reason":"stop"}]}` + "\n\n", time.Hour, 0, "text=a", 5 * time.Second},
-		{"", time.Minute, 0, "time is up", time.Minute},
+		{"", time.Hour, 0, "time is up", time.Hour},
 		{text("a"), time.Minute, 0, "time is up", time.Minute},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -231,6 +228,39 @@ func TestStalls(t *testing.T) {
 				t.Errorf("%q: got %s after %v", tt.body, o, took)
 			}
 			time.Sleep(time.Minute) // the connection must be let go by now
+		})
+	}
+}
+
+// A drip gives one of its pieces each second, and the last for ever.
+type drip struct {
+	ctx    context.Context
+	pieces []string
+}
+
+func (d *drip) Read(p []byte) (int, error) {
+	select {
+	case <-time.After(time.Second):
+	case <-d.ctx.Done():
+		return 0, d.ctx.Err()
+	}
+	piece := d.pieces[0]
+	d.pieces = d.pieces[min(1, len(d.pieces)-1):]
+	return copy(p, piece), nil
+}
+
+func TestOnlyTextKeepsAFinishedReplyOpen(t *testing.T) {
+	for _, keepAlive := range []string{": wait\n\n", delta(""), finish("stop")} {
+		synctest.Test(t, func(t *testing.T) {
+			pieces := slices.Concat([]string{finish("stop")}, slices.Repeat([]string{text("a")}, 9), []string{keepAlive})
+			c := mock(func(r *http.Request) (*http.Response, error) { return respond(200, &drip{r.Context(), pieces}) })
+			ctx, cancel := context.WithTimeout(t.Context(), 17*time.Second)
+			defer cancel()
+			var o outcome
+			o.turn, o.err = c.Complete(ctx, hello(), chat.Listener{})
+			if o.String() != "text=aaaaaaaaa" || ctx.Err() != nil {
+				t.Errorf("%q: got %s, %v", keepAlive, o, ctx.Err())
+			}
 		})
 	}
 }

@@ -102,6 +102,7 @@ func (o outcome) String() string {
 	add("", opaqueText(m.Opaque))
 	add("", []string{"", "cut off", "filtered"}[o.turn.Finish])
 	add("refusal=", o.turn.Refusal)
+	add("omitted=", o.turn.Omitted)
 	add("model=", o.turn.Model)
 	if u := o.turn.Usage; u != nil {
 		add("usage=", fmt.Sprint(u.PromptTokens, "+", u.CompletionTokens))

@@ -62,7 +62,7 @@ func (r *reasoning) show(from source, text jsonscan.Quoted) {
 }
 
 func (r *reasoning) addDetail(raw []byte) {
-	if !isSet(raw) || r.reply.Full() {
+	if !exchange.IsSet(raw) || r.reply.Full() {
 		return
 	}
 	next, text := parseDetail(raw)
@@ -112,7 +112,7 @@ func parseDetail(raw []byte) (d detail, text jsonscan.Quoted) {
 			d.index = s.Raw()
 		case "signature":
 			signature := s.Raw()
-			if isSet(signature) {
+			if exchange.IsSet(signature) {
 				d.signature = signature
 			}
 		case "text", "summary":

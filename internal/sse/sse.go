@@ -29,6 +29,10 @@ type Event struct {
 // A Reader splits a stream into events. It reads from its source only when
 // it holds no whole event, and allocates only for its buffers to grow.
 type Reader struct {
+	// Stray, if set, is given each line that is neither a comment nor a known
+	// field. The line is valid only during the call.
+	Stray func(line []byte)
+
 	src   io.Reader
 	limit int
 	err   error // from src; it is returned once buf is used up
@@ -108,6 +112,11 @@ func (r *Reader) field(line []byte, hasData bool) bool {
 	case "retry":
 		if ms, err := strconv.ParseUint(string(value), 10, 32); err == nil {
 			r.retry = time.Duration(ms) * time.Millisecond
+		}
+	case "": // a comment
+	default:
+		if r.Stray != nil {
+			r.Stray(line)
 		}
 	}
 	return hasData

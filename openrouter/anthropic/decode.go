@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -153,6 +152,7 @@ func (d *decoder) messageField(key []byte) {
 		d.turn.Model = s.Quoted().String()
 	case "stop_reason":
 		d.stop = cmp.Or(s.Quoted().String(), d.stop)
+		d.reply.Closing = d.stop != ""
 	case "stop_details":
 		for key := range s.Object() {
 			if string(key) == "explanation" {
@@ -207,6 +207,7 @@ func (d *decoder) start(index int, p *piece) {
 	}
 	b := &block{kind: p.kind.String(), id: p.id.String(), name: p.name.String(), input: string(p.input)}
 	d.reply.Keep(exchange.EntrySize + len(b.kind) + len(b.id) + len(b.name) + len(b.input))
+	d.reply.Reasoned = d.reply.Reasoned || strings.HasSuffix(b.kind, "thinking")
 	d.blocks = append(d.blocks, b)
 	d.open[index] = b
 	d.extend(b, p)
@@ -232,7 +233,7 @@ func (d *decoder) extend(b *block, p *piece) {
 // message back with its blocks unchanged and in order, so the opaque data is an
 // array of those blocks, with null in the place of each call.
 func (d *decoder) opaque() *chat.Opaque {
-	if !slices.ContainsFunc(d.blocks, func(b *block) bool { return strings.HasSuffix(b.kind, "thinking") }) {
+	if !d.reply.Reasoned {
 		return nil
 	}
 	w := exchange.Writer{Buf: []byte("[")}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -68,6 +70,29 @@ func TestReplies(t *testing.T) {
 			t.Errorf("%s\ngot %s, %v; want %s in it", body, got, err, want)
 		}
 	}
+}
+
+func TestPingsAfterTheStopReasonEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		c := mock(func(req *http.Request) (int, io.Reader) {
+			r, w := io.Pipe()
+			context.AfterFunc(req.Context(), func() { w.CloseWithError(req.Context().Err()) })
+			go func() {
+				_, err := io.WriteString(w, event("message_delta", `,"delta":{"stop_reason":"end_turn"}`))
+				for err == nil {
+					time.Sleep(time.Second)
+					_, err = io.WriteString(w, event("ping", ""))
+				}
+			}()
+			return 200, r
+		})
+		if _, err := c.Complete(ctx, new(chat.Request), chat.Listener{}); err != nil {
+			t.Error(err)
+		}
+		time.Sleep(time.Minute) // for the server to notice
+	})
 }
 
 func FuzzReply(f *testing.F) {

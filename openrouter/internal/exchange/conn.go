@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	maxSilence = 5 * time.Minute
-	// maxUsageWait replaces maxSilence after the finish reason, when only the
-	// usage is still to come.
+	// maxUsageWait is how long to wait after the finish reason, when only the
+	// usage is still to come. Until then the caller's context is the only limit:
+	// a model may think, or a local server queue, in silence for any time.
 	maxUsageWait = 5 * time.Second
 	maxExcerpt   = 64 << 10 // bytes of a body that is read only to explain a failure
 
@@ -29,22 +29,26 @@ const (
 	drainLimit = time.Second
 )
 
+var errNoMore = errors.New("the stream stays open after its end")
+
 // A conn is one request's use of a connection. It ends with the caller's
-// context or after a long silence; time spent between reads is not silence.
+// context, or when a finished reply has brought nothing new for a while.
 type conn struct {
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	detach  func() bool // stops following the caller's context
-	silence *time.Timer
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	detach func() bool // stops following the caller's context
 
 	body     io.ReadCloser
 	reply    *Reply
 	ended    bool // body has no more to give
 	reusable bool // the reply was whole
+
+	kept   int           // the size of the reply when it last grew
+	waited time.Duration // in reads since then, once it is finished
 }
 
-// newConn starts the clock on silence. The conn has a context of its own, so
-// that close can drain the body after the caller has cancelled parent.
+// newConn returns a conn with a context of its own, so that close can drain the
+// body after the caller has cancelled parent.
 func newConn(parent context.Context, reply *Reply) *conn {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
 	return &conn{
@@ -52,16 +56,12 @@ func newConn(parent context.Context, reply *Reply) *conn {
 		cancel: cancel,
 		reply:  reply,
 		detach: context.AfterFunc(parent, func() { cancel(context.Cause(parent)) }),
-		silence: time.AfterFunc(maxSilence, func() {
-			cancel(&failure{kind: chat.Unavailable, what: "sent nothing for five minutes"})
-		}),
 	}
 }
 
 // do sends req. The body of the response is then read through c.
 func (c *conn) do(client *http.Client, req *http.Request) (*http.Response, error) {
 	resp, err := withRedirectPolicy(client).Do(req)
-	c.silence.Stop()
 	switch {
 	case err == nil:
 		c.body = resp.Body
@@ -75,13 +75,10 @@ func (c *conn) do(client *http.Client, req *http.Request) (*http.Response, error
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if c.reply.Finished {
-		c.silence.Reset(maxUsageWait)
-	} else {
-		c.silence.Reset(maxSilence)
+	if c.reply.Finished || c.reply.Closing {
+		defer c.limitWait()()
 	}
 	n, err := c.body.Read(p)
-	c.silence.Stop()
 	c.ended = err != nil
 	if err != nil && c.ctx.Err() != nil {
 		err = context.Cause(c.ctx)
@@ -89,18 +86,34 @@ func (c *conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// limitWait times one read of a finished reply, until stop is called. Keep-alives
+// buy no more time, but text does, as some servers give the reason too early.
+func (c *conn) limitWait() (stop func()) {
+	if c.reply.kept != c.kept {
+		c.kept, c.waited = c.reply.kept, 0
+	}
+	start, limit := time.Now(), c.cancelAfter(maxUsageWait-c.waited)
+	return func() {
+		limit.Stop()
+		c.waited += time.Since(start)
+	}
+}
+
+func (c *conn) cancelAfter(wait time.Duration) *time.Timer {
+	return time.AfterFunc(wait, func() { c.cancel(errNoMore) })
+}
+
 // close releases the connection, for reuse if the reply was whole.
 func (c *conn) close() {
 	c.detach()
-	c.silence.Stop()
 	if c.ended || !c.reusable {
 		c.release()
 		return
 	}
 	go func() {
-		c.silence.Reset(drainLimit)
+		limit := c.cancelAfter(drainLimit)
 		io.CopyN(io.Discard, c.body, maxExcerpt) // a failure only costs the connection
-		c.silence.Stop()
+		limit.Stop()
 		c.release()
 	}()
 	select {

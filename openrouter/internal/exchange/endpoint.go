@@ -93,7 +93,7 @@ func (e *Endpoint) Complete(ctx context.Context, req *chat.Request, on chat.List
 		if strings.ContainsFunc(e.Key, unicode.IsControl) {
 			return nil, &chat.Error{Kind: chat.BadKey, Msg: "the API key holds a line break or another control character; set it again without one"}
 		}
-		s := sender{endpoint: e, post: post, on: e.Memory.learnOnStart(on, req.Model, amendments)}
+		s := sender{endpoint: e, req: req, post: post, on: e.Memory.learnOnStart(on, req.Model, amendments)}
 		turn, err := s.send(ctx)
 		if err == nil {
 			e.tag(&turn.Message)

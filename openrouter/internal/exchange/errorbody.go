@@ -74,9 +74,13 @@ func parseErrorBody(body []byte) errorBody {
 	}
 	var outer struct {
 		errorBody
-		Error anyText
+		Error        anyText
+		Errors       anyText
+		ErrorMessage anyText `json:"error_message"`
+		ErrorMsg     anyText `json:"error_msg"`
 	}
 	_ = json.Unmarshal(body, &outer)
+	outer.Error = cmp.Or(outer.Error, outer.Errors, outer.ErrorMessage, outer.ErrorMsg)
 	e := outer.errorBody
 	isObject := json.Unmarshal([]byte(outer.Error), new(struct{})) == nil
 	if isObject {
@@ -94,7 +98,9 @@ func parseErrorBody(body []byte) errorBody {
 // describe stands in for a body that holds no message.
 func describe(body []byte) string {
 	if !bytes.HasPrefix(body, []byte("<")) {
-		return string(body)
+		var text anyText
+		_ = text.UnmarshalJSON(body) // it takes anything
+		return string(text)
 	}
 	page := "an HTML page"
 	_, rest, _ := bytes.Cut(body, []byte("<title>"))

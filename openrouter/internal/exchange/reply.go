@@ -3,6 +3,7 @@ package exchange
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"io"
 	"strings"
 
@@ -26,18 +27,29 @@ type Reply struct {
 	// Finished says that the provider has given a reason for stopping, so
 	// that the stream may break off from here on without loss.
 	Finished bool
+	// Closing is like Finished, for a format whose last event is still due. A
+	// stream that stays open without it is ended, but one that breaks has failed.
+	Closing bool
+	// Reasoned says that the reply has reasoning in a field of its own, so that
+	// none is in its text. A decoder need only set it for reasoning with no text.
+	Reasoned bool
 
+	req  *chat.Request
 	src  io.Reader
 	kept int // bytes that the reply occupies in memory
 	idle int // bytes read since kept last grew, such as comments
 
-	content jsonscan.Builder
-	thought jsonscan.Builder
-	think   thinkFilter
-	usage   *chat.Usage // nil until the provider reports any
+	content  jsonscan.Builder
+	thought  jsonscan.Builder
+	think    thinkFilter
+	untagged []byte      // reasoning in content that had no opening tag
+	stray    []byte      // lines of an event stream that are no part of an event
+	strayErr error       // what they report
+	usage    *chat.Usage // nil until the provider reports any
 
 	on          chat.Listener
 	started     bool // some event has come
+	start       int  // where the text starts in content, once it is known to
 	sent        int  // how much of content on.Text has received
 	textSent    bool // on.Text has been called
 	listenerErr error
@@ -117,11 +129,13 @@ func (r *Reply) read(decoder Decoder, jsonLines bool) error {
 	case jsonLines:
 		return r.readEvents(decoder, linesAsEvents(body))
 	case first != '{' && first != '[':
-		return r.readEvents(decoder, sse.NewReader(body, maxReply).Next)
+		events := sse.NewReader(body, maxReply)
+		events.Stray = r.readStray
+		return r.readEvents(decoder, events.Next)
 	}
 	data, err := io.ReadAll(body)
 	if err == nil {
-		r.start()
+		r.begin()
 		err = decoder.Whole(data)
 	}
 	if r.Full() {
@@ -130,7 +144,7 @@ func (r *Reply) read(decoder Decoder, jsonLines bool) error {
 	return err
 }
 
-func (r *Reply) start() {
+func (r *Reply) begin() {
 	r.started = true
 	if r.on.Started != nil {
 		r.on.Started()
@@ -150,8 +164,11 @@ func linesAsEvents(body io.Reader) func() (sse.Event, error) {
 func (r *Reply) readEvents(decoder Decoder, next func() (sse.Event, error)) error {
 	for {
 		event, readErr := next()
+		if r.strayErr != nil {
+			return r.strayErr
+		}
 		if !r.started && len(event.Data) > 0 {
-			r.start()
+			r.begin()
 		}
 		// An event that the end of the stream cuts short counts if its data is whole.
 		isWhole := readErr == nil || jsonscan.Valid(event.Data) || string(event.Data) == "[DONE]"
@@ -166,14 +183,47 @@ func (r *Reply) readEvents(decoder Decoder, next func() (sse.Event, error)) erro
 		}
 		switch {
 		case readErr == nil:
-		case readErr == sse.ErrTooLarge || r.idle > maxReply:
+		case readErr == sse.ErrTooLarge:
 			return tooLarge()
-		case r.Finished && r.listenerErr == nil:
+		case r.Finished && r.listenerErr == nil, readErr == errNoMore:
 			return nil
+		case r.idle > maxReply:
+			return tooLarge()
 		default:
 			return readErr
 		}
 	}
+}
+
+// readStray looks for an error in a line that the standard has a reader ignore.
+// Servers write one as a field "error", or as JSON with no field before it.
+func (r *Reply) readStray(line []byte) {
+	if r.strayErr != nil {
+		return
+	}
+	if name, value, _ := bytes.Cut(line, []byte(":")); bytes.EqualFold(name, []byte("error")) {
+		if IsSet(bytes.TrimSpace(value)) {
+			r.strayErr = Reported(value)
+		}
+		return
+	}
+	if line[0] == '{' || line[0] == '[' {
+		r.stray = r.stray[:0]
+	}
+	r.stray = append(r.stray, line[:min(len(line), maxExcerpt-len(r.stray))]...)
+	endsValue := bytes.IndexByte([]byte("{}[]"), line[0]) >= 0 && jsonscan.Valid(r.stray)
+	if endsValue && bytes.Contains(r.stray, []byte(`"error"`)) {
+		r.strayErr = Reported(r.stray)
+	}
+}
+
+// IsSet reports whether a JSON value is more than a way to say "none".
+func IsSet(raw []byte) bool {
+	switch string(raw) {
+	case "", "null", "false", "0", `"0"`, `""`, "{}", "[]":
+		return false
+	}
+	return true
 }
 
 // dispatch handles the events that mean the same in every format, and passes
@@ -181,7 +231,7 @@ func (r *Reply) readEvents(decoder Decoder, next func() (sse.Event, error)) erro
 func dispatch(decoder Decoder, event sse.Event) (last bool, err error) {
 	data := bytes.TrimSpace(event.Data)
 	switch {
-	case string(event.Type) == "error":
+	case bytes.EqualFold(event.Type, []byte("error")):
 		return true, Reported(data)
 	case string(event.Type) == "ping" || len(data) == 0:
 		return false, nil
@@ -210,8 +260,8 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 // Text thus shows at once, yet a fast stream costs one call for many events.
 func (r *Reply) flushAndRead(p []byte) (int, error) {
 	r.flush(false)
-	if r.listenerErr != nil {
-		return 0, r.listenerErr
+	if err := cmp.Or(r.listenerErr, r.strayErr); err != nil {
+		return 0, err
 	}
 	if r.idle > maxReply {
 		return 0, tooLarge()
@@ -224,25 +274,53 @@ func (r *Reply) flushAndRead(p []byte) (int, error) {
 // flush passes new text to the listener, and the reasoning before the first of
 // it. With final set, the content will not grow any more.
 func (r *Reply) flush(final bool) {
-	content := r.content.Bytes()
-	start := max(r.sent, r.think.textStart(content, final))
-	if start == len(content) || r.on.Text == nil || r.listenerErr != nil {
+	if r.on.Text == nil || r.listenerErr != nil {
 		return
 	}
+	content := r.content.Bytes()
 	if !r.textSent {
+		if !r.findText(final) {
+			return
+		}
 		r.sendReasoning()
+		r.sent, r.textSent = r.start, true
 	}
-	r.sent, r.textSent = len(content), true
-	r.listenerErr = r.on.Text(string(content[start:]))
+	if text := content[r.sent:]; len(text) > 0 {
+		r.sent = len(content)
+		r.listenerErr = r.on.Text(string(text))
+	}
+}
+
+// findText sets r.start past the reasoning that the content begins with, and
+// reports whether any text is known to follow. Text is never held back for a
+// closing tag that may come later.
+func (r *Reply) findText(final bool) bool {
+	content := r.content.Bytes()
+	r.start = r.think.textStart(content, final)
+	if r.start == len(content) || r.think.cut {
+		return r.start < len(content)
+	}
+	if !final && bytes.HasSuffix(content, []byte(loneCloser)) {
+		return false // its line may go on
+	}
+	thought, answer, found := cutAtLoneCloser(content[r.start:])
+	hasField := r.Reasoned || len(r.thought.Bytes()) > 0
+	if !found || hasField || hasCloser(r.req) {
+		return true
+	}
+	r.untagged = thought
+	r.think.resumeAt(len(content) - len(answer))
+	return r.findText(final)
 }
 
 func (r *Reply) sendReasoning() {
 	if r.on.Reasoning == nil {
 		return
 	}
-	tagged := bytes.TrimSpace(r.think.thought(r.content.Bytes()))
-	if thought := string(r.thought.Bytes()) + string(tagged); thought != "" {
-		r.on.Reasoning(thought)
+	tagged := r.think.thought(r.content.Bytes())
+	thought := bytes.Join([][]byte{r.thought.Bytes(), bytes.TrimSpace(tagged), bytes.TrimSpace(r.untagged)}, nil)
+	if len(thought) > 0 {
+		r.on.Reasoning(string(thought))
 	}
 }
 
@@ -251,88 +329,11 @@ func (r *Reply) end() chat.Text {
 	content := r.content.String()
 	r.flush(true)
 	if !r.textSent {
+		r.findText(true)
 		r.sendReasoning()
 	}
-	if text := content[r.think.textStart(r.content.Bytes(), true):]; text != "" {
+	if text := content[r.start:]; text != "" {
 		return chat.Text{text}
 	}
 	return nil
-}
-
-const space = " \t\r\n"
-
-// A thinkFilter finds a leading <think> or <thinking> block in content that
-// grows from one call to the next. It does not read the same bytes again.
-type thinkFilter struct {
-	state      thinkState
-	pos        int    // how far content has been read; in inText, where text starts
-	closer     string // the tag that ends the block
-	start, end int    // of the block's inside
-}
-
-type thinkState int
-
-const (
-	beforeBlock thinkState = iota
-	inBlock
-	afterBlock
-	inText
-)
-
-// textStart returns where the text starts, or len(content) while none is
-// known to be there. With final set, content will not grow any more.
-func (f *thinkFilter) textStart(content []byte, final bool) int {
-	if f.state == beforeBlock {
-		f.open(content, final)
-	}
-	if f.state == inBlock {
-		f.close(content)
-	}
-	if f.state == afterBlock {
-		rest := f.skipSpace(content)
-		if len(rest) > 0 {
-			f.state = inText
-		}
-	}
-	if f.state == inText {
-		return f.pos
-	}
-	return len(content)
-}
-
-// thought returns the inside of the block, as far as it has been read.
-func (f *thinkFilter) thought(content []byte) []byte { return content[f.start:f.end] }
-
-func (f *thinkFilter) open(content []byte, final bool) {
-	rest := f.skipSpace(content)
-	for _, tag := range []string{"<think>", "<thinking>"} {
-		if bytes.HasPrefix(rest, []byte(tag)) {
-			f.pos += len(tag)
-			f.state = inBlock
-			f.start = f.pos
-			f.closer = "</" + tag[1:]
-			return
-		}
-		if !final && bytes.HasPrefix([]byte(tag), rest) {
-			return // more content may complete the tag
-		}
-	}
-	f.state, f.pos = inText, 0
-}
-
-func (f *thinkFilter) close(content []byte) {
-	if i := bytes.Index(content[f.pos:], []byte(f.closer)); i >= 0 {
-		f.end = f.pos + i
-		f.state, f.pos = afterBlock, f.end+len(f.closer)
-		return
-	}
-	// The content may end in a part of the closing tag, so its end is read again.
-	f.end = len(content)
-	f.pos = max(f.pos, len(content)-len(f.closer))
-}
-
-func (f *thinkFilter) skipSpace(content []byte) []byte {
-	rest := bytes.TrimLeft(content[f.pos:], space)
-	f.pos = len(content) - len(rest)
-	return rest
 }

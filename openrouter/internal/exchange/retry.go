@@ -24,6 +24,7 @@ const (
 // A sender sends one encoded request, as often as that may help.
 type sender struct {
 	endpoint *Endpoint
+	req      *chat.Request
 	post     *Post
 	on       chat.Listener
 	refusal  *failure // set if the server objected to the request, and no text was told
@@ -38,7 +39,7 @@ func (s *sender) send(ctx context.Context) (*chat.Turn, error) {
 		if err != nil {
 			return nil, err
 		}
-		reply := &Reply{on: s.on}
+		reply := &Reply{on: s.on, req: s.req}
 		turn, err := s.attempt(ctx, reply)
 		requeue := done(outcome(err))
 		if err == nil && reply.listenerErr == nil {
