@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
 )
 
 // A pickyServer refuses the requests that hold some text.
@@ -66,6 +67,45 @@ func TestRefusedOptionsAreLearnt(t *testing.T) {
 		other.Model = "other"
 		if body, _ := c.Body(other); !strings.Contains(string(body), tt.server.refused) {
 			t.Errorf("another model is sent %s", body)
+		}
+	}
+}
+
+func TestRequestsAreMended(t *testing.T) {
+	afterResult := &chat.Request{Messages: []chat.Message{
+		{Role: chat.Assistant, Calls: []chat.Call{{ID: "a", Name: "f"}}},
+		{Role: chat.ToolResult, CallID: "a"},
+		{Role: chat.User, Text: chat.Text{"see"}},
+	}}
+	limited := hello()
+	limited.MaxTokens = 9000
+	for _, tt := range []struct {
+		req              *chat.Request
+		status           int
+		refused, refusal string
+		want             string // in the last request, or the error
+	}{
+		{afterResult, 400, `""},{"role":"user"`, "Unexpected role 'user' after role 'tool'", `{"role":"assistant","content":"OK."},{"role":"user"`},
+		{afterResult, 400, `"{}"}}`, "Function call is missing a thought_signature", `"skip_thought_signature_validator"}}}]`},
+		{withPDF("openai/o3-mini", "/Font"), 404, "native", "No endpoints found that support file input", textOfPDF},
+		{withPDF("openai/o3-mini", "/Image"), 404, "native", "No endpoints found that support file input", "only pictures"},
+		{hello(), 402, `}],"plugins"`, "You requested up to 65536 tokens, but can only afford 10000.", `"max_completion_tokens":9000`},
+		{hello(), 402, `}],"plugins"`, "You requested up to 65536 tokens, but can only afford 367.", "afford 367"},
+		{limited, 402, "9000", "You requested up to 9000 tokens, but can only afford 8000.", "afford 8000"},
+	} {
+		server := &pickyServer{refused: tt.refused, status: tt.status, refusal: says(tt.refusal)}
+		endpoint := mock(server.answer).endpoint()
+		endpoint.Encode = func(post *exchange.Post, req *chat.Request) {
+			e := encoder{Writer: &post.Writer, dialect: dialectOf("", "openrouter.ai")}
+			e.request(req)
+		}
+		_, err := endpoint.Complete(t.Context(), tt.req, chat.Listener{})
+		got := server.bodies[len(server.bodies)-1]
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, tt.want) || !exchange.IsObject([]byte(server.bodies[len(server.bodies)-1])) {
+			t.Errorf("%s: got %s, want %s in it", tt.refusal, got, tt.want)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint().B
 
 func (c *Client) endpoint() *exchange.Endpoint {
 	return &exchange.Endpoint{
-		Format:    exchange.Format{Name: formatName, Path: completions, Encode: c.encode, NewDecoder: newDecoder},
+		Format:    exchange.Format{Name: formatName, Path: completions, Encode: c.encode, NewDecoder: newDecoder, Ceiling: affordable},
 		BaseURL:   cmp.Or(c.BaseURL, DefaultBaseURL),
 		Key:       c.Key,
 		HTTP:      c.HTTP,

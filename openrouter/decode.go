@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -23,11 +24,10 @@ type decoder struct {
 	reasoning     reasoning
 	refusal       jsonscan.Builder
 	isWhole       bool
-	hasChoice     bool
-	index         int   // of the choice that is read
-	expectsFinish bool  // a finish reason has been null, so one is to come
-	chunkErr      error // found in the current chunk
-	gaveUp        error // set by a finish reason that is a failure
+	index         string // of the choice that is read, as it is written; "" until one comes
+	expectsFinish bool   // a finish reason has been null, so one is to come
+	chunkErr      error  // found in the current chunk
+	gaveUp        error  // set by a finish reason that is a failure
 }
 
 func newDecoder(reply *exchange.Reply) exchange.Decoder {
@@ -47,7 +47,7 @@ func (d *decoder) Event(data []byte) (last bool, err error) {
 func (d *decoder) Whole(body []byte) error {
 	d.isWhole = true
 	err := d.chunk(body)
-	if err != nil || d.hasChoice {
+	if err != nil || d.index != "" {
 		return err
 	}
 	if hasErrorMessage(body) {
@@ -114,7 +114,9 @@ func (d *decoder) chunk(data []byte) error {
 			kind := s.Raw()
 			failed = failed || string(kind) == `"error"`
 		default:
-			d.chunkErr = cmp.Or(d.chunkErr, errorIn(s))
+			if s.Peek() == '{' {
+				d.chunkErr = cmp.Or(d.chunkErr, errorIn(s))
+			}
 		}
 	}
 	if err := s.End(); err != nil {
@@ -126,12 +128,9 @@ func (d *decoder) chunk(data []byte) error {
 	return d.chunkErr
 }
 
-// errorIn returns the error that the next value has as its member "error", if
-// it is an object. Groq reports so why it stopped a stream.
+// errorIn returns the error that the next object has as its member "error", if
+// any. That is how Groq says why it stopped a stream.
 func errorIn(s *jsonscan.Scanner) (err error) {
-	if s.Peek() != '{' {
-		return nil
-	}
 	for key := range s.Object() {
 		if string(key) == "error" {
 			err = reported(s.Raw())
@@ -154,18 +153,17 @@ func reported(value []byte) error {
 // send both, and a few stream nothing but one "message".
 func (d *decoder) choice(position int) {
 	s := &d.s
-	var delta, message, reason []byte
-	index, hasIndex := position, false
+	var index, delta, message, reason []byte
 	for key := range s.Object() {
 		switch string(key) {
 		case "index":
 			if exchange.AtCount(s) {
-				index, hasIndex = exchange.Count(s), true
+				index = s.Raw()
 			}
 		case "delta":
 			switch {
 			case d.isWhole:
-			case hasIndex && d.isFirst(index):
+			case index != nil && d.isFirst(index):
 				d.calls.streamed = true
 				d.delta()
 			default: // it is read once it is known whose it is
@@ -174,10 +172,17 @@ func (d *decoder) choice(position int) {
 		case "message":
 			message = s.Raw()
 		case "finish_reason":
-			reason = s.Raw()
+			if s.Null() {
+				d.expectsFinish = true
+			} else {
+				reason = s.Raw()
+			}
 		case "error":
 			d.chunkErr = cmp.Or(d.chunkErr, reported(s.Raw()))
 		}
+	}
+	if index == nil {
+		index = []byte(strconv.Itoa(position))
 	}
 	if !d.isFirst(index) {
 		d.turn.Omitted = "a second choice"
@@ -190,18 +195,17 @@ func (d *decoder) choice(position int) {
 	if message != nil && !d.calls.streamed {
 		d.readAgain(message, d.delta)
 	}
-	d.expectsFinish = d.expectsFinish || string(reason) == "null"
 	if exchange.IsSet(reason) {
 		d.readAgain(reason, func() { d.finish(d.s.Quoted().String()) })
 	}
 }
 
 // isFirst reports whether index is that of the first choice to come.
-func (d *decoder) isFirst(index int) bool {
-	if !d.hasChoice {
-		d.hasChoice, d.index = true, index
+func (d *decoder) isFirst(index []byte) bool {
+	if d.index == "" {
+		d.index = string(index)
 	}
-	return index == d.index
+	return string(index) == d.index
 }
 
 // readAgain calls read with the scanner at a value that was passed over.

@@ -59,7 +59,10 @@ func dialectOf(name Dialect, host string) dialect {
 		d.refusesSchemas = true
 	case in("api.z.ai"), in("open.bigmodel.cn"):
 		d.reasoning = thinkingObject
-	case in("aliyuncs.com") && strings.Contains("."+strings.ToLower(host), ".dashscope"):
+		d.refusesSchemas = true
+	case in("api.mistral.ai"):
+		d.reportsUsage = true
+	case in("maas.aliyuncs.com"), in("aliyuncs.com") && strings.Contains("."+strings.ToLower(host), ".dashscope"):
 		d.reasoning = thinkingFlag
 	case in("xf-yun.com"):
 		d.toolSwitch = "tool_calls_switch"

@@ -6,12 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
+)
+
+var (
+	usageInStream = exchange.Option{Name: "stream_options", Signs: []string{"stream_options", "include_usage"}}
+	// Mistral's models want a word from the assistant after a tool's result.
+	userAfterResult = exchange.Option{Name: "user after result", Signs: []string{"role 'user' after role 'tool'"}}
+	// Gemini wants its signature on calls, and has a stand-in for those of another model.
+	unsignedCalls = exchange.Option{Name: "unsigned calls", Signs: []string{"missing a thought_signature"}}
 )
 
 // An encoder builds a request body in one dialect.
@@ -26,7 +33,14 @@ func (e *encoder) request(req *chat.Request) {
 	settings := e.settings(req)
 	e.Text(`{"model":`, req.Model)
 	e.Raw(`,"messages":`)
-	e.List(len(req.Messages), func(i int) { e.message(i, &req.Messages[i]) })
+	e.List(len(req.Messages), func(i int) {
+		m := &req.Messages[i]
+		followsResult := m.Role == chat.User && i > 0 && req.Messages[i-1].Role == chat.ToolResult
+		if followsResult && !e.Allows(userAfterResult) {
+			e.Raw(`{"role":"assistant","content":"OK."},`)
+		}
+		e.message(i, m)
+	})
 	if len(req.Tools) > 0 {
 		e.Raw(`,"tools":`)
 		e.List(len(req.Tools), func(i int) { e.tool(&req.Tools[i]) })
@@ -112,6 +126,9 @@ func (e *encoder) call(c *chat.Call) {
 	e.Text(`,"type":"function","function":{"name":`, c.Name)
 	e.Text(`,"arguments":`, exchange.Arguments(c))
 	e.Raw("}")
+	if c.Opaque == nil && !e.Allows(unsignedCalls) {
+		e.Raw(`,"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+	}
 	e.opaque(c.Opaque)
 	e.Raw("}")
 }
@@ -139,10 +156,21 @@ func (e *encoder) tool(t *chat.Tool) {
 	e.Raw("}")
 }
 
-// freePDFParser keeps OpenRouter from the paid OCR that is its default.
-const freePDFParser = `{"id":"file-parser","pdf":{"engine":"cloudflare-ai"}}`
+// minAffordable is the fewest tokens in which an answer and its reasoning are
+// likely to fit, so that the last credit is not spent on half of one.
+const minAffordable = 4096
 
-var usageInStream = exchange.Option{Name: "stream_options", Signs: []string{"stream_options", "include_usage"}}
+// affordable returns the token limit that an account's credit covers, or 0.
+// OpenRouter refuses a request unless the longest possible answer is covered.
+// A tenth is left for the requests that are paid for meanwhile.
+func affordable(refusal string, _ int) (ceiling int, lasting bool) {
+	_, after, _ := strings.Cut(refusal, "can only afford ")
+	tokens := exchange.LeadingNumber(after)
+	if tokens < minAffordable {
+		return 0, false
+	}
+	return tokens - tokens/10, false
+}
 
 // settings returns the members of a body that follow its messages and tools.
 func (e *encoder) settings(req *chat.Request) exchange.Settings {
@@ -153,8 +181,13 @@ func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	if req.Format != nil && !e.refusesSchemas {
 		e.addResponseFormat(settings, req.Format)
 	}
-	if e.isOpenRouter && hasPDF(req) {
-		addPDFParser(settings)
+	if settings.Get("max_tokens") == nil && settings.Get("max_completion_tokens") == nil {
+		if limit := e.Limit(0); limit > 0 {
+			settings.AddJSON(e.limitKey, strconv.Itoa(limit))
+		}
+	}
+	if e.isOpenRouter {
+		e.addPlugins(settings, req)
 	}
 	if len(req.Tools) > 0 && e.toolSwitch != "" {
 		settings.AddJSON(e.toolSwitch, "true")
@@ -196,28 +229,4 @@ func (e *encoder) addResponseFormat(settings exchange.Settings, f *chat.Format) 
 	format := exchange.Literal(`{"type":"json_schema","json_schema":{"name":"answer","strict":` + strconv.FormatBool(f.Strict) + "}}")
 	format.Get("json_schema").Set("schema", e.Schema(f))
 	settings.Add("response_format", format)
-}
-
-func hasPDF(req *chat.Request) bool {
-	for _, m := range req.Messages {
-		if slices.ContainsFunc(m.Attachments, func(a chat.Attachment) bool { return a.Kind() == chat.PDF }) {
-			return true
-		}
-	}
-	return false
-}
-
-// addPDFParser adds the free parser to the caller's plugins, unless those
-// choose a parser's engine themselves.
-func addPDFParser(settings exchange.Settings) {
-	plugins := []*jsonscan.Value{exchange.Literal(freePDFParser)}
-	for _, plugin := range settings.Get("plugins").Items() {
-		isParser := plugin.Get("id").Text() == "file-parser"
-		if !isParser {
-			plugins = append(plugins, plugin)
-		} else if plugin.Get("pdf").Get("engine") != nil {
-			return
-		}
-	}
-	settings.Set("plugins", jsonscan.NewArray(plugins...))
 }

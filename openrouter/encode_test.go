@@ -1,6 +1,7 @@
 package openrouter
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -12,7 +13,7 @@ import (
 func TestDialects(t *testing.T) {
 	const usage = `"stream":true,"stream_options":{"include_usage":true}}`
 	const other = `}],"max_tokens":5,"reasoning_effort":"low",` + usage
-	const router = `,"reasoning_details":[]}],"max_completion_tokens":5,"reasoning":{"effort":"low"},"stream":true}`
+	const router = `,"reasoning_details":[]}],"max_completion_tokens":5,"reasoning":{"effort":"low"},"plugins":[` + noCompression + `],"stream":true}`
 	req := &chat.Request{Model: "m", Messages: []chat.Message{{Role: chat.Assistant}}, MaxTokens: 5, Reasoning: chat.Reasoning{Effort: "low"}}
 	for base, want := range map[string]string{
 		"":                             router,
@@ -46,7 +47,8 @@ func TestConversationBody(t *testing.T) {
 		`{"id":"a","type":"function","function":{"name":"f","arguments":"{\"x\": 1}"},"extra_content":{"google":1}},` +
 		`{"id":"b","type":"function","function":{"name":"g","arguments":"{}"}}],"reasoning":"t"},{"role":"tool","tool_call_id":"a","content":""}],` +
 		`"tools":[{"type":"function","function":{"name":"f","description":"d","parameters":{"type":"object"}}},` +
-		`{"type":"function","function":{"name":"g","parameters":{"type":"object","properties":{}}}}],"temperature":0,"reasoning":{"max_tokens":9},"stream":true}`
+		`{"type":"function","function":{"name":"g","parameters":{"type":"object","properties":{}}}}],"temperature":0,"reasoning":{"max_tokens":9},` +
+		`"plugins":[{"id":"context-compression","enabled":false}],"stream":true}`
 	got, err := new(Client).Body(req)
 	if string(got) != want || cap(got) != exchange.SizeBound(req) {
 		t.Errorf("%v, room for %d of %d\n got %s\nwant %s", err, exchange.SizeBound(req), cap(got), got, want)
@@ -81,22 +83,41 @@ func BenchmarkBody(b *testing.B) {
 	}
 }
 
-func TestExtraAndPDFParser(t *testing.T) {
-	const free = `"plugins":[` + freePDFParser
-	for extra, want := range map[string]string{
-		``:                                   free + `],"stream":true}`,
-		`{"max_tokens":9,"model":"x","a":1}`: `"a":1,` + free + `],"stream":true}`,
-		`{"plugins":[{"id":"web"}]}`:         free + `,{"id":"web"}],"stream":true}`,
-		`{"plugins":[{"id":"file-parser"}]}`: free + `],"stream":true}`,
-		`{"stream":false,"plugins":[{"id":"file-parser","pdf":{"engine":"native"}}]}`: `"stream":false,"plugins":[{"id":"file-parser","pdf":{"engine":"native"}}]}`,
+func withPDF(model, content string) *chat.Request {
+	pdf := chat.Attachment{Name: "a.pdf", MediaType: "application/pdf", Data: []byte(content)}
+	return &chat.Request{Model: model, Messages: []chat.Message{{Role: chat.User, Attachments: []chat.Attachment{pdf}}}}
+}
+
+func TestPlugins(t *testing.T) {
+	const (
+		typed, scan = "/Image /Font", "/Image"
+		ocr         = `{"id":"file-parser","pdf":{"engine":"mistral-ocr"}}`
+		rest        = "," + noCompression + "]"
+	)
+	for _, tt := range []struct{ model, pdf, extra, want string }{
+		{"z-ai/glm", typed, "", "[" + textOfPDF + rest},
+		{"z-ai/glm", "/Image /ObjStm", "", "[" + textOfPDF + rest},
+		{"openai/gpt-oss-20b", typed, "", "[" + textOfPDF + rest},
+		{"anthropic/claude", scan, "", "[" + nativePDF + rest},
+		{"z-ai/glm", scan, "", "a.pdf has only pictures"},
+		{"z-ai/glm", scan, `{"plugins":[` + ocr + "]}", "[" + ocr + rest},
+		{"z-ai/glm", typed, `{"plugins":[{"id":"web"}]}`, `[{"id":"web"},` + textOfPDF + rest},
+		{"z-ai/glm", typed, `{"plugins":[{"id":"file-parser"}]}`, "[" + textOfPDF + rest},
+		{"z-ai/glm", typed, `{"plugins":[{"id":"context-compression"}]}`, `[{"id":"context-compression"},` + textOfPDF + "]"},
+		{"z-ai/glm", typed, `{"plugins":{"id":"web"}}`, "plugins is not a list"},
+		{"z-ai/glm", typed, `{"transforms":["middle-out"]}`, "[" + textOfPDF + "]"},
 	} {
-		body, err := new(Client).Body(&chat.Request{
-			MaxTokens: 5,
-			Extra:     []byte(extra),
-			Messages:  []chat.Message{{Role: chat.User, Attachments: []chat.Attachment{{Name: "a", MediaType: "application/pdf"}}}},
-		})
-		if _, got, _ := strings.Cut(string(body), `"max_completion_tokens":5,`); err != nil || got != want {
-			t.Errorf("extra %s: got %s, %v; want %s", extra, got, err, want)
+		req := withPDF(tt.model, tt.pdf)
+		req.Extra = []byte(tt.extra)
+		if body, err := new(Client).Body(req); !strings.Contains(fmt.Sprint(string(body), err), tt.want) {
+			t.Errorf("%s, %s: got %s, %v; want %s in it", tt.model, tt.extra, body, err, tt.want)
 		}
+	}
+}
+
+func TestExtraOverridesOnlyTheClientsChoices(t *testing.T) {
+	body, err := mock(nil).Body(&chat.Request{MaxTokens: 5, Extra: []byte(`{"max_tokens":9,"model":"x","a":1,"stream":false}`)})
+	if want := `{"model":"","messages":[],"max_tokens":5,"a":1,"stream":false}`; string(body) != want {
+		t.Errorf("got %s, %v", body, err)
 	}
 }

@@ -50,6 +50,8 @@ func TestBodies(t *testing.T) {
 		want string
 	}{
 		{chat.Request{MaxTokens: 5, Reasoning: chat.Reasoning{Effort: "none"}}, `"max_tokens":5,"thinking":{"type":"disabled"},"stream"`},
+		{chat.Request{Reasoning: chat.Reasoning{Effort: "high"}}, `"max_tokens":64000`},
+		{chat.Request{Reasoning: chat.Reasoning{Effort: "max"}}, `"max_tokens":128000`},
 		{chat.Request{Reasoning: chat.Reasoning{MaxTokens: 40000}}, `"budget_tokens":40000},"max_tokens":72000`},
 		{chat.Request{Reasoning: chat.Reasoning{Effort: "minimal"}, Format: schema(closed)}, `{"type":"adaptive"},"output_config":{"effort":"low","format":{"type":"json_schema","schema":` + closed + "}}"},
 		{chat.Request{Format: schema(`{"type":"null"}`), Extra: []byte(`{"max_tokens":9,"output_config":{"effort":"max"}}`)}, `"max_tokens":9,"output_config":{"effort":"max","format":`},
@@ -101,6 +103,8 @@ func TestRefusals(t *testing.T) {
 		{chat.Request{MaxTokens: 32000}, "32000", "max_tokens: 32000 > 8192", "> 8192; "},
 		{chat.Request{Format: schema(`{"type":"null"}`)}, "format", "m does not support output format", `"messages":[],"max_tokens":32000`},
 		{chat.Request{Reasoning: chat.Reasoning{Effort: "none"}}, "disabled", "thinking.type.disabled is not supported", "; set `reasoning` to an effort"},
+		{chat.Request{Reasoning: chat.Reasoning{Effort: "none"}}, "disabled", "Use thinking.type.between_tools instead", `"thinking":{"type":"between_tools"}`},
+		{chat.Request{Reasoning: chat.Reasoning{Effort: "max"}}, "128000", "max_tokens: 128000 > 64000, which is the maximum", `"max_tokens":64000`},
 	} {
 		var got, last string
 		c := mock(func(r *http.Request) (int, io.Reader) {

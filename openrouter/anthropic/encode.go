@@ -206,12 +206,22 @@ func textBlock(w *exchange.Writer, text chat.Text, marker string) {
 	}
 }
 
-const (
-	// answerTokens is the default limit on top of any budget for thinking. The
-	// API demands a limit, and every current model allows this one.
-	answerTokens = 32000
-	minBudget    = 1024 // the smallest budget for thinking that the API takes
-)
+const minBudget = 1024 // the smallest budget for thinking that the API takes
+
+// defaultLimit returns a token limit with room for r and then for the answer,
+// since the API demands a limit. A model that allows less says how much.
+func defaultLimit(r chat.Reasoning) int {
+	switch r.Effort {
+	case "high":
+		return 64000
+	case "xhigh", "max":
+		return 128000
+	}
+	return 32000 + r.MaxTokens
+}
+
+// noThinking is refused by a model that has another name for its least thinking.
+var noThinking = exchange.Option{Name: "disabled thinking", Signs: []string{"between_tools"}}
 
 // formatOption is named for its schema, as a model that finds one too complex
 // may take another.
@@ -226,7 +236,7 @@ func formatOption(f *chat.Format) exchange.Option {
 func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	settings := e.CommonSettings(req, "max_tokens")
 	output := exchange.NewSettings() // "output_config"
-	addReasoning(settings, output, req.Reasoning)
+	e.addReasoning(settings, output, req.Reasoning)
 	e.AddExtra(settings, req)
 
 	for _, m := range e.ExtraMembers(settings.Get("output_config")) {
@@ -239,7 +249,7 @@ func (e *encoder) settings(req *chat.Request) exchange.Settings {
 		settings.Set("output_config", output.Value)
 	}
 	if settings.Get("max_tokens") == nil {
-		settings.AddJSON("max_tokens", strconv.Itoa(e.Limit(answerTokens+req.Reasoning.MaxTokens)))
+		settings.AddJSON("max_tokens", strconv.Itoa(e.Limit(defaultLimit(req.Reasoning))))
 	}
 	e.AddStream(settings)
 	if cmp.Or(settings.Get("temperature"), settings.Get("top_p"), settings.Get("top_k")) != nil {
@@ -248,7 +258,7 @@ func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	return settings
 }
 
-func addReasoning(settings, output exchange.Settings, r chat.Reasoning) {
+func (e *encoder) addReasoning(settings, output exchange.Settings, r chat.Reasoning) {
 	effort := r.Effort
 	if effort == "minimal" {
 		effort = "low" // the least that the API has
@@ -257,8 +267,10 @@ func addReasoning(settings, output exchange.Settings, r chat.Reasoning) {
 	case r.MaxTokens != 0:
 		budget := strconv.Itoa(max(r.MaxTokens, minBudget))
 		settings.AddJSON("thinking", `{"type":"enabled","budget_tokens":`+budget+"}")
-	case effort == "none":
+	case effort == "none" && e.Allows(noThinking):
 		settings.AddJSON("thinking", `{"type":"disabled"}`)
+	case effort == "none":
+		settings.AddJSON("thinking", `{"type":"between_tools"}`)
 	case effort != "":
 		settings.AddJSON("thinking", `{"type":"adaptive"}`)
 		output.Add("effort", jsonscan.NewString(effort))
