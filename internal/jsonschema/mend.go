@@ -16,25 +16,34 @@ const anyObject = `{"type":"object","properties":{}}`
 // provider dislikes fails the whole request. It returns a compact object schema
 // in which
 //
-//   - every object has "properties", and every array has "items";
-//   - there is no "$schema";
+//   - every object has "properties", and a nested one that lists none says that it is open;
+//   - every array, a tuple too, has one schema in "items";
+//   - a boolean is a schema only where it opens or closes an object or an array;
+//   - there is no "$schema", no unused definition and no pointer that leads nowhere;
 //   - the root's "$ref", "allOf", "anyOf" and "oneOf" are folded into it;
-//   - every "pattern" is anchored, or else told in the description.
+//   - any other "oneOf" is "anyOf";
+//   - every "pattern" is one that providers can compile, or else told in the description.
 //
 // The result may allow more than the original, which is safe because the tool
-// checks its arguments. Properties are never renamed, and nothing is fetched.
-// Key order, numbers and data such as defaults stay as they are. Input that is
-// not a JSON object, or is nested too deep, becomes the schema of any object.
+// checks its arguments, but never less. Properties are never renamed, and nothing
+// is fetched. Key order, numbers and data such as defaults stay as they are. Input
+// that is not a JSON object, or is nested too deep, becomes the schema of any object.
 func Mend(schema json.RawMessage) json.RawMessage {
 	root, err := jsonscan.Parse(bytes.ToValidUTF8(schema, []byte("\uFFFD")))
 	if err != nil || root.Kind() != jsonscan.Object {
 		return json.RawMessage(anyObject)
 	}
-	m := mender{root: root, isSchema: map[*jsonscan.Value]bool{}}
-	m.mend(root, false)
+	m := mender{
+		root:     root,
+		isSchema: map[*jsonscan.Value]bool{},
+		exact:    map[*jsonscan.Value]bool{},
+		targets:  map[*jsonscan.Value]*jsonscan.Value{},
+	}
+	m.survey(root, false)
 	root.Set("type", jsonscan.NewString("object"))
-	addMissingKeywords(root)
+	m.mend(root)
 	m.fold()
+	m.relink()
 	mended := root.AppendJSON(make([]byte, 0, len(schema)+len(anyObject)))
 	if !jsonscan.Valid(mended) { // mending took it past the nesting limit
 		return json.RawMessage(anyObject)
@@ -42,73 +51,110 @@ func Mend(schema json.RawMessage) json.RawMessage {
 	return mended
 }
 
-// A mender rewrites one schema in place.
+// A mender rewrites one schema in place, so a subschema stays the same value wherever it moves.
 type mender struct {
-	root      *jsonscan.Value
-	isSchema  map[*jsonscan.Value]bool // false for other objects, such as defaults
-	referrers []*jsonscan.Value        // the schemas that have a "$ref"
+	root     *jsonscan.Value
+	isSchema map[*jsonscan.Value]bool            // false for other objects, such as defaults
+	targets  map[*jsonscan.Value]*jsonscan.Value // where each "$ref" led before the mending
+
+	// An exact schema must not be loosened, because that would make the whole
+	// stricter, as it does under "not".
+	exact map[*jsonscan.Value]bool
 }
 
-// mend rewrites a schema and its subschemas. Anything but an object or a boolean
-// becomes the empty schema. Exact means that the schema must not be loosened,
-// because that would make the whole stricter, as it does under "not".
-func (m *mender) mend(schema *jsonscan.Value, exact bool) {
-	if schema.Kind() == jsonscan.Bool {
+// survey finds the targets of references, and the schemas that must stay exact.
+func (m *mender) survey(schema *jsonscan.Value, exact bool) {
+	if m.exact[schema] {
 		return
 	}
+	if ref := schema.Get("$ref"); ref != nil {
+		m.targets[schema], _ = resolve(m.root, stringOf(ref))
+	}
+	if exact {
+		m.exact[schema] = true
+		m.survey(m.targets[schema], true)
+	}
+	for _, member := range schema.Members() {
+		staysOneOf := member.Key == "oneOf" && schema.Get("anyOf") != nil
+		mayForbid := staysOneOf || member.Key == "not" || member.Key == "if" || member.Key == "contains"
+		for _, sub := range subschemas(member.Key, member.Value) {
+			m.survey(sub, exact || mayForbid)
+		}
+	}
+}
+
+// mend rewrites a schema and its subschemas as objects. What is no schema at all
+// becomes the empty one.
+func (m *mender) mend(schema *jsonscan.Value) {
 	mended := jsonscan.NewObject()
+	if isFalse(schema) {
+		mended.Set("not", jsonscan.NewObject())
+	}
 	for _, member := range schema.Members() {
 		keyword, arg := member.Key, member.Value
 		if keyword == "$schema" || isMalformed(keyword, arg) {
 			continue
 		}
 		for _, sub := range subschemas(keyword, arg) {
-			m.mend(sub, exact || keyword == "not" || keyword == "if")
+			m.isSchema[sub] = true
+			if !staysBoolean(keyword, arg) {
+				m.mend(sub)
+			}
 		}
 		if shapeOf(keyword) == namedSchemas {
-			arg = withoutDuplicateKeys(arg)
+			arg = shallowCopy(arg)
 		}
 		mended.Set(keyword, arg)
 	}
-	addMissingKeywords(mended)
-	mendPattern(mended, exact)
-	*schema = *mended
-
-	m.isSchema[schema] = true
-	if schema.Get("$ref") != nil {
-		m.referrers = append(m.referrers, schema)
+	exact := m.exact[schema]
+	if oneOf := mended.Get("oneOf"); oneOf != nil && mended.Get("anyOf") == nil && !exact {
+		mended.Delete("oneOf") // once loosened, two alternatives may fit
+		mended.Set("anyOf", oneOf)
 	}
+	mendObject(mended, exact || schema == m.root)
+	mendItems(mended, exact)
+	mendPattern(mended, exact)
+	mendBound(mended, "minimum", "exclusiveMinimum")
+	mendBound(mended, "maximum", "exclusiveMaximum")
+	*schema = *mended
+	m.isSchema[schema] = true
 }
 
 // isMalformed reports whether a keyword needs an array or an object and has something else.
 func isMalformed(keyword string, arg *jsonscan.Value) bool {
 	switch {
-	case shapeOf(keyword) == schemaList || keyword == "required":
+	case keyword == "required":
 		return arg.Kind() != jsonscan.Array
+	case shapeOf(keyword) == schemaList:
+		return len(arg.Items()) == 0
 	case shapeOf(keyword) == namedSchemas:
 		return arg.Kind() != jsonscan.Object
 	}
 	return false
 }
 
-// withoutDuplicateKeys returns an object with the last value of each key of v.
-func withoutDuplicateKeys(v *jsonscan.Value) *jsonscan.Value {
-	unique := jsonscan.NewObject()
-	for _, m := range v.Members() {
-		unique.Set(m.Key, m.Value)
+// staysBoolean reports whether arg says if an object or an array is open.
+// Ollama refuses any other boolean in the place of a schema.
+func staysBoolean(keyword string, arg *jsonscan.Value) bool {
+	switch keyword {
+	case "additionalProperties", "unevaluatedProperties", "unevaluatedItems":
+		return arg.Kind() == jsonscan.Bool
+	case "items", "additionalItems":
+		return isFalse(arg) // which mendItems turns into a limit
 	}
-	return unique
+	return false
 }
 
-// addMissingKeywords gives an object its "properties" and an array its "items".
-func addMissingKeywords(schema *jsonscan.Value) {
-	if hasType(schema, "object") && schema.Get("properties") == nil {
-		schema.Set("properties", jsonscan.NewObject())
+// mendObject gives an object the "properties" that OpenAI wants. Models and
+// grammars take an empty list for an empty object, unless told that it is open.
+// At the root that is right: the tool has no arguments.
+func mendObject(schema *jsonscan.Value, asItIs bool) {
+	if !hasType(schema, "object") || !hasNoKeywords(schema.Get("properties")) {
+		return
 	}
-	items := schema.Get("items")
-	takesAnyItem := items == nil || isTrue(items)
-	if hasType(schema, "array") && takesAnyItem {
-		schema.Set("items", jsonscan.NewObject())
+	schema.Set("properties", jsonscan.NewObject())
+	if schema.Get("additionalProperties") == nil && len(keywordsIn(schema, combiners)) == 0 && !asItIs {
+		schema.Set("additionalProperties", parsed("true"))
 	}
 }
 
@@ -117,174 +163,84 @@ func hasType(schema *jsonscan.Value, name string) bool {
 	return stringOf(types) == name || slices.Contains(stringsIn(types), name)
 }
 
-// mendPattern gets rid of an unanchored pattern, which llama.cpp refuses. It
-// moves the pattern to the description unless the schema must stay exact, since
-// the anchored equivalent uses syntax that not every provider can compile.
+// tupleNote tells a model the order that one "items" schema cannot.
+const tupleNote = "A tuple: its items fit the alternatives of \"items\" in turn."
+
+// mendItems gives an array one schema for all of its items. An exact tuple keeps
+// its positions, in the form of 2020-12.
+func mendItems(schema *jsonscan.Value, exact bool) {
+	positions, rest := tupleOf(schema)
+	if schema.Get("items") == nil && len(positions) == 0 && !hasType(schema, "array") {
+		return
+	}
+	limit, err := strconv.Atoi(schema.Get("maxItems").Raw())
+	endsThere := err == nil && limit <= len(positions)
+	if isFalse(rest) && !endsThere {
+		schema.Set("maxItems", parsed(strconv.Itoa(len(positions))))
+		endsThere = true
+	}
+	if rest == nil || isFalse(rest) {
+		rest = jsonscan.NewObject()
+	}
+	schema.Delete("additionalItems")
+	if exact && len(positions) > 0 {
+		schema.Set("items", rest)
+		schema.Set("prefixItems", jsonscan.NewArray(positions...))
+		return
+	}
+	schema.Delete("prefixItems")
+	kinds := slices.Clone(positions)
+	if len(kinds) == 0 || !endsThere {
+		kinds = append(kinds, rest)
+	}
+	if allEqual(kinds) {
+		schema.Set("items", kinds[0])
+		return
+	}
+	schema.Set("items", objectWith("anyOf", jsonscan.NewArray(kinds...)))
+	addNote(schema, tupleNote)
+}
+
+// mendPattern moves a pattern that a provider may refuse to the description. An
+// exact one is only anchored, with syntax that not every provider can compile.
 func mendPattern(schema *jsonscan.Value, exact bool) {
 	switch pattern := stringOf(schema.Get("pattern")); {
 	case pattern == "":
 		schema.Delete("pattern")
-	case strings.HasPrefix(pattern, "^") && strings.HasSuffix(pattern, "$"):
-	case exact:
-		schema.Set("pattern", jsonscan.NewString(`^[\s\S]*(?:`+pattern+`)[\s\S]*$`))
-	default:
+	case !exact && !isPortable(pattern):
 		schema.Delete("pattern")
-		note := "Must contain a match of the regular expression: " + pattern
-		if description := stringOf(schema.Get("description")); description != "" {
-			note = description + "\n" + note
-		}
-		schema.Set("description", jsonscan.NewString(note))
+		addNote(schema, "Must contain a match of the regular expression: "+pattern)
+	case !isAnchored(pattern):
+		schema.Set("pattern", jsonscan.NewString(`^[\s\S]*(?:`+pattern+`)[\s\S]*$`))
 	}
 }
 
-// fold replaces the root's "$ref", "allOf", "anyOf" and "oneOf" with the
-// properties that they describe. Of the alternatives' properties, those are
-// required that every alternative requires.
-func (m *mender) fold() {
-	root := m.root
-	folded := []string{"$ref", "allOf", "anyOf", "oneOf"}
-	if !slices.ContainsFunc(folded, func(keyword string) bool { return root.Get(keyword) != nil }) {
-		return
-	}
-	c := collector{mender: m, variants: map[string][]*jsonscan.Value{}, required: map[*jsonscan.Value][]string{}}
-	var required []*jsonscan.Value
-	for _, name := range c.collect(root, 0) {
-		required = append(required, jsonscan.NewString(name))
-	}
-	properties := root.Get("properties")
-	for _, name := range c.names {
-		if hasNoKeywords(properties.Get(name)) {
-			properties.Set(name, union(c.variants[name]))
-		}
-	}
-	if len(required) > 0 {
-		root.Set("required", jsonscan.NewArray(required...))
-	}
-	for _, keyword := range folded {
-		m.keepIfReferenced(keyword)
-		root.Delete(keyword)
+// isPortable reports whether providers can make a grammar of a pattern. They have
+// no look-arounds or Unicode properties, and llama.cpp wants anchors.
+func isPortable(pattern string) bool {
+	isIn := func(syntax string) bool { return strings.Contains(pattern, syntax) }
+	return isAnchored(pattern) && !slices.ContainsFunc([]string{"(?=", "(?!", "(?<", `\p{`, `\P{`}, isIn)
+}
+
+func isAnchored(pattern string) bool {
+	return strings.HasPrefix(pattern, "^") && strings.HasSuffix(pattern, "$")
+}
+
+// mendBound rewrites a bound of draft-04 and OpenAPI, where a flag makes it exclusive.
+func mendBound(schema *jsonscan.Value, inclusive, exclusive string) {
+	switch flag := schema.Get(exclusive); {
+	case isTrue(flag) && schema.Get(inclusive).Kind() == jsonscan.Number:
+		schema.Set(exclusive, schema.Get(inclusive))
+		schema.Delete(inclusive)
+	case flag.Kind() == jsonscan.Bool:
+		schema.Delete(exclusive)
 	}
 }
 
-// These limits keep the time of folding linear, whatever the references do.
-const (
-	maxFoldDepth     = 32 // of schemas within schemas
-	maxRequiredAgain = 64 // names that a schema requires when it is reached a second time
-)
-
-// A collector gathers the properties of the schemas that are folded into the root.
-type collector struct {
-	*mender
-	names    []string                     // of the properties, in the order found
-	variants map[string][]*jsonscan.Value // the schemas of each property
-	required map[*jsonscan.Value][]string // by each schema visited
-}
-
-// collect gathers a schema's properties and returns the names that it requires.
-func (c *collector) collect(schema *jsonscan.Value, depth int) []string {
-	required, visited := c.required[schema]
-	if visited || !c.isSchema[schema] || depth > maxFoldDepth {
-		return required[:min(len(required), maxRequiredAgain)]
+// addNote adds a line to a schema's description.
+func addNote(schema *jsonscan.Value, note string) {
+	if description := stringOf(schema.Get("description")); description != "" {
+		note = description + "\n" + note
 	}
-	c.required[schema] = nil
-	for _, property := range schema.Get("properties").Members() {
-		if c.variants[property.Key] == nil {
-			c.names = append(c.names, property.Key)
-		}
-		c.variants[property.Key] = append(c.variants[property.Key], property.Value)
-	}
-
-	target := c.target(schema)
-	if schema == c.root && schema.Get("description") == nil && target.Get("description") != nil {
-		schema.Set("description", target.Get("description"))
-	}
-	required = stringsIn(schema.Get("required"))
-	required = append(required, c.collect(target, depth+1)...)
-	for _, part := range schema.Get("allOf").Items() {
-		required = append(required, c.collect(part, depth+1)...)
-	}
-	required = append(required, c.collectAlternatives(schema.Get("anyOf"), depth+1)...)
-	required = append(required, c.collectAlternatives(schema.Get("oneOf"), depth+1)...)
-	c.required[schema] = distinct(required)
-	return c.required[schema]
-}
-
-// collectAlternatives is collect for a list. It returns the names that all require.
-func (c *collector) collectAlternatives(alternatives *jsonscan.Value, depth int) []string {
-	var required []string
-	requiredBy, total := map[string]int{}, 0
-	for _, alternative := range alternatives.Items() {
-		typeName := stringOf(alternative.Get("type"))
-		if typeName != "" && typeName != "object" {
-			continue // arguments are always an object
-		}
-		total++
-		required = c.collect(alternative, depth)
-		for _, name := range required {
-			requiredBy[name]++
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(required), func(name string) bool { return requiredBy[name] < total })
-}
-
-// target returns the subschema that a schema's "$ref" points to, or nil.
-func (m *mender) target(schema *jsonscan.Value) *jsonscan.Value {
-	target, err := resolve(m.root, stringOf(schema.Get("$ref")))
-	if err != nil || !m.isSchema[target] {
-		return nil
-	}
-	return target
-}
-
-// union returns a schema that allows what any of the variants does.
-func union(variants []*jsonscan.Value) *jsonscan.Value {
-	var kept []*jsonscan.Value
-	seen := map[string]bool{}
-	for _, variant := range variants {
-		written := string(variant.AppendJSON(nil))
-		if !hasNoKeywords(variant) && !seen[written] {
-			seen[written] = true
-			kept = append(kept, variant)
-		}
-	}
-	if len(kept) == 1 {
-		return kept[0]
-	}
-	schema := jsonscan.NewObject()
-	if len(kept) > 1 {
-		schema.Set("anyOf", jsonscan.NewArray(kept...))
-	}
-	return schema
-}
-
-func hasNoKeywords(schema *jsonscan.Value) bool { return len(schema.Members()) == 0 }
-
-// keepIfReferenced prepares for the removal of one of the root's keywords. If
-// references lead into it, it is copied to "$defs" and they are pointed there.
-func (m *mender) keepIfReferenced(keyword string) {
-	root := m.root
-	if root.Get(keyword) == nil {
-		return
-	}
-	name := "root-" + keyword
-	for i := 2; root.Get("$defs").Get(name) != nil; i++ {
-		name = "root-" + keyword + strconv.Itoa(i)
-	}
-	referenced := false
-	for _, schema := range m.referrers {
-		ref := stringOf(schema.Get("$ref"))
-		if schema != root && strings.HasPrefix(ref, "#/"+keyword+"/") {
-			schema.Set("$ref", jsonscan.NewString("#/$defs/"+name+ref[len("#"):]))
-			referenced = true
-		}
-	}
-	if !referenced {
-		return
-	}
-	definition := jsonscan.NewObject()
-	definition.Set(keyword, root.Get(keyword))
-	if root.Get("$defs") == nil {
-		root.Set("$defs", jsonscan.NewObject())
-	}
-	root.Get("$defs").Set(name, definition)
+	schema.Set("description", jsonscan.NewString(note))
 }

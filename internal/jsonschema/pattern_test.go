@@ -68,11 +68,7 @@ func randomPattern(r *rand.Rand, depth int) string {
 		return atoms[r.Intn(len(atoms))]
 	}
 	forms := []string{"@", "@@", "@@", "(@|@)", "(?:@)*", "(@)+?", "(?:@)?", "(?:@){1,2}"}
-	pattern := forms[r.Intn(len(forms))]
-	for strings.Contains(pattern, "@") {
-		pattern = strings.Replace(pattern, "@", randomPattern(r, depth-1), 1)
-	}
-	return pattern
+	return expand(forms[r.Intn(len(forms))], func() string { return randomPattern(r, depth-1) })
 }
 
 func randomText(r *rand.Rand) string {

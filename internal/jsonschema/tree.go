@@ -58,6 +58,20 @@ func (t typeSet) String() string {
 	return strings.Join(names, " or ")
 }
 
+// keyword gives the types as the argument of "type".
+func (t typeSet) keyword() *jsonscan.Value {
+	var names []*jsonscan.Value
+	for i, name := range typeNames {
+		if t&(1<<i) != 0 {
+			names = append(names, jsonscan.NewString(name))
+		}
+	}
+	if len(names) == 1 {
+		return names[0]
+	}
+	return jsonscan.NewArray(names...)
+}
+
 // A shape is the way in which a keyword's argument holds subschemas.
 type shape int
 
@@ -111,20 +125,35 @@ func subschemas(keyword string, arg *jsonscan.Value) []*jsonscan.Value {
 	return found
 }
 
-// resolve follows a reference within root, which is a JSON pointer in a URL
-// fragment. The text of an error continues a sentence about "$ref".
-func resolve(root *jsonscan.Value, ref string) (*jsonscan.Value, error) {
-	if ref != "#" && !strings.HasPrefix(ref, "#/") {
+// isPointer reports whether a reference is a JSON pointer in a URL fragment.
+func isPointer(ref string) bool { return ref == "#" || strings.HasPrefix(ref, "#/") }
+
+// stepsOf returns the keys and indexes of a pointer.
+func stepsOf(ref string) ([]string, error) {
+	if !isPointer(ref) {
 		return nil, fmt.Errorf(`must point into this schema, as "#/$defs/name" does, not to %s`, quote(ref))
 	}
 	pointer, err := url.PathUnescape(ref)
 	if err != nil {
 		return nil, fmt.Errorf("has an %w; write %% as %%25", err)
 	}
-	v := root
-	for _, step := range strings.Split(pointer, "/")[1:] {
+	steps := strings.Split(pointer, "/")[1:]
+	for i, step := range steps {
 		step = strings.ReplaceAll(step, "~1", "/")
-		step = strings.ReplaceAll(step, "~0", "~")
+		steps[i] = strings.ReplaceAll(step, "~0", "~")
+	}
+	return steps, nil
+}
+
+// resolve follows a reference within root. The text of an error continues a
+// sentence about "$ref".
+func resolve(root *jsonscan.Value, ref string) (*jsonscan.Value, error) {
+	steps, err := stepsOf(ref)
+	if err != nil {
+		return nil, err
+	}
+	v := root
+	for _, step := range steps {
 		v = child(v, step)
 		if v == nil {
 			return nil, fmt.Errorf("points to %s, but there is no %s", quote(ref), quote(step))
@@ -159,6 +188,12 @@ func equal(a, b *jsonscan.Value) bool {
 		return len(a.Members()) == len(b.Members()) && !slices.ContainsFunc(a.Members(), differs)
 	}
 	return a.Text() == b.Text()
+}
+
+// allEqual reports whether there is at least one value, and no other.
+func allEqual(values []*jsonscan.Value) bool {
+	differs := func(v *jsonscan.Value) bool { return !equal(v, values[0]) }
+	return len(values) > 0 && !slices.ContainsFunc(values[1:], differs)
 }
 
 // A hasher gives equal values the same hash. It caches the hashes of long values,
@@ -220,6 +255,27 @@ func (s valueSet) find(h hasher, v *jsonscan.Value) (member *jsonscan.Value, key
 
 func isTrue(v *jsonscan.Value) bool  { return v.Raw() == "true" }
 func isFalse(v *jsonscan.Value) bool { return v.Raw() == "false" }
+
+// parsed returns the value of a text that is known to be JSON.
+func parsed(text string) *jsonscan.Value {
+	v, _ := jsonscan.Parse([]byte(text))
+	return v
+}
+
+func objectWith(key string, value *jsonscan.Value) *jsonscan.Value {
+	v := jsonscan.NewObject()
+	v.Set(key, value)
+	return v
+}
+
+// shallowCopy returns an object with the last value of each key of v.
+func shallowCopy(v *jsonscan.Value) *jsonscan.Value {
+	unique := jsonscan.NewObject()
+	for _, m := range v.Members() {
+		unique.Set(m.Key, m.Value)
+	}
+	return unique
+}
 
 // stringOf returns the text of a string, and "" for any other value.
 func stringOf(v *jsonscan.Value) string {
