@@ -14,9 +14,9 @@ const module = "github.com/aldrinleal/garrascript/"
 var layers = [][]string{
 	{"internal/status", "internal/typo", "internal/lines", "internal/await", "internal/shebang", "internal/walk", "openrouter/chat"},
 	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child"},
-	{"internal/secret", "internal/web", "internal/files", "internal/casefile"},
+	{"internal/secret", "internal/web", "internal/files", "internal/casefile", "internal/jsonschema"},
 	{"internal/console", "internal/store", "openrouter/internal"},
-	{"script", "openrouter", "openrouter/anthropic", "openrouter/responses", "mcp", "internal/jsonschema", "internal/completion"},
+	{"script", "openrouter", "openrouter/anthropic", "openrouter/responses", "mcp", "internal/completion"},
 	{"internal/run", "internal/stdin"},
 	{"internal/environ", "internal/mcptools", "internal/batch", "internal/conversation", "internal/runlog"},
 	{"internal/provider", "internal/tools"},

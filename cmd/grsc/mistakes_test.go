@@ -52,12 +52,12 @@ func TestMistakesInASchema(t *testing.T) {
 	s := newSandbox(t)
 	s.write("s.grsc", scriptWith("s", "schema: schema.json", "Say hello."))
 	s.wantMistakes("schema.json", "s.grsc", []mistake{
-		{`{"items":1}`, `: $: keyword "items" takes an object or a boolean, not the number 1`},
+		{`{"items":1}`, `: $: keyword "items" takes an object or an array or a boolean, not the number 1`},
 		{`{"items":{"$id":"x"}}`, `: $.items: keyword "$id" is allowed only at the root; refer to a subschema as in "#/$defs/name"`},
 		{`{"multipleOf":0}`, `: $: keyword "multipleOf" takes a number above 0 of at most 100 digits, not the number 0`},
 		{`{"anyOf":[]}`, `: $: keyword "anyOf" takes at least one entry`},
-		{`{"pattern":"(a)\\1"}`, `: $: keyword "pattern" cannot be matched by RE2: it has no backreferences`},
-		{`{"pattern":"a{2000}"}`, `: $: keyword "pattern" cannot be matched by RE2: invalid repeat count in "{2000}" (1000 at most)`},
+		{`{"pattern":"(a)\\1"}`, `: $: keyword "pattern" cannot use the expression "(a)\\1": grsc has no backreferences`},
+		{`{"pattern":"a{2000}"}`, `: $: keyword "pattern" cannot use the expression "a{2000}": invalid repeat count in "{2000}" (1000 at most)`},
 		{`{"$ref":"other.json"}`, `: $: keyword "$ref" must point into this schema, as "#/$defs/name" does, not to "other.json"`},
 		{`{"$ref":"#/%"}`, `: $: keyword "$ref" has an invalid URL escape "%"; write % as %25`},
 		{`{"$ref":"#/$defs/a"}`, `: $: keyword "$ref" points to "#/$defs/a", but there is no "$defs"`},

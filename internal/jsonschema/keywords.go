@@ -60,7 +60,7 @@ var keywords = []keyword{
 	// Definitions and annotations check nothing.
 	{names: []string{"$defs", "definitions"}, takes: object},
 	{names: []string{"title", "description", "markdownDescription", "$schema", "$id", "id", "$comment"}, takes: text},
-	{names: []string{"format", "contentEncoding", "contentMediaType"}, takes: text},
+	{names: []string{"format", "contentEncoding", "contentMediaType"}, takes: text, only: text},
 	{names: []string{"contentSchema"}, takes: anySchema},
 	{names: []string{"discriminator", "errorMessage"}, takes: object | text},
 	{names: []string{"default", "example"}, takes: anything},

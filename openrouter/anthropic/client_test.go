@@ -43,7 +43,7 @@ func TestBaseURLs(t *testing.T) {
 }
 
 func TestBodies(t *testing.T) {
-	const closed = `{"type":"object","properties":{"minimum":{"type":"array","items":{"type":"string","enum":["a"]}}},"additionalProperties":false}`
+	const closed = `{"type":"object","properties":{"minimum":{"type":"array","items":{"enum":["a"]}}},"required":[],"additionalProperties":false}`
 	const plain = `[],"max_tokens":32000,"stream":true}`
 	for _, tt := range []struct {
 		req  chat.Request
@@ -56,7 +56,7 @@ func TestBodies(t *testing.T) {
 		{chat.Request{Reasoning: chat.Reasoning{Effort: "minimal"}, Format: schema(closed)}, `{"type":"adaptive"},"output_config":{"effort":"low","format":{"type":"json_schema","schema":` + closed + "}}"},
 		{chat.Request{Format: schema(`{"type":"null"}`), Extra: []byte(`{"max_tokens":9,"output_config":{"effort":"max"}}`)}, `"max_tokens":9,"output_config":{"effort":"max","format":`},
 		{chat.Request{Format: schema(`{"type":"object"}`)}, plain},
-		{chat.Request{Format: schema(`{"type":"array","items":{"type":"integer","minimum":1}}`)}, plain},
+		{chat.Request{Format: schema(`{"type":"array","items":{"type":"integer","minimum":1}}`)}, `"items":{"type":"integer","description":"{minimum: 1}"}`},
 		{chat.Request{Format: schema(`{"anyOf":[{"$ref":"#"}]}`)}, plain},
 		{chat.Request{Format: schema(`true`)}, plain},
 		{chat.Request{Messages: []chat.Message{{Role: chat.ToolResult, CallID: "a.b", Failed: true}}}, `"tool_use_id":"a_2eb","content":"failed","is_error":true}`},

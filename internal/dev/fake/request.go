@@ -254,8 +254,11 @@ func validateTools(tools []tool) error {
 		for property, raw := range schema.Properties {
 			var p struct{ Type, Items json.RawMessage }
 			err := json.Unmarshal(raw, &p)
-			if err == nil && string(p.Type) == `"array"` && p.Items == nil {
-				return fmt.Errorf("the array %s of tool %s has no items", property, name)
+			if err != nil {
+				return fmt.Errorf("the schema of %s of tool %s is not an object", property, name)
+			}
+			if string(p.Type) == `"array"` && !strings.HasPrefix(string(p.Items), "{") {
+				return fmt.Errorf("the array %s of tool %s has no items, or not one schema for them", property, name)
 			}
 		}
 		seen[name] = true
