@@ -1,44 +1,144 @@
 package files
 
 import (
+	"bytes"
 	"net/http"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-// mediaType tells by its bytes a file that can be attached. Any other has none.
-func mediaType(data []byte) string {
-	kind := signature(data)
-	if kind != "" && kind != "application/pdf" && isText(view(data)) {
-		return "" // such as notes that start with "ID3"
+// What [Identify] calls data that is not media.
+const (
+	UTF8      = "UTF-8 text"
+	UTF16     = "UTF-16 text"
+	UTF32     = "UTF-32 text"
+	OtherText = "text that is not UTF-8"
+	Binary    = "binary data"
+)
+
+// Identify says what data is, by its bytes alone. It returns a media type, such
+// as "image/png", or else one of the constants above.
+func Identify(data []byte) string {
+	switch media := mediaType(data); {
+	case media != "":
+		return media
+	case isText(view(data)):
+		return UTF8
+	case isWideText(data, 4):
+		return UTF32
+	case isWideText(data, 2):
+		return UTF16
+	case countControls(data)*32 > len(data): // compressed data has one in ten, and text at most a stray one
+		return Binary
 	}
-	return kind
+	return OtherText
 }
 
-func signature(data []byte) string {
-	head := string(data[:min(len(data), 16)])
-	switch kind := http.DetectContentType(data); {
-	case kind == "application/pdf", kind == "image/png", kind == "image/jpeg", kind == "image/gif", kind == "image/webp", kind == "audio/mpeg", kind == "audio/aiff":
-		return kind
-	case kind == "audio/wave":
-		return "audio/wav"
-	case kind == "application/ogg":
-		return "audio/ogg"
-	case strings.HasPrefix(head, "fLaC"):
-		return "audio/flac"
-	case strings.Index(head, "ftypM4A") == 4:
-		return "audio/mp4"
-	case len(head) > 1 && head[0] == 0xFF && head[1]&0xE6 == 0xE2: // an MP3 frame with no tag before it
-		return "audio/mpeg"
-	case len(head) > 1 && head[0] == 0xFF && head[1]&0xF6 == 0xF0:
-		return "audio/aac"
+// headSize is how much of a file's start tells what it is.
+const headSize = 1 << 10
+
+// mediaType returns the type of a known format that is not text, or "". A
+// signature is not enough: text may start with "BM", or in Russian like an MP3 frame.
+func mediaType(data []byte) string {
+	head := data[:min(len(data), headSize)]
+	media := signature(data)
+	switch {
+	case media != "" && countControls(head) > 0 && !isWideText(head, 2) && !isText(view(data)):
+		return media
+	case isPDF(view(data)):
+		return "application/pdf"
 	}
 	return ""
 }
 
-// headSize is how much of a file startsBinary needs.
-const headSize = 1 << 10
+// signature adds to the formats that package http knows, and gives audio the
+// names that providers use.
+func signature(data []byte) string {
+	hasAt := func(offset int, mark string) bool {
+		return strings.HasPrefix(view(data[min(offset, len(data)):]), mark)
+	}
+	switch {
+	case hasAt(0, "ID3\x02"), hasAt(0, "ID3\x03"), hasAt(0, "ID3\x04"):
+		return taggedAudio(data)
+	case hasAt(0, "fLaC"):
+		return "audio/flac"
+	case hasAt(0, "OggS") && hasAt(28, "\x80theora"):
+		return "video/ogg"
+	case hasAt(0, "OggS"):
+		return "audio/ogg"
+	case len(data) > 1 && data[0] == 0xFF && data[1]&0xE6 == 0xE2:
+		return "audio/mpeg"
+	case len(data) > 1 && data[0] == 0xFF && data[1]&0xF6 == 0xF0:
+		return "audio/aac"
+	case hasAt(0, "II*\x00"), hasAt(0, "MM\x00*"):
+		return "image/tiff"
+	case hasAt(257, "ustar"):
+		return "application/x-tar"
+	case hasAt(4, "ftyphei"), hasAt(4, "ftypmif1"):
+		return "image/heic"
+	case hasAt(4, "ftypavi"):
+		return "image/avif"
+	case hasAt(4, "ftypM4A"), hasAt(4, "ftyp") && hasTrack(data, "soun") && !hasTrack(data, "vide"):
+		return "audio/mp4"
+	case hasAt(4, "ftypqt"):
+		return "video/quicktime"
+	}
+	switch media := http.DetectContentType(data); {
+	case media == "audio/wave":
+		return "audio/wav"
+	case media == "audio/mpeg", media == "application/octet-stream", strings.HasPrefix(media, "text/"):
+		return ""
+	default:
+		return media
+	}
+}
+
+// taggedAudio returns the type of what follows an ID3 tag, which is mostly MP3.
+func taggedAudio(data []byte) string {
+	const header = 10
+	size := 0
+	for _, b := range data[min(6, len(data)):min(header, len(data))] {
+		size = size<<7 | int(b&0x7F)
+	}
+	sound := data[min(header+size, len(data)):]
+	if media := signature(sound[:min(len(sound), 4)]); media == "audio/aac" || media == "audio/flac" {
+		return media
+	}
+	return "audio/mpeg"
+}
+
+// hasTrack reports whether an MP4 file has a track of a kind. Recorders give
+// sound the same brands as video.
+func hasTrack(data []byte, kind string) bool {
+	return bytes.Contains(data, []byte("hdlr\x00\x00\x00\x00\x00\x00\x00\x00"+kind))
+}
+
+// isPDF tells a PDF, which may be all ASCII, from text that quotes one. Either the
+// header is the first line that is not blank or, as readers allow, it follows some
+// junk. Then the rest must start and end as a PDF does.
+func isPDF(file string) bool {
+	const blank = " \t\r\n\f\x00\uFEFF"
+	junk, _, found := strings.Cut(file[:min(len(file), headSize)], "%PDF-")
+	if !found {
+		return false
+	}
+	afterVersion := strings.TrimLeft(file[len(junk)+len("%PDF-"):], "0123456789.")
+	lineEnd := strings.IndexAny(afterVersion, "\r\n")
+	if lineEnd < 0 {
+		lineEnd = len(afterVersion)
+	}
+	if strings.Trim(junk, blank) == "" && strings.Trim(afterVersion[:lineEnd], blank) == "" {
+		return true
+	}
+	body := strings.Trim(afterVersion[lineEnd:], blank)
+	tail := strings.ReplaceAll(file[max(0, len(file)-headSize):], "\r", "\n")
+	if len(body) > 1 && body[0] == '%' && body[1] >= utf8.RuneSelf { // the comment that marks a file as binary
+		return strings.Contains(tail, "\n%%EOF")
+	}
+	startsWell := strings.IndexAny(body, "%0123456789") == 0 // with a comment or an object
+	return startsWell && strings.HasSuffix(strings.TrimRight(tail, blank), "\n%%EOF")
+}
 
 // startsBinary reports whether a file that starts with head is binary.
 func startsBinary(head []byte) bool {
@@ -50,23 +150,13 @@ func startsBinary(head []byte) bool {
 	return isBinary(head)
 }
 
-// isBinary reports whether data is text in no encoding at all. Bytes that are
-// not UTF-8 do not make it so, since Latin-1 and UTF-16 have them too.
+// isBinary reports whether data is text in no encoding at all.
 func isBinary(data []byte) bool {
-	switch {
-	case isText(view(data)):
-		return signature(data) == "application/pdf"
-	case isWideText(data, 2), isWideText(data, 4):
+	switch Identify(data) {
+	case UTF8, UTF16, UTF32, OtherText:
 		return false
 	}
-	controls := 0
-	for _, b := range data {
-		if isControl(rune(b)) {
-			controls++
-		}
-	}
-	// Compressed data has one in ten, and text at most a stray one.
-	return controls*32 > len(data) || signature(data) != ""
+	return true
 }
 
 // isWideText reports whether data reads as UTF-16 or UTF-32, in either byte
@@ -97,6 +187,15 @@ func unitAt(unit []byte, isBigEndian bool) (r rune) {
 		r |= rune(b) << (8 * i)
 	}
 	return r
+}
+
+func countControls(data []byte) (n int) {
+	for _, b := range data {
+		if isControl(rune(b)) {
+			n++
+		}
+	}
+	return n
 }
 
 // isControl reports whether r is a control character that text does not use.

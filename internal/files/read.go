@@ -40,21 +40,31 @@ func explain(name string, err error, limit int) error {
 // double a run's memory.
 func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
-// asText drops a byte order mark. It refuses bytes that are not UTF-8 text,
+// asText drops a byte order mark. It refuses by name what is not UTF-8 text,
 // which no request could carry unchanged.
 func asText(name string, data []byte) (string, error) {
-	text := view(data)
-	if !isText(text) {
-		n := 0
-		for line := range strings.Lines(text) {
-			if n++; !isText(line) {
-				break
-			}
-		}
-		return "", status.BadInput.Errorf("%s is not UTF-8 text at line %d", name, n).
+	switch kind := Identify(data); kind {
+	case UTF8:
+		return strings.TrimPrefix(view(data), "\uFEFF"), nil
+	case UTF16, UTF32:
+		return "", status.BadInput.Errorf("%s is %s, not UTF-8", name, kind).
+			WithHint("convert it with iconv -f %s -t UTF-8", strings.TrimSuffix(kind, " text"))
+	case OtherText:
+		return "", status.BadInput.Errorf("%s is not UTF-8 text at line %d", name, firstBadLine(view(data))).
 			WithHint("iconv converts text in another encoding, and iconv -c -f UTF-8 -t UTF-8 drops stray bytes")
+	default:
+		return "", status.BadInput.Errorf("%s is not text but %s", name, kind)
 	}
-	return strings.TrimPrefix(text, "\uFEFF"), nil
+}
+
+func firstBadLine(text string) (n int) {
+	for line := range strings.Lines(text) {
+		n++
+		if !isText(line) {
+			break
+		}
+	}
+	return n
 }
 
 func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }

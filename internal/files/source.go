@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 // MaxRun bounds the stdin and files of one run, together.
@@ -48,11 +49,15 @@ func (s *Source) Text() (string, error) {
 		return "", err
 	}
 	data := s.read["-"]
-	if kind := mediaType(data); kind != "" {
-		return "", status.BadInput.Errorf("stdin is not text but %s", kind).
-			WithHint("a script takes such a file with {{file.x}}, for which - is stdin")
+	text, err := asText("stdin", data)
+	if err != nil && canAttach(mediaType(data)) {
+		return "", status.Of(err).WithHint("a script takes such a file with {{file.x}}, for which - is stdin")
 	}
-	return asText("stdin", data)
+	return text, err
+}
+
+func canAttach(media string) bool {
+	return chat.Attachment{MediaType: media}.Kind() != chat.Unsupported
 }
 
 // File reads the file or the folder at path, or stdin for "-".
@@ -68,17 +73,14 @@ func (s *Source) File(path string) (File, error) {
 		return File{Name: filepath.Base(name), Files: files}, nil
 	}
 	data := s.read[path]
-	f := File{Name: filepath.Base(name), MediaType: mediaType(data)}
-	if f.MediaType != "" {
-		f.Data = data
-		return f, nil
+	if media := mediaType(data); canAttach(media) {
+		return File{Name: filepath.Base(name), MediaType: media, Data: data}, nil
 	}
-	var err error
-	f.Text, err = asText(name, data)
-	if err != nil {
-		return f, status.Of(err).WithHint("a file must be UTF-8 text, a PNG, JPEG, GIF or WebP image, a PDF or audio; iconv converts other text")
+	text, err := asText(name, data)
+	if err != nil && isBinary(data) {
+		err = status.Of(err).WithHint("a file must be UTF-8 text, a PNG, JPEG, GIF or WebP image, a PDF or audio")
 	}
-	return f, nil
+	return File{Name: filepath.Base(name), Text: text}, err
 }
 
 // load reads each input once, as a pipe gives its contents only once.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/jsonschema"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/mcp"
@@ -44,12 +45,13 @@ func (s *server) call(ctx context.Context, tool mcp.Tool, arguments json.RawMess
 	return convert(result), nil
 }
 
-// convert keeps text and images, and names what a model cannot take.
+// convert keeps text and images, which it tells by their bytes, and names what a model cannot take.
 func convert(from *mcp.Result) run.Result {
 	to := run.Result{Failed: from.IsError}
 	var lines []string
 	for _, c := range from.Content {
-		attachment := chat.Attachment{MediaType: strings.ToLower(c.MIMEType), Data: c.Data}
+		kind := files.Identify(c.Data) // providers refuse an image whose label is wrong
+		attachment := chat.Attachment{MediaType: kind, Data: c.Data}
 		switch {
 		case c.Type == "resource_link":
 			lines = append(lines, fmt.Sprintf("[link %s: %s]", c.Name, c.URI))
@@ -58,10 +60,13 @@ func convert(from *mcp.Result) run.Result {
 		case attachment.Kind() == chat.Image:
 			to.Images = append(to.Images, attachment)
 			lines = append(lines, "[an image, attached below]")
-		case strings.HasPrefix(attachment.MediaType, "text/"):
-			lines = append(lines, string(c.Data))
+		case kind == files.UTF8:
+			lines = append(lines, strings.TrimPrefix(string(c.Data), "\uFEFF"))
 		default:
-			lines = append(lines, fmt.Sprintf("[%d bytes of %s, left out]", len(c.Data), strings.TrimSpace(c.MIMEType+" "+c.URI)))
+			if kind == files.Binary && c.MIMEType != "" {
+				kind += " labelled " + c.MIMEType
+			}
+			lines = append(lines, fmt.Sprintf("[%d bytes of %s, left out]", len(c.Data), strings.TrimSpace(kind+" "+c.URI)))
 		}
 	}
 	to.Text = strings.Join(lines, "\n")

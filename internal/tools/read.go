@@ -10,12 +10,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/run"
@@ -92,19 +90,16 @@ func (d Folder) contents(f *os.File, name string) (run.Result, error) {
 	if err != nil {
 		return run.Result{}, err
 	}
-	file := chat.Attachment{Name: name, MediaType: http.DetectContentType(data), Data: data}
+	kind := files.Identify(data)
+	file := chat.Attachment{Name: name, MediaType: kind, Data: data}
 	isImage := file.Kind() == chat.Image
-	hasNUL := bytes.IndexByte(data, 0) >= 0
-	isUnknownBinary := file.MediaType == "application/octet-stream" && !utf8.Valid(data)
 	switch {
 	case isImage && info.Size() > maxImage:
 		return run.Result{}, fmt.Errorf("the image has %d bytes, and the limit is %d MiB", info.Size(), maxImage>>20)
 	case isImage:
 		return run.Result{Text: "[an image, attached below]", Images: []chat.Attachment{file}}, nil
-	case strings.Contains(file.MediaType, "utf-16"):
-		return run.Result{}, fmt.Errorf("it is %s, and text must be UTF-8", file.MediaType)
-	case file.Kind() == chat.PDF, hasNUL, isUnknownBinary:
-		return run.Result{}, fmt.Errorf("it is binary data (%d bytes), not text or an image", info.Size())
+	case kind != files.UTF8 && kind != files.OtherText:
+		return run.Result{}, fmt.Errorf("it is %s (%d bytes), not UTF-8 text or a PNG, JPEG, GIF or WebP image", kind, info.Size())
 	}
 	text := validText(bytes.TrimPrefix(data, []byte("\uFEFF")))
 	if len(text) > maxText || info.Size() > maxImage {

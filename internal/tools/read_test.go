@@ -94,7 +94,7 @@ func TestReadRefuses(t *testing.T) {
 	must(t, os.Symlink(".env", dir+"/env"))
 	for path, want := range map[string]string{
 		"..": "outside", "../secret": "outside", filepath.Dir(dir) + "/secret": "outside", "out": "outside",
-		".env": "dotfiles", "env": "dotfiles", "zip": "binary", "pdf": "binary", "wide": "utf-16", "missing": "no such file",
+		".env": "dotfiles", "env": "dotfiles", "zip": "application/zip", "pdf": "application/pdf", "wide": "UTF-16", "missing": "no such file",
 	} {
 		expect(t, readPath(t, dir, path), true, want)
 	}

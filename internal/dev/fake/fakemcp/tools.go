@@ -35,7 +35,8 @@ func (s *server) list() *result {
 			t.Annotations.ReadOnly = true
 		case "rough":
 			t.InputSchema = json.RawMessage(`{"$schema":"https://json-schema.org/draft/2020-12/schema",` +
-				`"properties":{"list":{"type":"array"},"map":{"type":"object"}}}`)
+				`"properties":{"list":{"type":"array"},"map":{"type":"object"},"any":true,` +
+				`"pair":{"type":"array","items":[{"type":"string"},{"type":"number"}],"maxItems":2}}}`)
 		}
 		tools = append(tools, t)
 	}
@@ -59,6 +60,11 @@ func (s *server) call(name string, arguments json.RawMessage) (*result, *failure
 		res := text("A dot.")
 		res.Content = append(res.Content, content{Type: "image", MimeType: "image/gif", Data: []byte(dot)})
 		return res, nil
+	case "mislabelled":
+		return &result{Content: []content{
+			{Type: "image", MimeType: "image/jpeg", Data: []byte(dot)},
+			{Type: "image", MimeType: "image/png", Data: []byte("II*\x00\x08\x00\x00\x00")},
+		}}, nil
 	case "structured":
 		return &result{Content: []content{}, Structured: json.RawMessage(`{"n":12345678901234567890}`)}, nil
 	case "huge":
