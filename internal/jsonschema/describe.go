@@ -5,7 +5,6 @@ import (
 	"sort"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/typo"
@@ -121,11 +120,7 @@ func clip(s string) string {
 	if len(s) <= maxShown {
 		return s
 	}
-	n := maxShown
-	for !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:n] + "..."
+	return strings.ToValidUTF8(s[:maxShown], "") + "..."
 }
 
 // suggest returns the end of a message that offers the name nearest to word, if any is near.
