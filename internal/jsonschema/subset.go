@@ -285,7 +285,9 @@ func (r *rewriter) addProperties(out, schema *jsonscan.Value) {
 	}
 	r.optional += len(optional)
 	out.Set("properties", properties)
-	out.Set("required", jsonscan.NewArray(required...))
+	if len(required) > 0 {
+		out.Set("required", jsonscan.NewArray(required...))
+	}
 	out.Set("additionalProperties", parsed("false"))
 }
 

@@ -43,7 +43,7 @@ func TestBaseURLs(t *testing.T) {
 }
 
 func TestBodies(t *testing.T) {
-	const closed = `{"type":"object","properties":{"minimum":{"type":"array","items":{"enum":["a"]}}},"required":[],"additionalProperties":false}`
+	const closed = `{"type":"object","properties":{"minimum":{"type":"array","items":{"enum":["a"]}}},"additionalProperties":false}`
 	const plain = `[],"max_tokens":32000,"stream":true}`
 	for _, tt := range []struct {
 		req  chat.Request
