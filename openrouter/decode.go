@@ -102,7 +102,7 @@ func (d *decoder) chunk(data []byte) error {
 				d.turn.Model = model.String()
 			}
 		case "usage":
-			readUsage(s, d.reply)
+			exchange.ReadUsage(s, d.reply)
 		case "error", "errors", "error_message", "error_msg":
 			value := s.Raw()
 			failed = failed || exchange.IsSet(value)

@@ -52,7 +52,14 @@ func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint(req
 func (c *Client) endpoint(req *chat.Request) *exchange.Endpoint {
 	newDecoder := func(reply *exchange.Reply) exchange.Decoder { return newDecoder(reply, tokenLimit(req)) }
 	return &exchange.Endpoint{
-		Format:    exchange.Format{Name: formatName, Path: exchange.ResponsesPath, Encode: c.encode, NewDecoder: newDecoder, Hint: hint},
+		Format: exchange.Format{
+			Name:       formatName,
+			Path:       exchange.ResponsesPath,
+			Preludes:   []string{"response.created", "response.queued", "response.in_progress"},
+			Encode:     c.encode,
+			NewDecoder: newDecoder,
+			Hint:       hint,
+		},
 		BaseURL:   cmp.Or(c.BaseURL, DefaultBaseURL),
 		Key:       c.Key,
 		HTTP:      c.HTTP,

@@ -159,6 +159,20 @@ func TestLimitInExtraShowsACut(t *testing.T) {
 	}
 }
 
+// A batch holds its rows back until the first has been cached, and the server
+// opens a response before that.
+func TestOpeningIsNoStart(t *testing.T) {
+	opening := "event: response.created\n" + ending("created", "")
+	for stream, want := range map[string]bool{opening: false, opening + text("a"): true} {
+		started := false
+		c := mock(func(*http.Request) (int, io.Reader) { return 200, strings.NewReader(stream) })
+		_, err := c.Complete(t.Context(), new(chat.Request), chat.Listener{Started: func() { started = true }})
+		if started != want {
+			t.Errorf("%q: started is %v, with %v", stream, started, err)
+		}
+	}
+}
+
 func TestRoutes(t *testing.T) {
 	const v1, dated = "/openai/v1/responses", "/openai/responses?api-version=2025-04-01-preview"
 	for _, tt := range []struct {

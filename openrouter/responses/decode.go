@@ -21,7 +21,6 @@ type decoder struct {
 	model          string
 	status, reason string // of the response, and why it is incomplete
 	tellsOfCuts    bool   // the response has the member that says why it is incomplete
-	tokens         struct{ input, output int }
 }
 
 func newDecoder(reply *exchange.Reply, limit int) *decoder {
@@ -30,7 +29,7 @@ func newDecoder(reply *exchange.Reply, limit int) *decoder {
 
 func (d *decoder) Event(data []byte) (last bool, err error) {
 	if string(data) == "[DONE]" { // of a gateway that has lost its upstream
-		return true, exchange.Malformed(io.ErrUnexpectedEOF)
+		return true, io.ErrUnexpectedEOF
 	}
 	var (
 		kind, delta    jsonscan.Quoted
@@ -51,7 +50,7 @@ func (d *decoder) Event(data []byte) (last bool, err error) {
 		case "response":
 			response = s.Raw()
 		case "error":
-			failed = !s.Null()
+			failed = exchange.IsSet(s.Raw())
 		}
 	}
 	if err := s.End(); err != nil {
@@ -116,45 +115,20 @@ func (d *decoder) Whole(body []byte) error {
 		case "output":
 			items = s.Raw()
 		case "usage":
-			d.usage(&s)
+			exchange.ReadUsage(&s, d.reply)
 		case "error":
-			if !s.Null() {
-				failure = s.Raw()
-			}
+			failure = s.Raw()
 		}
 	}
 	switch err := s.End(); {
 	case err != nil:
 		return exchange.Malformed(err)
-	case failure != nil:
+	case exchange.IsSet(failure):
 		return exchange.Reported([]byte(`{"error":` + string(failure) + "}"))
 	case items == nil:
 		return nil
 	}
 	return withTree(items, d.output.complete)
-}
-
-func (d *decoder) usage(s *jsonscan.Scanner) {
-	for key := range s.Object() {
-		if string(key) == "input_tokens_details" && s.Peek() == '{' {
-			d.usage(s)
-		}
-		if !exchange.AtCount(s) {
-			continue
-		}
-		switch used := d.reply.Usage(); string(key) {
-		case "input_tokens":
-			used.PromptTokens = exchange.Count(s)
-			d.tokens.input = used.PromptTokens
-		case "output_tokens":
-			used.CompletionTokens = exchange.Count(s)
-			d.tokens.output = used.CompletionTokens
-		case "cached_tokens":
-			used.CachedTokens = exchange.Count(s)
-		case "cache_write_tokens":
-			used.CacheWriteTokens = exchange.Count(s)
-		}
-	}
 }
 
 func (d *decoder) Turn() (*chat.Turn, error) {
@@ -184,8 +158,9 @@ func (d *decoder) Turn() (*chat.Turn, error) {
 // llama.cpp also stops where its context is full, and does not tell that size. So
 // for a server that has no word for a cut, a total that is a usual size counts.
 func (d *decoder) ranOut() bool {
-	total := d.tokens.input + d.tokens.output
+	used := d.reply.Used()
+	total := used.PromptTokens + used.CompletionTokens
 	isContextSize := total >= 512 && (bits.OnesCount(uint(total)) == 1 || total%8192 == 0)
-	reachesLimit := d.limit > 0 && d.tokens.output >= d.limit
+	reachesLimit := d.limit > 0 && used.CompletionTokens >= d.limit
 	return reachesLimit || isContextSize && !d.tellsOfCuts
 }

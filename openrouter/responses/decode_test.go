@@ -139,6 +139,7 @@ func samples() []sample {
 
 		{"usage", ending("completed", `"usage":{"input_tokens":9,"input_tokens_details":{"cached_tokens":4,"cache_write_tokens":2},`+
 			`"output_tokens":3,"output_tokens_details":{"reasoning_tokens":1},"total_tokens":null}`), "usage=9 4 2 3"},
+		{"cost with the user's own key", ending("completed", `"usage":{"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":1}}`), "usage=0 0 0 0 $1.25"},
 		{"token limit", incomplete("max_output_tokens"), "text=a cut off"},
 		{"filter", incomplete("content_filter"), "text=a filtered"},
 		{"too many messages", incomplete("max_messages"), "gave up on its reply: finish reason max_messages"},

@@ -49,7 +49,9 @@ type item struct {
 
 // begin notes the start of an item.
 func (o *output) begin(v *jsonscan.Value) {
-	if v.Get("type").Text() != "message" {
+	kind := v.Get("type").Text()
+	o.reply.Reasoned = o.reply.Reasoned || kind == "reasoning"
+	if kind != "message" {
 		return
 	}
 	if o.open != nil {
@@ -210,7 +212,7 @@ func (o *output) endReasoning(v *jsonscan.Value) {
 			o.addReasoning(quote(part.Get("text").Text()))
 		}
 	}
-	o.thinking = false
+	o.thinking, o.reply.Reasoned = false, true
 	if v.Get("encrypted_content").Text() == "" && len(content) == 0 {
 		return
 	}

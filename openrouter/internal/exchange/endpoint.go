@@ -35,6 +35,9 @@ type Format struct {
 	// JSONLines says that a reply is a series of JSON values, one to a line.
 	// Otherwise it is a stream of server-sent events, or a single value.
 	JSONLines bool
+	// Preludes are the types of event that come before the model has read the
+	// prompt, and so do not start the reply.
+	Preludes []string
 
 	// Encode writes the body and the headers for req, and may change the URL.
 	// The only opaque data in req is what this format wrote.

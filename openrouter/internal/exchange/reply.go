@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -48,7 +49,8 @@ type Reply struct {
 	usage    *chat.Usage // nil until the provider reports any
 
 	on          chat.Listener
-	started     bool // some event has come
+	preludes    []string
+	started     bool // some other event has come
 	start       int  // where the text starts in content, once it is known to
 	sent        int  // how much of content on.Text has received
 	textSent    bool // on.Text has been called
@@ -62,6 +64,14 @@ func (r *Reply) Usage() *chat.Usage {
 		r.usage = new(chat.Usage)
 	}
 	return r.usage
+}
+
+// Used returns the usage so far, which is zero if none has been reported.
+func (r *Reply) Used() chat.Usage {
+	if r.usage == nil {
+		return chat.Usage{}
+	}
+	return *r.usage
 }
 
 // Count reads a number as an int, which is never negative or overflowed.
@@ -101,7 +111,7 @@ func (r *Reply) Full() bool { return r.kept > maxReply }
 
 // decode reads the response in src to its end, and returns the turn.
 func (r *Reply) decode(src io.Reader, format *Format) (*chat.Turn, error) {
-	r.src = src
+	r.src, r.preludes = src, format.Preludes
 	decoder := format.NewDecoder(r)
 	if err := r.read(decoder, format.JSONLines); err != nil {
 		return nil, err
@@ -167,7 +177,7 @@ func (r *Reply) readEvents(decoder Decoder, next func() (sse.Event, error)) erro
 		if r.strayErr != nil {
 			return r.strayErr
 		}
-		if !r.started && len(event.Data) > 0 {
+		if !r.started && len(event.Data) > 0 && !slices.Contains(r.preludes, string(event.Type)) {
 			r.begin()
 		}
 		// An event that the end of the stream cuts short counts if its data is whole.

@@ -1,12 +1,10 @@
-package openrouter
+package exchange
 
-import (
-	"github.com/aldrinleal/garrascript/internal/jsonscan"
-	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
-)
+import "github.com/aldrinleal/garrascript/internal/jsonscan"
 
-// readUsage reads a running total, so a later figure replaces an earlier one.
-func readUsage(s *jsonscan.Scanner, reply *exchange.Reply) {
+// ReadUsage reads the usage of either of OpenAI's formats. It is a running total,
+// so a later figure replaces an earlier one.
+func ReadUsage(s *jsonscan.Scanner, reply *Reply) {
 	var u usage
 	u.read(s, reply)
 	if u.total > 0 {
@@ -34,35 +32,39 @@ type usage struct {
 }
 
 // read takes in the members of "usage", or of an object of details in it.
-func (u *usage) read(s *jsonscan.Scanner, reply *exchange.Reply) {
+func (u *usage) read(s *jsonscan.Scanner, reply *Reply) {
 	for key := range s.Object() {
 		switch string(key) {
 		case "is_byok":
 			u.isOwnKey = string(s.Raw()) == "true"
-		case "prompt_tokens_details", "cost_details":
+		case "prompt_tokens_details", "input_tokens_details", "cost_details":
 			if s.Peek() == '{' {
 				u.read(s, reply)
 			}
 		default:
-			if exchange.AtCount(s) {
+			if AtCount(s) {
 				u.figure(key, s, reply)
 			}
 		}
 	}
 }
 
-func (u *usage) figure(key []byte, s *jsonscan.Scanner, reply *exchange.Reply) {
+func (u *usage) figure(key []byte, s *jsonscan.Scanner, reply *Reply) {
 	switch string(key) {
 	case "prompt_tokens":
-		reply.Usage().PromptTokens = exchange.Count(s)
+		reply.Usage().PromptTokens = Count(s)
 	case "completion_tokens":
-		reply.Usage().CompletionTokens = exchange.Count(s)
+		reply.Usage().CompletionTokens = Count(s)
+	case "input_tokens": // some gateways send this as 0 beside the other name
+		reply.Usage().PromptTokens = max(reply.Usage().PromptTokens, Count(s))
+	case "output_tokens":
+		reply.Usage().CompletionTokens = max(reply.Usage().CompletionTokens, Count(s))
 	case "total_tokens":
-		u.total = exchange.Count(s)
+		u.total = Count(s)
 	case "cached_tokens", "prompt_cache_hit_tokens":
-		reply.Usage().CachedTokens = exchange.Count(s)
+		reply.Usage().CachedTokens = Count(s)
 	case "cache_write_tokens", "cache_creation_input_tokens":
-		reply.Usage().CacheWriteTokens = exchange.Count(s)
+		reply.Usage().CacheWriteTokens = Count(s)
 	case "cost":
 		cost := s.Float()
 		u.cost = &cost
