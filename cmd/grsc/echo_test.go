@@ -127,7 +127,7 @@ func (e *echo) finish(lines, jobs int) {
 func (e *echo) finishFile(lines, jobs int) {
 	e.t.Helper()
 	p := e.batch(lines, jobs, "--out="+outFile)
-	if status := p.run(); status != 0 || p.stdout.Len()+p.stderr.Len() > 0 {
+	if status := p.run(); status != 0 || p.stdout.Len() > 0 || strings.Count(p.stderr.String(), "\n") != 1 {
 		e.t.Fatalf("status %d, stdout %q, stderr %q", status, &p.stdout, &p.stderr)
 	}
 	wantAnswers(e.t, e.stored(), lines)

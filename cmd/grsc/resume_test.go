@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -44,6 +45,78 @@ func TestKilledBatchResumes(t *testing.T) {
 			p.wait()
 			e.finishFile(lines, jobs)
 			e.wantRequests(lines, jobs)
+		})
+	}
+}
+
+// Between kills the input is edited, shuffled and given copies of its rows. The
+// provider's answer names its question, so a result at the wrong row shows.
+func TestEditsBetweenKillsLoseNoAnswer(t *testing.T) {
+	t.Parallel()
+	const jobs, kills = 4, 5
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 1))
+			var untilKill atomic.Int64
+			reached := make(chan struct{}, 1)
+			e := newEcho(t, func(http.ResponseWriter, *http.Request, int) bool {
+				if untilKill.Add(-1) == 0 {
+					reached <- struct{}{}
+				}
+				return true
+			})
+			rows, fresh := []int{0}, 0
+			most := make(map[int]int) // how many copies of each row any input had
+			run := func(killAfter int64) {
+				var input strings.Builder
+				copies := make(map[int]int)
+				for _, row := range rows {
+					fmt.Fprintln(&input, row)
+					copies[row]++
+					most[row] = max(most[row], copies[row])
+				}
+				p := e.batch(0, jobs, "--out="+outFile)
+				p.Stdin = strings.NewReader(input.String())
+				untilKill.Store(killAfter)
+				p.start()
+				if killAfter == 0 {
+					p.expect(0, "")
+					return
+				}
+				<-reached // each round adds more rows than this waits for
+				p.Process.Kill()
+				p.wait()
+			}
+			run(0)
+			var inputs [][]int
+			for round := range 2 * kills {
+				for range 12 {
+					fresh++
+					rows = append(rows, fresh, rows[random.IntN(len(rows))])
+				}
+				for range 3 {
+					fresh++
+					rows[1+random.IntN(len(rows)-13)] = fresh // row 0 stays, so the file stays this batch's
+				}
+				random.Shuffle(len(rows)-1, func(i, j int) { rows[i+1], rows[j+1] = rows[j+1], rows[i+1] })
+				inputs = append(inputs, slices.Clone(rows))
+				run(int64(round%2) * (1 + random.Int64N(9)))
+			}
+			for _, rows = range inputs { // every earlier input comes back
+				run(0)
+				for i, got := range parseResults(t, e.stored(), len(rows)) {
+					if want := (lineResult{Line: i + 1, Input: fmt.Sprint(rows[i]), Content: fmt.Sprint("answer ", rows[i])}); got != want {
+						t.Fatalf("got %+v, want %+v", got, want)
+					}
+				}
+			}
+			needed := 0
+			for _, copies := range most {
+				needed += copies
+			}
+			if distinct, repeats := e.requests(); distinct+repeats > needed+kills*jobs {
+				t.Errorf("%d requests for %d answers, with %d kills of %d jobs", distinct+repeats, needed, kills, jobs)
+			}
 		})
 	}
 }
@@ -109,7 +182,7 @@ func TestChangedBatchLeavesTheFileAlone(t *testing.T) {
 	for name, change := range map[string]func(*echo, *process){
 		"script": func(e *echo, _ *process) { e.write(echoFile, scriptHead+"Be brief.\n---\n{{stdin}}\n") },
 		"model":  func(_ *echo, p *process) { p.Env = append(p.Env, "GRSC_MODEL=other/model") },
-		"input":  func(_ *echo, p *process) { p.Stdin = strings.NewReader("1\n3\n2\n4\n5\n") },
+		"input":  func(_ *echo, p *process) { p.Stdin = strings.NewReader("4\n5\n") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEcho(t, admitAll)
@@ -188,7 +261,7 @@ func TestResumeRefusesAnotherRoute(t *testing.T) {
 	refuses := func(options ...string) {
 		p := e.batch(2, 1, append(options, "--out="+outFile)...)
 		p.start()
-		p.expect(65, "line 1")
+		p.expect(65, "has no answer for any row")
 	}
 	refuses("--provider=other")
 	e.write("used.grsc", scriptHead+"Two.\n")

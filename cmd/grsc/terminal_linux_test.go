@@ -146,5 +146,9 @@ func TestProgressLine(t *testing.T) {
 	release()
 	output += readRest(terminal)
 	p.expect(0, "")
-	wantAnswers(t, screen(output), 3)
+	results, endsInSummary := strings.CutSuffix(screen(output), "grsc: 0 kept, 3 run, 0 failed\n")
+	if !endsInSummary {
+		t.Fatalf("the screen shows\n%s", results)
+	}
+	wantAnswers(t, results, 3)
 }

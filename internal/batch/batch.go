@@ -7,20 +7,20 @@ package batch
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
-	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
 const (
 	// maxInput bounds the bytes of one row, of the rows that run together, and
-	// of the rows that wait while stored answers are checked.
+	// of the rows that wait until one has a stored answer.
 	maxInput = 64 << 20
 
 	// itemOverhead is about what a waiting row or result takes in memory beside
@@ -36,22 +36,34 @@ type Config struct {
 	Jobs   int    // how many rows may run at once
 	Out    string // the results file, or ""
 
-	// Stdout gets the results unless Out is set. A failed write ends the batch,
-	// with the error's status if it has one and with status.BadOutput otherwise.
+	// MaxCost is the dollars that all rows may cost, or nil. Run must enforce it.
+	// The batch only starts fewer rows as it nears, so that little is paid beyond it.
+	MaxCost *float64
+
+	// Stdout gets the results as JSON Lines, unless Out or Format is set. A failed
+	// write ends the batch, with status.BadOutput unless the error has a status.
 	Stdout io.Writer
+
+	// Format, if not nil, returns what Stdout gets for a row, whether it ran, is
+	// blank or has a stored answer. It is called concurrently. Header comes first.
+	Format func(Row, run.Report) []byte
+	Header []byte
 
 	// Run renders a row and runs it. It is called concurrently, at most once for
 	// a row, and never for a row that has a stored answer. A row that has an Err
 	// must fail with it.
 	Run func(context.Context, Row) Result
 
-	// Hash renders a row that has a stored answer, sends nothing, and returns
+	// Hash renders a row that may have a stored answer, sends nothing, and returns
 	// the hash that Run would give. It may be called twice for a row.
 	Hash func(context.Context, Row) (string, error)
 
 	// Redact takes the secrets out of a text. It is applied to all that is
 	// stored in Out, and on Stdout to the errors.
 	Redact func(string) string
+
+	// Warn is told of the first failure as soon as it happens.
+	Warn func(line string)
 
 	// Progress, if not nil, gets the progress text several times a second.
 	Progress func(text string)
@@ -71,25 +83,32 @@ type batch struct {
 	Config
 	gate    *gate
 	tally   *tally
-	printer *printer     // nil with Out
+	printer *printer     // nil if Stdout gets nothing
 	results *resultsFile // nil without Out
 	cancel  context.CancelCauseFunc
+	allRead atomic.Bool // every row has started or taken an answer
 }
 
-// Run runs the batch. It returns 1 if any row's code was not 0, or an error
-// with the status of the first failure in input order. Once ctx is cancelled it
-// returns the cause, and does not wait for a blocked read of the source or a
-// blocked write to Stdout.
-func Run(ctx context.Context, c Config) (int, error) {
+// Run runs the batch. An error has the status of the first failure in input
+// order. Once ctx is cancelled Run returns the cause, and does not wait for a
+// blocked read of the source or a blocked write to Stdout.
+func Run(ctx context.Context, c Config) (Summary, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	b := &batch{Config: c, gate: newGate(c.Jobs), tally: new(tally), cancel: cancel}
+	b := &batch{Config: c, tally: new(tally), cancel: cancel}
+	b.gate = newGate(func() int { return min(c.Jobs, b.tally.affordable(c.MaxCost)) })
 	defer b.abort(nil)
-	if c.Out == "" {
-		b.printer = newPrinter(ctx, c.Stdout)
-	} else {
-		results, err := openResults(ctx, c.Out, c.Source.File)
+	err := b.run(ctx)
+	return b.tally.summary(), err
+}
+
+func (b *batch) run(ctx context.Context) error {
+	if b.Out == "" || b.Format != nil {
+		b.printer = newPrinter(ctx, b.Stdout)
+	}
+	if b.Out != "" {
+		results, err := openResults(ctx, b.Out, b.Source.File)
 		if err != nil {
-			return 0, err
+			return err
 		}
 		defer results.close()
 		b.results = results
@@ -102,14 +121,14 @@ func Run(ctx context.Context, c Config) (int, error) {
 		}
 	}()
 	if err := b.wait(ctx); err != nil {
-		return 0, err
+		return err
 	}
 	if b.results != nil && !b.tally.hasFatal() {
-		if err := b.results.sort(ctx); err != nil {
-			return 0, err
+		if err := b.results.finish(ctx, b.allRead.Load()); err != nil {
+			return err
 		}
 	}
-	return b.tally.outcome()
+	return b.tally.failure()
 }
 
 // abort ends the batch, and interrupts the rows that are running.
@@ -136,65 +155,132 @@ func (b *batch) wait(ctx context.Context) error {
 	}
 }
 
-// startRows starts each row that has no answer yet, until the gate closes.
+// startRows deals with each row in its turn, until the gate closes.
 func (b *batch) startRows(ctx context.Context) error {
-	if err := b.preview(ctx); err != nil {
-		return err
-	}
+	b.countRows(ctx)
+	printHeader := sync.OnceValue(func() error { return b.print(0, b.Header) })
 	turn := 0
-	for row, err := range b.unanswered(ctx) {
+	for row, err := range b.rows(ctx) {
 		if err != nil {
 			return err
 		}
-		admitted := b.gate.enter(len(row.Text))
-		if !admitted {
-			return nil
+		if err := printHeader(); err != nil {
+			return err
 		}
-		b.tally.startClock()
-		go b.runRow(ctx, turn, row)
 		turn++
+		admitted, err := b.startRow(ctx, turn, row)
+		if !admitted || err != nil {
+			return err
+		}
 	}
-	return nil
+	b.allRead.Store(true)
+	return printHeader()
 }
 
-// runRow runs a row, and prints or stores its result. The turn is the number of
-// rows that started before it.
+// countRows finds how many rows there are, if progress is shown and the source
+// can be read twice.
+func (b *batch) countRows(ctx context.Context) {
+	if b.Progress == nil || b.Source.Preview == nil {
+		return
+	}
+	total, stored := 0, 0
+	for row, err := range b.Source.Preview {
+		if err != nil || ctx.Err() != nil {
+			return
+		}
+		if !row.Blank {
+			total++
+		}
+	}
+	if b.results != nil {
+		stored = b.results.stored
+	}
+	b.tally.expect(total, stored)
+}
+
+// startRow starts a row, unless it is blank or has a stored answer. It reports
+// false if the gate has closed. The turn is the row's place in the output.
+func (b *batch) startRow(ctx context.Context, turn int, row Row) (admitted bool, err error) {
+	stored, err := b.storedAnswer(ctx, row)
+	if err != nil {
+		return false, err
+	}
+	if stored == nil && !row.Blank {
+		admitted = b.gate.enter(len(row.Text))
+		if admitted {
+			b.tally.startClock()
+			go b.runRow(ctx, turn, row)
+		}
+		return admitted, nil
+	}
+	// Passing the gate keeps the batch from ending while the row is printed.
+	if !b.gate.pass() {
+		return false, nil
+	}
+	defer b.gate.leave(0)
+	var report run.Report
+	if stored != nil {
+		report = *stored
+		b.tally.keep(report.Status)
+	}
+	var data []byte
+	if b.Format != nil {
+		data = b.Format(row, report)
+	}
+	return true, b.print(turn, data)
+}
+
+// runRow runs a row, and stores and prints its result.
 func (b *batch) runRow(ctx context.Context, turn int, row Row) {
 	defer b.gate.leave(len(row.Text))
 	result := b.Run(ctx, row)
 	if result.Err != nil && ctx.Err() != nil {
 		return // the row was interrupted, and did not fail
 	}
-	if stopsBatch(result.Err) {
+	isFirstFailure, stops := b.tally.count(row.Line, result, result.Err != nil && b.failedBefore(row))
+	if stops {
 		b.gate.close()
 	}
-	b.tally.count(row.Line, result)
+	if isFirstFailure {
+		b.Warn(fmt.Sprintf("line %d failed: %v", row.Line, result.Err))
+	}
 
+	result.Report.Error = b.Redact(result.Report.Error)
 	data, err := b.encode(row, result)
 	if err != nil {
 		b.abort(status.BadOutput.Errorf("the result of line %d could not be written: %w", row.Line, err))
 		return
 	}
-	if b.results == nil {
-		if err := b.printer.print(turn, data); err != nil {
-			b.abort(err)
+	if b.results != nil {
+		if err := b.results.add(ctx, row.Line, data); err != nil {
+			// The other running rows are paid for and their writes may still
+			// succeed, so they are not interrupted.
+			b.tally.setFatal(err)
+			b.gate.close()
 		}
-		return
 	}
-	if err := b.results.add(row.Line, result.Err == nil, data); err != nil {
-		// The other running rows are paid for and their writes may still
-		// succeed, so they are not interrupted.
-		b.tally.setFatal(err)
-		b.gate.close()
+	if b.Format != nil {
+		data = b.Format(row, result.Report)
+	}
+	if err := b.print(turn, data); err != nil {
+		b.abort(err)
 	}
 }
 
-// encode returns a result as the line that is printed or stored.
-func (b *batch) encode(row Row, result Result) ([]byte, error) {
-	rec := record{Line: row.Line, Input: row.Text, Report: result.Report}
-	if rec.Error != "" {
-		rec.Error = b.Redact(rec.Error)
+func (b *batch) print(turn int, data []byte) error {
+	if b.printer == nil {
+		return nil
 	}
+	return b.printer.print(turn, data)
+}
+
+// encode returns a result as the line that is printed or stored, or nil if
+// there is no use for one.
+func (b *batch) encode(row Row, result Result) ([]byte, error) {
+	if b.results == nil && b.Format != nil {
+		return nil, nil
+	}
+	rec := record{Line: row.Line, Input: row.Text, Report: result.Report}
 	if b.results != nil {
 		hash := ""
 		if result.Hash != nil {
@@ -204,79 +290,4 @@ func (b *batch) encode(row Row, result Result) ([]byte, error) {
 		rec.Input, rec.Report = b.Redact(rec.Input), rec.Report.Redacted(b.Redact)
 	}
 	return jsonscan.Line(rec)
-}
-
-// stopsBatch reports whether every later row would fail as this one did.
-func stopsBatch(err error) bool {
-	if errors.Is(err, run.ErrBudget) {
-		return true
-	}
-	var refusal *chat.Error
-	if !errors.As(err, &refusal) {
-		return false
-	}
-	return refusal.Kind == chat.BadKey || refusal.Kind == chat.NoCredit
-}
-
-// A gate admits rows while there is room for them, in number and in bytes.
-type gate struct {
-	jobs    int
-	drained chan struct{} // closed once the gate is closed and the last row has left
-
-	mu          sync.Mutex
-	changed     sync.Cond
-	rows, bytes int // of the rows that are running
-	closed      bool
-}
-
-func newGate(jobs int) *gate {
-	g := &gate{jobs: jobs, drained: make(chan struct{})}
-	g.changed.L = &g.mu
-	return g
-}
-
-// enter waits for room for a row of that size. It reports false if the gate
-// closes first.
-func (g *gate) enter(size int) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for !g.closed && !g.hasRoom(size) {
-		g.changed.Wait()
-	}
-	if g.closed {
-		return false
-	}
-	g.rows++
-	g.bytes += size
-	return true
-}
-
-func (g *gate) hasRoom(size int) bool {
-	fits := g.rows < g.jobs && g.bytes+size <= maxInput
-	return fits || g.rows == 0
-}
-
-func (g *gate) leave(size int) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.rows--
-	g.bytes -= size
-	g.notify()
-}
-
-// close admits no more rows. It may be called more than once.
-func (g *gate) close() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !g.closed {
-		g.closed = true
-		g.notify()
-	}
-}
-
-func (g *gate) notify() {
-	g.changed.Signal()
-	if g.closed && g.rows == 0 {
-		close(g.drained)
-	}
 }

@@ -26,11 +26,13 @@ import (
 // A rig runs batches whose rows do what their text says.
 type rig struct {
 	Config
-	stdout bytes.Buffer
-	before func(line string) // called as a row starts
-	suffix string            // of every hash
-	runs   atomic.Int64
-	hashes atomic.Int64 // calls of Config.Hash
+	stdout  bytes.Buffer
+	before  func(line string) // called as a row starts
+	suffix  string            // of every hash
+	runs    atomic.Int64
+	hashes  atomic.Int64 // calls of Config.Hash
+	warned  []string
+	summary Summary
 }
 
 func newRig(input string, jobs int) *rig {
@@ -40,6 +42,7 @@ func newRig(input string, jobs int) *rig {
 		Jobs:   jobs,
 		Stdout: &r.stdout,
 		Run:    r.runRow,
+		Warn:   func(line string) { r.warned = append(r.warned, line) },
 		Hash: func(_ context.Context, row Row) (string, error) {
 			r.hashes.Add(1)
 			return r.render(row)
@@ -69,13 +72,21 @@ func (r *rig) runRow(_ context.Context, row Row) Result {
 	r.runs.Add(1)
 	r.before(row.Text)
 	var code int
-	switch row.Text {
+	kind, _, _ := strings.Cut(row.Text, " ")
+	switch kind {
 	case "no":
 		code = 3
 	case "slow":
 		time.Sleep(time.Hour)
+	case "late":
+		time.Sleep(time.Second)
+		fallthrough
 	case "down":
 		err = status.Unavailable.Errorf("%w", &chat.Error{Msg: "secret is down"})
+	case "model":
+		err = status.Unavailable.Errorf("%w", &chat.Error{Kind: chat.NoModel, Msg: "no such model"})
+	case "wait":
+		err = status.Unavailable.Errorf("%w", &chat.Error{Kind: chat.RateLimited, Wait: time.Hour, Msg: "wait an hour"})
 	case "key":
 		time.Sleep(time.Second)
 		err = status.Unavailable.Errorf("%w", &chat.Error{Kind: chat.BadKey, Msg: "bad key"})
@@ -95,11 +106,12 @@ func (r *rig) runRow(_ context.Context, row Row) Result {
 
 // run returns the exit status and the error's text.
 func (r *rig) run(t testing.TB) (int, string) {
-	code, err := Run(t.Context(), r.Config)
+	summary, err := Run(t.Context(), r.Config)
+	r.summary = summary
 	if err != nil {
 		return int(status.Of(err).Code), err.Error()
 	}
-	return code, ""
+	return summary.Code, ""
 }
 
 func decode(t testing.TB, output string) (all []record) {
@@ -134,12 +146,13 @@ func TestResultsAndStatus(t *testing.T) {
 		{"order", "slow\na\nb", "1:slow:0 2:a:0 3:b:0", 0, ""},
 		{"as saved", "\ufeffa\r\n \t\r\n\n\tb\r\n", "1:a:0 4:\tb:0", 0, ""},
 		{"verdict", "a\nno\n", "1:a:0 2:no:3", 1, ""},
-		{"failures", "no\nunfit\ndown\na\n", "1:no:3 2:unfit:64 3:down:69 4:a:0", 64, "2 of 4 lines failed; the first is line 2: it does not render"},
-		{"not UTF-8", "a\xff\nb\n", "1:a\ufffd:65 2:b:0", 65, "1 of 2 lines failed; the first is line 1: the line is not UTF-8 text"},
+		{"failures", "no\nunfit\nlate\na\n", "1:no:3 2:unfit:64 3:late:69 4:a:0", 64, "2 of 4 lines failed; the first is line 2"},
+		{"failures out of order", "late\nunfit\n", "1:late:69 2:unfit:64", 69, "2 of 2 lines failed; the first is line 1: secret is down"},
+		{"not UTF-8", "a\xff\nb\n", "1:a\ufffd:65 2:b:0", 65, "1 of 2 lines failed; the first is line 1"},
 		{"UTF-16", "\xff\xfea\x00\n\x00b\x00", "", 65, "the input is UTF-16, not UTF-8"},
 		{"UTF-16 without BOM", "\x00a\x00\n\x00b", "", 65, "the input is UTF-16, not UTF-8"},
-		{"bad key", "slow\nkey\na\n", "1:slow:0 2:key:69", 69, "the batch stopped at line 2: bad key"},
-		{"cost limit", "unfit\nbudget\nslow\na\n", "1:unfit:64 2:budget:70 3:slow:0", 64, "the batch stopped at line 2: the cost limit is reached; the first failure is line 1: it does not render"},
+		{"bad key", "slow\nkey\na\n", "1:slow:0 2:key:69", 69, "the batch stopped at line 2"},
+		{"cost limit", "unfit\nbudget\nslow\na\n", "1:unfit:64 2:budget:70 3:slow:0", 64, "the batch stopped at line 2: the cost limit is reached"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -154,6 +167,71 @@ func TestResultsAndStatus(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestStopsWhenEveryRowWouldFail(t *testing.T) {
+	for _, tt := range []struct {
+		name, input string
+		each        time.Duration // that a row takes
+		runs        int
+		message     string
+	}{
+		{"unknown model", "a\nmodel\nb\n", 0, 2, "the batch stopped at line 2"},
+		{"long wait", "wait\nb\n", 0, 1, "the batch stopped at line 1"},
+		{"streak", strings.Repeat("down\n", 30), 0, 20, "the batch stopped at line 20: 20 lines in a row failed: secret is down"},
+		{"slow streak", strings.Repeat("down\n", 30), 4 * time.Second, 9, "the batch stopped at line 9: 9 lines in a row failed: secret is down"},
+		{"broken streak", strings.Repeat(strings.Repeat("down\n", 19)+"a\n", 2), 0, 40, "38 of 40 lines failed; the first is line 1"},
+		{"the rows' own faults", strings.Repeat("unfit\n", 30) + "a\n", 0, 1, "30 of 31 lines failed; the first is line 1"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(tt.input, 1)
+			r.before = func(string) { time.Sleep(tt.each) }
+			if _, message := r.run(t); int(r.runs.Load()) != tt.runs || message != tt.message || len(r.warned) != 1 {
+				t.Errorf("%s: %d rows ran, then %q, after the warnings %q", tt.name, r.runs.Load(), message, r.warned)
+			}
+		})
+	}
+}
+
+func TestFewerRowsStartNearTheCostLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limit := 10.0 // 40 rows
+		r := newRig(strings.Repeat("a\n", 1000), 100)
+		r.MaxCost = &limit
+		var paid atomic.Int64
+		r.Run = func(ctx context.Context, row Row) Result {
+			if paid.Load() >= 40 {
+				return failed(status.NoAnswer.Errorf("%w is reached", run.ErrBudget))
+			}
+			time.Sleep(time.Second)
+			paid.Add(1)
+			return r.runRow(ctx, row)
+		}
+		start := time.Now()
+		r.run(t)
+		if got, want := r.summary.String(), "0 kept, 41 run, 1 failed, $10"; got != want || time.Since(start) > 2*time.Second {
+			t.Errorf("got %q after %v, want %q", got, time.Since(start), want)
+		}
+	})
+}
+
+func TestFormatGetsEveryRowInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig("", 4)
+		r.Source.Rows = func(yield func(Row, error) bool) {
+			_ = yield(Row{Line: 1, Text: "slow"}, nil) && yield(Row{Line: 2, Blank: true}, nil) &&
+				yield(Row{Line: 3, Text: "c"}, nil) && yield(Row{Line: 4, Text: "down"}, nil)
+		}
+		r.Out = tempFile(t, strings.Replace(answerC, `"status":0`, `"content":"kept","status":0`, 1))
+		r.Header = []byte("head;")
+		r.Format = func(row Row, report run.Report) []byte {
+			return fmt.Appendf(nil, "%d %s%s;", row.Line, report.Content, report.Error)
+		}
+		r.run(t)
+		if got, want := r.stdout.String()+r.summary.String(), "head;1 ;2 ;3 kept;4 [redacted] is down;1 kept, 2 run, 1 failed, $0.5"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
 }
 
 func TestLongLineFailsAlone(t *testing.T) {
@@ -171,7 +249,7 @@ func TestLongLineFailsAlone(t *testing.T) {
 
 func TestGateBoundsBytes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := newGate(64)
+		g := newGate(func() int { return 64 })
 		g.enter(maxInput)
 		var entered atomic.Bool
 		go func() { entered.Store(g.enter(1)) }()

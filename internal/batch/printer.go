@@ -50,8 +50,11 @@ func (p *printer) print(turn int, data []byte) error {
 	p.held[turn] = data
 	p.heldBytes += len(data) + itemOverhead
 
-	for p.err == nil && p.held[p.next] != nil {
-		due := p.held[p.next]
+	for p.err == nil {
+		due, isDone := p.held[p.next]
+		if !isDone {
+			break
+		}
 		delete(p.held, p.next)
 		p.heldBytes -= len(due) + itemOverhead
 		p.next++
@@ -62,7 +65,7 @@ func (p *printer) print(turn int, data []byte) error {
 }
 
 func (p *printer) write(data []byte) error {
-	if err := context.Cause(p.ctx); err != nil {
+	if err := context.Cause(p.ctx); err != nil || len(data) == 0 {
 		return err
 	}
 	_, err := p.stdout.Write(data)

@@ -3,13 +3,11 @@ package batch
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,115 +15,85 @@ import (
 	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/files"
-	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
-const (
-	// version is that of the results file. Every earlier one must stay readable.
-	version = 1
-
-	// maxRecord exceeds any record: a row and an answer, with every byte escaped.
-	maxRecord = 1 << 30
-)
-
-// A record is a line of output. Only a results file has Version and Hash.
-type record struct {
-	Version int     `json:"version,omitempty"`
-	Line    int     `json:"line"`
-	Hash    *string `json:"hash,omitempty"` // empty if the row did not render
-	Input   string  `json:"input"`
-	run.Report
-}
-
-// A storedResult is the part of a record that resuming needs.
-type storedResult struct {
-	Version int     `json:"version"`
-	Line    int     `json:"line"`
-	Hash    *string `json:"hash"`
-	Status  int     `json:"status"`
-	Error   string  `json:"error"`
-}
-
-func parseStored(data []byte) (*storedResult, error) {
-	r := &storedResult{Status: -1}
-	err := json.Unmarshal(data, r)
-	complete := r.Version == version && r.Line >= 1 && r.Hash != nil && r.Status >= 0
-	switch {
-	case r.Version > version && r.Line != 0:
-		return nil, fmt.Errorf("a result of version %d needs a later grsc", r.Version)
-	case err != nil && isUTF16(string(data)):
-		return nil, errors.New("the file is UTF-16, not UTF-8")
-	case err != nil || !complete:
-		return nil, errors.New("not a result that --out wrote")
-	}
-	return r, nil
-}
-
-// isTorn reports whether data, which ends a file without a newline, is what an
-// interrupted write leaves. If no record comes before it, the file could be of
-// any other kind, so data must then begin exactly as grsc begins a record.
-func isTorn(data []byte, isFirst bool) bool {
-	prefix := []byte("{")
-	if isFirst {
-		prefix = fmt.Appendf(nil, `{"version":%d,"line":`, version)
-	} else {
-		data = bytes.TrimRight(data, "\x00") // a power cut can leave zeros
-	}
-	beginsRecord := bytes.HasPrefix(data, prefix) || bytes.HasPrefix(prefix, data)
-	return beginsRecord && !json.Valid(data)
-}
+// OldName returns the file that keeps the answers which no row of a batch wants.
+func OldName(out string) string { return out + ".old" }
 
 // A resultsFile is the --out file. While the batch runs it is only appended to,
-// and a row's later record overrides its failure. At the end it is sorted.
+// so that a kill loses nothing. At the end it is written anew, in input order.
 type resultsFile struct {
-	name         string // as the user gave it
-	file         *files.LockedFile
-	lastAnswered int // the highest line that had an answer when the file was opened
+	name string // as the user gave it
 
-	mu           sync.Mutex
-	index        map[int]indexEntry // by line of input
-	size         int64              // up to the end of the last whole record
-	torn         bool               // part of a record follows size
-	lacksNewline bool               // the last whole record has no line end
+	// These do not change once the file is loaded.
+	stored       int             // how many answers it had
+	failures     []placed        // of earlier runs
+	failedInputs map[digest]bool // of those failures
+
+	mu      sync.Mutex
+	file    *files.LockedFile
+	spool   *spool
+	answers answerIndex
+	free    int      // how many of those no row has taken
+	rows    []placed // this run's results, and the answers that it has kept
+
+	seen         fs.FileInfo // the file as this run left it
+	size         int64       // up to the end of the last whole record
+	torn         bool        // part of a record follows size
+	lacksNewline bool        // the last whole record has no line end
 	closed       bool
 }
 
-// An indexEntry locates a row's record, less its line end. There is one in
-// memory for every row, so all else is read from the file when it is needed.
-type indexEntry struct {
-	offset   int64
-	length   uint32
-	answered bool // the record is an answer or a verdict, not a failure
+// A placed record has a line of the input.
+type placed struct {
+	span
+	line int
 }
 
 // openResults locks and indexes the file, which it creates if there is none.
 // The input is the file that the rows come from, or nil.
 func openResults(ctx context.Context, name string, input fs.FileInfo) (*resultsFile, error) {
-	if info, err := os.Stat(name); err == nil {
-		if !info.Mode().IsRegular() || namesDescriptor(name) {
-			return nil, status.BadInput.Errorf("%s is not a regular file, which --out needs", name).
-				WithHint("without --out, results go to stdout")
-		}
-		if os.SameFile(info, input) {
-			return nil, status.BadInput.Errorf("%s is both the input and the --out file", name).
-				WithHint("give --out another file")
-		}
+	if err := checkFit(name, input); err != nil {
+		return nil, err
 	}
-	file, err := files.OpenLocked(name, 0o666)
-	if errors.Is(err, files.ErrLocked) {
-		return nil, status.BadOutput.Errorf("%s is being written by another run", name).
-			WithHint("wait for it to end, or give --out another file")
+	r := &resultsFile{name: name, failedInputs: make(map[digest]bool)}
+	if err := r.lock(); err != nil {
+		return nil, err
 	}
-	r := &resultsFile{name: name, file: file}
+	var err error
+	r.spool, err = newSpool(name)
 	if err != nil {
+		r.file.Close()
 		return nil, r.writeError(err)
 	}
-	if err := r.load(ctx, file); err != nil {
+	if err := cmp.Or(r.load(ctx, r.file), r.loadOld(ctx)); err != nil {
 		r.close()
 		return nil, err
 	}
+	slices.SortFunc(r.answers, compareAnswers)
+	r.free = len(r.answers)
 	return r, nil
+}
+
+// checkFit fails unless name can be the results file.
+func checkFit(name string, input fs.FileInfo) error {
+	if name == "-" {
+		return status.Usage.Errorf("--out needs a file").WithHint("without --out, results go to stdout")
+	}
+	for _, name := range []string{name, OldName(name)} {
+		info, err := os.Stat(name)
+		switch {
+		case err != nil:
+		case !info.Mode().IsRegular() || namesDescriptor(name):
+			return status.BadInput.Errorf("%s is not a regular file, which --out needs", name).
+				WithHint("without --out, results go to stdout")
+		case os.SameFile(info, input):
+			return status.BadInput.Errorf("%s is both the input and the --out file", name).
+				WithHint("give --out another file")
+		}
+	}
+	return nil
 }
 
 // namesDescriptor reports whether name stands for an open descriptor, behind
@@ -137,156 +105,263 @@ func namesDescriptor(name string) bool {
 		strings.HasPrefix(name, "/proc/self/fd/")
 }
 
-// load indexes the stored records.
+// lock opens the file that now has the name.
+func (r *resultsFile) lock() error {
+	file, err := files.OpenLocked(r.name, 0o666)
+	if errors.Is(err, files.ErrLocked) {
+		return status.BadOutput.Errorf("%s is being written by another run", r.name).
+			WithHint("wait for it to end, or give --out another file")
+	}
+	if err != nil {
+		return r.writeError(err)
+	}
+	r.file = file
+	r.seen, _ = file.Stat() // without it the file counts as changed
+	return nil
+}
+
+// load indexes the records of the results file.
 func (r *resultsFile) load(ctx context.Context, file io.Reader) error {
-	r.index = map[int]indexEntry{}
-	in := bufio.NewScanner(file)
-	in.Buffer(make([]byte, 64<<10), maxRecord)
-	in.Split(scanLinesWithEnds)
-	for number := 1; in.Scan(); number++ {
-		if err := context.Cause(ctx); err != nil {
+	for line, err := range storedLines(file) {
+		if err := cmp.Or(context.Cause(ctx), readError(r.name, err)); err != nil {
 			return err
 		}
-		line := in.Bytes()
-		data := bytes.TrimPrefix(line, []byte(bom))
-		offset := r.size + int64(len(line)-len(data))
-		hasNewline := bytes.HasSuffix(data, []byte("\n"))
-		isBlank := len(bytes.TrimSpace(data)) == 0
-		if !isBlank && !hasNewline && isTorn(data, len(r.index) == 0) {
+		if !line.isBlank() && line.unended && line.isTorn(r.spool.size == 0) {
 			r.torn = true
 			break
 		}
-		if !isBlank {
-			if err := r.indexStored(bytes.TrimRight(data, "\r\n"), offset); err != nil {
-				return status.BadInput.Errorf("%s:%d: %w", r.name, number, err).
-					WithHint("the file is unchanged; mend it, or give --out a new file")
-			}
+		if err := r.index(r.name, line); err != nil {
+			return err
 		}
-		r.size += int64(len(line))
-		r.lacksNewline = !hasNewline
+		r.size, r.lacksNewline = r.size+int64(line.size), line.unended
 	}
-	if err := in.Err(); err != nil {
-		return r.readError(err)
-	}
+	r.stored = len(r.answers)
 	return nil
 }
 
-// scanLinesWithEnds is like bufio.ScanLines, but keeps the line ends, so that
-// the lengths of the lines add up to offsets in the file.
-func scanLinesWithEnds(data []byte, atEOF bool) (int, []byte, error) {
-	n := bytes.IndexByte(data, '\n') + 1
-	if n == 0 && atEOF {
-		n = len(data)
-	}
-	if n == 0 {
-		return 0, nil, nil
-	}
-	return n, data[:n], nil
-}
-
-// indexStored adds a record of an earlier run to the index. It overrides an
-// earlier failure of its row, but never an answer.
-func (r *resultsFile) indexStored(data []byte, offset int64) error {
-	stored, err := parseStored(data)
-	if err != nil {
-		return err
-	}
-	answered := stored.Error == ""
-	if r.index[stored.Line].answered {
-		if answered {
-			return errors.New("a second answer for the same line of input")
-		}
+// loadOld indexes the answers that earlier runs set aside. That file is never
+// cut, so an interrupted write may have left a part of a record on any line.
+func (r *resultsFile) loadOld(ctx context.Context) error {
+	name := OldName(r.name)
+	file, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if answered {
-		r.lastAnswered = max(r.lastAnswered, stored.Line)
+	if err != nil {
+		return readError(name, err)
 	}
-	r.index[stored.Line] = indexEntry{offset, uint32(len(data)), answered}
+	defer file.Close()
+	for line, err := range storedLines(file) {
+		if err := cmp.Or(context.Cause(ctx), readError(name, err)); err != nil {
+			return err
+		}
+		if err := r.index(name, line); err != nil && !line.isTorn(true) {
+			return err
+		}
+	}
 	return nil
 }
 
-// hasAnswer reports whether the file has an answer or a verdict for a line.
-func (r *resultsFile) hasAnswer(line int) bool {
+// index takes in a line of the named file.
+func (r *resultsFile) index(name string, line storedLine) error {
+	if line.isBlank() {
+		return nil
+	}
+	result, err := parseStored(line.data)
+	if err != nil {
+		return status.BadInput.Errorf("%s:%d: %w", name, line.number, err).
+			WithHint("the file is unchanged; mend it, or give --out a new file")
+	}
+	isOld, input := name != r.name, digestOf(result.input)
+	switch {
+	case !result.failed:
+		r.answers = append(r.answers, storedAnswer{span: r.spool.add(line.data), hash: digestOf(result.hash), input: input, isOld: isOld})
+	case !isOld:
+		r.failures = append(r.failures, placed{r.spool.add(line.data), result.line})
+		r.failedInputs[input] = true
+	}
+	return nil
+}
+
+// hasFree reports whether any stored answer is yet to be taken.
+func (r *resultsFile) hasFree() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.index[line].answered
+	return r.free > 0
 }
 
-// read returns the stored result of a line that has one.
-func (r *resultsFile) read(line int) (*storedResult, error) {
+// has reports whether a stored answer is free for the request with that hash.
+func (r *resultsFile) has(hash string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	data, err := r.index[line].read(r.file, nil)
-	if err != nil {
-		return nil, r.readError(err)
-	}
-	stored, err := parseStored(data)
-	if err != nil {
-		return nil, r.readError(err)
-	}
-	return stored, nil
+	return r.answers.find(hash, "") != nil
 }
 
-// read returns the entry's record. It reuses buf if that is large enough.
-func (e indexEntry) read(file io.ReaderAt, buf []byte) ([]byte, error) {
-	buf = slices.Grow(buf[:0], int(e.length))[:e.length]
-	_, err := file.ReadAt(buf, e.offset)
-	return buf, err
+// take gives a row a stored answer to its request, and returns that as the
+// row's record. It returns nil if there is none.
+func (r *resultsFile) take(line int, hash, input string) ([]byte, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	answer := r.answers.find(hash, input)
+	if answer == nil {
+		return nil, nil
+	}
+	data, err := r.spool.read(answer.span, nil)
+	if err != nil {
+		return nil, r.writeError(err)
+	}
+	answer.skip = 1
+	r.free--
+	at, present := answer.span, moved(data, line, hash, input)
+	if !bytes.Equal(present, data) {
+		at = r.spool.add(present)
+	}
+	r.rows = append(r.rows, placed{at, line})
+	return present, nil
 }
 
-// add appends a record, which ends with a newline, in one write.
-func (r *resultsFile) add(line int, answered bool, data []byte) error {
+// add appends a new record, which ends with a newline, in one write.
+func (r *resultsFile) add(ctx context.Context, line int, data []byte) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
 		return r.writeError(os.ErrClosed)
 	}
+	r.rows = append(r.rows, placed{r.spool.add(data), line})
+	if r.wasChanged() {
+		return r.restore(ctx)
+	}
+	defer func() { r.seen, _ = r.file.Stat() }()
 	if r.torn {
 		if err := r.file.Truncate(r.size); err != nil {
 			return r.writeError(err)
 		}
 		r.torn = false
 	}
-	entry := indexEntry{r.size, uint32(len(data) - len("\n")), answered}
 	if r.lacksNewline {
 		data = append([]byte("\n"), data...)
-		entry.offset++
 	}
 	if _, err := r.file.WriteAt(data, r.size); err != nil {
 		r.torn = true
 		return r.writeError(err)
 	}
-	r.size += int64(len(data))
-	r.lacksNewline = false
-	r.index[line] = entry
+	r.size, r.lacksNewline = r.size+int64(len(data)), false
 	return nil
 }
 
-// sort replaces the file, atomically, by one record a row in input order.
-func (r *resultsFile) sort(ctx context.Context) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	err := r.file.Replace(func(w io.Writer) error { return r.writeSorted(ctx, w) })
-	if err == nil {
-		return nil
+// wasChanged reports whether someone else has edited, replaced or removed the file.
+func (r *resultsFile) wasChanged() bool {
+	now, err := os.Stat(r.name)
+	return err != nil || !os.SameFile(now, r.seen) || now.Size() != r.seen.Size() || !now.ModTime().Equal(r.seen.ModTime())
+}
+
+// restore writes the file again after someone else has changed it, so that
+// appending to it is safe once more.
+func (r *resultsFile) restore(ctx context.Context) error {
+	if err := r.rewrite(ctx, false); err != nil {
+		return err
 	}
-	if cause := context.Cause(ctx); cause != nil {
-		return cause
+	r.file.Close()
+	if err := r.lock(); err != nil {
+		return err
 	}
+	size, err := r.file.Seek(0, io.SeekEnd)
+	r.size, r.torn, r.lacksNewline = size, false, false
 	return r.writeError(err)
 }
 
-func (r *resultsFile) writeSorted(ctx context.Context, w io.Writer) error {
+// finish puts the file in order. allRead says that every row of the input has
+// had its chance to take an answer.
+func (r *resultsFile) finish(ctx context.Context, allRead bool) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.rewrite(ctx, allRead)
+}
+
+// rewrite replaces the file, atomically, by one record a row in input order.
+// Until all rows are read, what those yet to come may want follows them.
+// Afterwards the answers that no row wanted are set aside.
+func (r *resultsFile) rewrite(ctx context.Context, allRead bool) error {
+	slices.SortFunc(r.rows, func(a, b placed) int { return cmp.Compare(a.line, b.line) })
+	var kept, aside []span
+	lastLine := 0
+	for _, row := range r.rows {
+		kept, lastLine = append(kept, row.span), row.line
+	}
+	if allRead {
+		aside = r.answers.unwanted()
+	} else {
+		kept = append(kept, r.answers.unwanted()...)
+		for _, failure := range r.failures {
+			if failure.line > lastLine {
+				kept = append(kept, failure.span)
+			}
+		}
+	}
+	if r.wasChanged() {
+		aside = append(aside, r.foreignAnswers()...)
+	}
+	if err := r.setAside(ctx, aside); err != nil {
+		return cmp.Or(context.Cause(ctx), files.Unwritable(OldName(r.name), err))
+	}
+	err := r.file.Replace(func(w io.Writer) error { return r.copyOut(ctx, w, kept) })
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), r.writeError(err))
+	}
+	return nil
+}
+
+// foreignAnswers returns the answers that someone else has put in the file, or
+// has changed there, since it was loaded.
+func (r *resultsFile) foreignAnswers() (spans []span) {
+	file, err := os.Open(r.name)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	r.spool.buffer.Flush()
+	known := make(map[digest]bool)
+	for line := range storedLines(io.NewSectionReader(r.spool.file, 0, r.spool.size)) {
+		known[digestOf(string(line.data))] = true
+	}
+	for line := range storedLines(file) {
+		result, err := parseStored(line.data)
+		if err == nil && !result.failed && !known[digestOf(string(line.data))] {
+			spans = append(spans, r.spool.add(line.data))
+		}
+	}
+	return spans
+}
+
+// setAside appends records to the old file, and returns once they are on the
+// disk. A new one is as private as the results file.
+func (r *resultsFile) setAside(ctx context.Context, records []span) error {
+	if len(records) == 0 {
+		return nil
+	}
+	info, err := r.file.Stat()
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(OldName(r.name), os.O_RDWR|os.O_APPEND|os.O_CREATE, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	w := bufio.NewWriterSize(file, 64<<10)
+	if files.EndsMidLine(file) {
+		w.WriteByte('\n')
+	}
+	return cmp.Or(r.copyOut(ctx, w, records), w.Flush(), file.Sync())
+}
+
+func (r *resultsFile) copyOut(ctx context.Context, w io.Writer, records []span) (err error) {
 	var buf []byte
-	for _, line := range slices.Sorted(maps.Keys(r.index)) {
-		if err := ctx.Err(); err != nil {
+	for _, at := range records {
+		buf, err = r.spool.read(at, buf)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return err
 		}
-		data, err := r.index[line].read(r.file, buf)
-		if err != nil {
-			return err
-		}
-		buf = append(data, '\n')
 		if _, err := w.Write(buf); err != nil {
 			return err
 		}
@@ -300,12 +375,21 @@ func (r *resultsFile) close() {
 	defer r.mu.Unlock()
 	r.closed = true
 	r.file.Close()
+	r.spool.close()
 }
 
-func (r *resultsFile) readError(err error) error {
-	return status.BadInput.Errorf("%s could not be read: %w", r.name, err)
+// readError returns nil if err is nil.
+func readError(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return status.BadInput.Errorf("%s could not be read: %w", name, err)
 }
 
+// writeError returns nil if err is nil.
 func (r *resultsFile) writeError(err error) error {
+	if err == nil {
+		return nil
+	}
 	return files.Unwritable(r.name, err)
 }

@@ -53,14 +53,16 @@ func TestResume(t *testing.T) {
 		{"version 1", readFile(t, "testdata/version1.jsonl"), "a\nb\n\nno\ne\n", 1, 2, "1:a:0 2:b:0 4:no:1 5:e:0"},
 		{"as saved", bom + strings.ReplaceAll(answerC+"\n"+answerA, "\n", "\r\n"), abc, 0, 1, all},
 		{"corrected failure", answerA + failedB, abc, 0, 2, all},
-		{"failure of a removed line", answerA + failedB, "a\n", 0, 0, "1:a:0 2:old:69"},
+		{"failure of a removed line", answerA + failedB, "a\n", 0, 0, "1:a:0"},
 		{"zeros at the end", answerA + "\x00\x00", abc, 0, 2, all},
-		{"changed", answerC, "a\nb\nx\n", 65, 0, "line 3, but from another"},
-		{"shorter", answerC, "a\nb\n", 65, 0, "no longer has"},
-		{"blank", answerC, "a\nb\n\nc\n", 65, 0, "now blank"},
-		{"unfit", answerC, "a\nb\nunfit\n", 65, 0, "now fails"},
-		{"huge number", strings.Replace(answerC, "3", "2000000000", 1), abc, 65, 0, "no longer has"},
-		{"two answers", answerA + answerA, abc, 65, 0, ":2: a second answer"},
+		{"moved", answerA + answerC, "c\n\nb\na\n", 0, 1, "1:c:0 3:b:0 4:a:0"},
+		{"edited", answerA + answerC, "a\nb\nx\n", 0, 2, "1:a:0 2:b:0 3:x:0"},
+		{"equal rows", answerA + answerA, "a\na\na\n", 0, 1, "1:a:0 2:a:0 3:a:0"},
+		{"huge number", strings.Replace(answerC, "3", "2000000000", 1), abc, 0, 2, all},
+		{"stopped", answerA + answerC + strings.Replace(failedB, "2", "9", 1), "a\nmodel\nx\nc\n", 69, 1, "1:a:0 2:model:69 3:c:0 9:old:69"},
+		{"only failures", failedB, "a\n", 0, 1, "1:a:0"},
+		{"no match", answerC, "a\nb\nunfit\n", 65, 0, "has no answer for any row"},
+		{"no input", answerC, "", 65, 0, "has no answer for any row"},
 		{"damaged", answerA[:20] + "\n" + answerC, abc, 65, 0, ":1: not a result"},
 		{"text", "notes", abc, 65, 0, ":1: not a result"},
 		{"other JSON", `{"name":`, abc, 65, 0, ":1: not a result"},
@@ -68,7 +70,7 @@ func TestResume(t *testing.T) {
 	} {
 		for _, kind := range []string{"pipe", "file"} {
 			t.Run(tt.name+"/"+kind, func(t *testing.T) {
-				r := newRig(tt.input, 2)
+				r := newRig(tt.input, 1)
 				r.Out = tempFile(t, tt.stored)
 				if kind == "file" {
 					r.Source = Lines(inputFile(t, tt.input))
@@ -108,18 +110,130 @@ func TestHashWithProvider(t *testing.T) {
 		r := newRig("a\n", 1)
 		r.Out, r.suffix = tempFile(t, stored), ".here"
 		code, message := r.run(t)
+		if tt.code == 0 {
+			stored = strings.Replace(answerA, "#a", "#a.here", 1)
+		}
 		if code != tt.code || r.runs.Load() != 0 || readFile(t, r.Out) != stored {
 			t.Errorf("hash %q: status %d (%s) after %d lines, want %d", tt.stored, code, message, r.runs.Load(), tt.code)
 		}
 	}
 }
 
-func TestRowsThatRunAreRenderedOnce(t *testing.T) {
+func TestRowsAreRenderedOnceWhenNoAnswerIsLeft(t *testing.T) {
 	r := newRig("a\nb\nc\n", 1)
 	r.Out = tempFile(t, answerA+failedB)
 	r.run(t)
-	if r.runs.Load() != 2 || r.hashes.Load() != 1 {
-		t.Errorf("%d lines ran and %d were only hashed, want 2 and 1", r.runs.Load(), r.hashes.Load())
+	if r.runs.Load() != 2 || r.hashes.Load() != 2 {
+		t.Errorf("%d lines ran after %d hashes, want 2 after the two of line 1", r.runs.Load(), r.hashes.Load())
+	}
+}
+
+// resumeWith runs a batch whose answers are numbered, and returns how many rows
+// ran and each row's answer. The model sees only a row's first five bytes.
+func resumeWith(t *testing.T, out, input string, serial *int) (runs int, answers string) {
+	t.Helper()
+	r := newRig(input, 1)
+	r.Out = out
+	r.Run = func(ctx context.Context, row Row) Result {
+		result := r.runRow(ctx, row)
+		*serial++
+		result.Report.Content = fmt.Sprint(*serial)
+		return result
+	}
+	r.run(t)
+	for _, result := range decode(t, readFile(t, out)) {
+		answers += result.Content
+	}
+	return int(r.runs.Load()), answers
+}
+
+func TestAnswersFollowTheirRows(t *testing.T) {
+	out, serial := tempFile(t, ""), 0
+	for _, step := range []struct {
+		input   string
+		runs    int
+		answers string
+		old     int // lines in the old file
+	}{
+		{"a\nsame id=1\nsame id=2\nb\n", 4, "1234", 0},
+		{"same id=2\nb\nsame id=1\na\n", 0, "3421", 0},
+		{"same id=2\nc\n", 1, "35", 3},
+		{"a\nb\nsame id=1\nsame id=3\nsame id=4\n", 1, "14236", 4},
+	} {
+		runs, answers := resumeWith(t, out, step.input, &serial)
+		old, _ := os.ReadFile(OldName(out))
+		if lines := strings.Count(string(old), "\n"); runs != step.runs || answers != step.answers || lines != step.old {
+			t.Fatalf("%q: %d rows ran, the answers are %s and %d are old; want %+v", step.input, runs, answers, lines, step)
+		}
+	}
+}
+
+func TestTornLineInTheOldFile(t *testing.T) {
+	out, serial := tempFile(t, answerA+answerC), 0
+	if err := os.WriteFile(OldName(out), []byte(answerA[:30]), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	resumeWith(t, out, "a\n", &serial)
+	if runs, _ := resumeWith(t, out, "c\na\n", &serial); runs != 0 {
+		t.Errorf("%d rows ran, with the old file\n%s", runs, readFile(t, OldName(out)))
+	}
+}
+
+func TestManyEqualRows(t *testing.T) {
+	const rows = 50_000
+	r := newRig(strings.Repeat("a\n", rows), 1)
+	r.Out = tempFile(t, strings.Repeat(answerA, rows))
+	if r.run(t); r.summary.Kept != rows {
+		t.Error(r.summary)
+	}
+}
+
+func TestRowsThatFailedBeforeDoNotStopAResume(t *testing.T) {
+	var input strings.Builder
+	for i := range 30 {
+		fmt.Fprintln(&input, "down", i)
+	}
+	out, serial := tempFile(t, ""), 0
+	for _, want := range []int{20, 31} {
+		if runs, _ := resumeWith(t, out, input.String()+"a\n", &serial); runs != want {
+			t.Errorf("%d rows ran, want %d", runs, want)
+		}
+	}
+}
+
+func TestFileThatIsChangedDuringTheRun(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be replaced")
+	}
+	const foreign = `{"version":1,"line":7,"hash":"#z","input":"z","status":0}` + "\n"
+	dropFirst := func(text string) []byte { return []byte(text[strings.Index(text, "\n")+1:]) }
+	for name, change := range map[string]func(out, text string){
+		"edited in place": func(out, text string) { os.WriteFile(out, dropFirst(text), 0o600) },
+		"replaced":        func(out, text string) { os.WriteFile(out+"~", dropFirst(text), 0o600); os.Rename(out+"~", out) },
+		"emptied":         func(out, _ string) { os.Truncate(out, 0) },
+		"removed":         func(out, _ string) { os.Remove(out) },
+		"added to":        func(out, text string) { os.WriteFile(out, []byte(text+foreign), 0o600) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig("a\nb\nx\ny\nc\n", 1)
+			r.Out = tempFile(t, answerA+answerC)
+			r.before = func(line string) {
+				switch line {
+				case "x":
+					change(r.Out, readFile(t, r.Out))
+				case "y": // a kill could come now
+					if got := outline(t, readFile(t, r.Out)); got != "1:a:0 2:b:0 3:x:0 3:c:0" && got != "1:a:0 2:b:0 3:x:0 5:c:0" {
+						t.Errorf("before the end the file holds %s", got)
+					}
+				}
+			}
+			if code, message := r.run(t); code != 0 || outline(t, readFile(t, r.Out)) != "1:a:0 2:b:0 3:x:0 4:y:0 5:c:0" {
+				t.Errorf("status %d (%s) with\n%s", code, message, readFile(t, r.Out))
+			}
+			if old, _ := os.ReadFile(OldName(r.Out)); (string(old) == foreign) != (name == "added to") {
+				t.Errorf("the old file holds %q", old)
+			}
+		})
 	}
 }
 
@@ -155,10 +269,10 @@ func TestPipeTooLargeToCheckInAdvance(t *testing.T) {
 	r.Redact = func(text string) string { return text[:min(len(text), 1)] } // keeps the file small
 	r.Out = tempFile(t, answerC)
 	code, message := r.run(t)
-	if code != 65 || !strings.Contains(message, "line 3, but from another") {
+	if code != 65 || !strings.Contains(message, "the first 64 MiB of rows") || r.runs.Load() > 0 {
 		t.Errorf("got %d, %q", code, message)
 	}
-	if got, want := outline(t, readFile(t, r.Out)), "3:c:0 1:x:0 2:x:0"; got != want {
+	if got, want := outline(t, readFile(t, r.Out)), "3:c:0"; got != want {
 		t.Errorf("the file holds %q, want %q", got, want)
 	}
 }
@@ -238,18 +352,20 @@ func FuzzLoad(f *testing.F) {
 	f.Add(readFile(f, "testdata/version1.jsonl"))
 	f.Add(bom + answerC + "\r\n" + failedB + answerA[:30])
 	f.Fuzz(func(t *testing.T, stored string) {
-		r := new(resultsFile)
-		if r.load(t.Context(), strings.NewReader(stored)) != nil {
+		name := tempFile(t, stored)
+		r, err := openResults(t.Context(), name, nil)
+		if err != nil {
 			return
 		}
+		defer r.close()
 		if rest := stored[r.size:]; strings.Contains(rest, "\n") || r.torn != (rest != "") {
 			t.Errorf("%q would be cut off; torn is %v", rest, r.torn)
 		}
-		for line, entry := range r.index {
-			data, _ := entry.read(strings.NewReader(stored), nil)
-			result, err := parseStored(data)
-			if err != nil || result.Line != line || entry.answered != (result.Error == "") {
-				t.Fatalf("line %d is indexed at %q: %v", line, data, err)
+		for _, answer := range r.answers {
+			data, _ := r.spool.read(answer.span, nil)
+			result, err := parseStored(moved(data, 7, "hash", "input"))
+			if err != nil || result.line != 7 || result.input != "input" || result.failed {
+				t.Fatalf("%q moves to %+v: %v", data, result, err)
 			}
 		}
 	})

@@ -24,6 +24,9 @@ type Row struct {
 	Line int    // where the row starts, from 1; each row's is higher than the last
 	Text string // valid UTF-8 and not blank; with Err, only an excerpt
 	Err  error  // why this row cannot be run; the others still can
+
+	Cells []string // of a table's row
+	Blank bool     // it is no work, and only goes to Config.Format
 }
 
 // A Source gives a batch its rows.

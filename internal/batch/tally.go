@@ -2,31 +2,65 @@ package batch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// A tally counts what a batch has done, for its progress text and its status.
+// A batch stops once the provider has failed maxStreak rows in a row. Where few
+// rows run at once that takes minutes, so minStreak are enough after streakTime.
+const (
+	maxStreak, minStreak = 20, 5
+	streakTime           = 30 * time.Second
+)
+
+// A Summary says what a batch did.
+type Summary struct {
+	Code   int // 1 if some row's verdict was not 0
+	Kept   int // rows whose stored answer was kept
+	Ran    int // rows that ran to an end, the failed ones included
+	Failed int
+	Cost   *float64 // of the rows that ran; nil if none reported one
+}
+
+// String returns a text such as "1989 kept, 11 run, 0 failed, $0.0412".
+func (s Summary) String() string {
+	text := fmt.Sprintf("%d kept, %d run, %d failed", s.Kept, s.Ran, s.Failed)
+	if s.Cost != nil {
+		text += ", " + run.Dollars(*s.Cost)
+	}
+	return text
+}
+
+// A tally counts what a batch has done, and decides from that how it goes on.
 type tally struct {
-	mu    sync.Mutex
-	start time.Time // when the first row began to run
-	total int       // rows in the input, or 0 if unknown
-	toRun int       // those of total that have no stored answer
+	mu     sync.Mutex
+	start  time.Time // when the first row began to run
+	total  int       // rows in the input, or 0 if unknown
+	stored int       // answers in the results file, which the rows will mostly take
 
-	ran     int // rows that ran to an end, the failed ones included
-	kept    int // rows whose stored answer was kept
-	failed  int
+	ran, kept, failed int
+	nonzero           bool // some row's verdict was not 0
+
 	cost    float64
-	hasCost bool // some row reported a cost
-	nonzero bool // some row's verdict was not 0
+	hasCost bool    // some row reported a cost
+	dearest float64 // the most that one row cost
+	hasPaid bool    // some row has shown what the provider charges, if anything
 
-	first failure // the first failure in input order
-	stop  failure // the failure that stopped the batch, if one did
-	fatal error   // a failure of the input or the results file, not of a row
+	streak      int // rows in a row that the provider failed
+	streakStart time.Time
+
+	warned int     // the line that was the first to fail in time
+	first  failure // the first failure in input order
+	stop   failure // the failure that stopped the batch, if one did
+	fatal  error   // a failure of the input or the results file, not of a row
 }
 
 type failure struct {
@@ -41,10 +75,10 @@ func (f *failure) keepEarlier(line int, err error) {
 	}
 }
 
-func (t *tally) expect(total, toRun int) {
+func (t *tally) expect(total, stored int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.total, t.toRun = total, toRun
+	t.total, t.stored = total, stored
 }
 
 // startClock notes the time, on its first call.
@@ -64,24 +98,84 @@ func (t *tally) keep(code int) {
 	t.nonzero = t.nonzero || code != 0
 }
 
-// count counts a row that ran.
-func (t *tally) count(line int, result Result) {
+// count counts a row that ran. It reports whether that is the first to fail, and
+// whether the batch must stop. A row that had failed before tells nothing of the
+// provider, and would stop every resume at the same place.
+func (t *tally) count(line int, result Result, failedBefore bool) (isFirstFailure, stops bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ran++
 	if usage := result.Report.Usage; usage != nil && usage.Cost != nil {
-		t.cost += *usage.Cost
-		t.hasCost = true
+		t.cost, t.hasCost = t.cost+*usage.Cost, true
+		t.dearest = max(t.dearest, *usage.Cost)
 	}
+	asked := result.Err == nil && !result.Report.Cached
+	t.hasPaid = t.hasPaid || asked || t.dearest > 0
 	if result.Err == nil {
+		t.streak = 0
 		t.nonzero = t.nonzero || result.Report.Status != 0
-		return
+		return false, false
 	}
 	t.failed++
+	t.warned = cmp.Or(t.warned, line)
 	t.first.keepEarlier(line, result.Err)
-	if stopsBatch(result.Err) {
+	switch {
+	case failsEveryRow(result.Err):
 		t.stop.keepEarlier(line, result.Err)
+	case !isOutage(result.Err):
+		if result.Report.Model != nil { // the provider did answer
+			t.streak = 0
+		}
+	case !failedBefore:
+		t.lengthenStreak(line, result.Err)
 	}
+	return t.failed == 1, t.stop.err != nil
+}
+
+func (t *tally) lengthenStreak(line int, err error) {
+	if t.streak == 0 {
+		t.streakStart = time.Now()
+	}
+	t.streak++
+	hasLasted := t.streak >= minStreak && time.Since(t.streakStart) >= streakTime
+	if t.stop.err == nil && (t.streak >= maxStreak || hasLasted) {
+		t.stop = failure{line, fmt.Errorf("%d lines in a row failed: %w", t.streak, err)}
+	}
+}
+
+// failsEveryRow reports whether every later row would fail as this one did.
+func failsEveryRow(err error) bool {
+	var refusal *chat.Error
+	if !errors.As(err, &refusal) {
+		return errors.Is(err, run.ErrBudget)
+	}
+	return refusal.Wait > 0 || slices.Contains([]chat.Kind{chat.BadKey, chat.NoCredit, chat.NoModel}, refusal.Kind)
+}
+
+// isOutage reports whether a failure may be the provider's, and not the row's.
+func isOutage(err error) bool {
+	var refusal *chat.Error
+	if errors.As(err, &refusal) && refusal.Kind == chat.TooLong {
+		return false
+	}
+	return status.Is(err, status.Unavailable) || status.Is(err, status.TimedOut)
+}
+
+// affordable returns how many rows may run at once without going far beyond the
+// limit. Until a row has shown what one costs, that is one.
+func (t *tally) affordable(limit *float64) int {
+	if limit == nil {
+		return math.MaxInt
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case !t.hasPaid:
+		return 1
+	case t.dearest == 0:
+		return math.MaxInt
+	}
+	return int(min(max((*limit-t.cost)/t.dearest, 1), math.MaxInt32))
 }
 
 // setFatal makes err the batch's outcome, unless an earlier call has set one.
@@ -97,39 +191,36 @@ func (t *tally) hasFatal() bool {
 	return t.fatal != nil
 }
 
-// outcome returns the batch's status.
-func (t *tally) outcome() (int, error) {
+func (t *tally) summary() Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch {
-	case t.fatal != nil:
-		return 0, t.fatal
-	case t.failed > 0:
-		return 0, t.summary()
-	case t.nonzero:
-		return 1, nil
+	s := Summary{Kept: t.kept, Ran: t.ran, Failed: t.failed}
+	if t.nonzero {
+		s.Code = 1
 	}
-	return 0, nil
+	if cost := t.cost; t.hasCost {
+		s.Cost = &cost
+	}
+	return s
 }
 
-// summary describes the failed rows, with the status of the first.
-func (t *tally) summary() error {
-	first, stop := t.first, t.stop
-	done := t.ran + t.kept
-	e := status.Of(first.err)
-	switch {
-	case stop.line == first.line:
-		e.Err = fmt.Errorf("the batch stopped at line %d: %w", stop.line, stop.err)
-	case stop.err != nil:
-		e.Err = fmt.Errorf("the batch stopped at line %d: %v; the first failure is line %d: %w",
-			stop.line, stop.err, first.line, first.err)
-		e.Hint = status.Of(stop.err).Hint
-	case done == 1:
-		e.Err = fmt.Errorf("line %d failed: %w", first.line, first.err)
-	default:
-		e.Err = fmt.Errorf("%d of %d lines failed; the first is line %d: %w", t.failed, done, first.line, first.err)
+// failure describes the failed rows, with the status of the first, or is nil.
+// It does not repeat the cause that has been warned of.
+func (t *tally) failure() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.fatal != nil || t.failed == 0 {
+		return t.fatal
 	}
-	return e
+	first, stop := t.first, t.stop
+	named, text := first, fmt.Sprintf("%d of %d lines failed; the first is line %d", t.failed, t.ran+t.kept, first.line)
+	if stop.err != nil {
+		named, text = stop, fmt.Sprintf("the batch stopped at line %d", stop.line)
+	}
+	if named.line != t.warned {
+		text += ": " + named.err.Error()
+	}
+	return status.Of(first.err).Code.Errorf("%s", text).WithHint("%s", status.Of(named.err).Hint)
 }
 
 // progress returns a text such as "170/2000 lines, 8.5/s, 3 failed, $0.0412, 3m35s left".
@@ -156,9 +247,9 @@ func (t *tally) progress() string {
 	if t.hasCost {
 		text += fmt.Sprintf(", $%.4f", t.cost)
 	}
-	if rate > 0 && t.toRun > t.ran {
+	if toRun := t.total - max(t.stored, t.kept) - t.ran; rate > 0 && toRun > 0 {
 		const maxSeconds = 1e9 // keeps a Duration from overflowing
-		seconds := min(math.Round(float64(t.toRun-t.ran)/rate), maxSeconds)
+		seconds := min(math.Round(float64(toRun)/rate), maxSeconds)
 		text += fmt.Sprintf(", %v left", time.Duration(seconds)*time.Second)
 	}
 	return text

@@ -50,12 +50,14 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 		}
 	}
 	config := batch.Config{
-		Source: source,
-		Jobs:   set.Jobs,
-		Out:    set.Out,
-		Stdout: c.console.Stdout(),
-		Redact: c.secrets.Redact,
-		Hash:   func(ctx context.Context, row batch.Row) (string, error) { return p.Hash(ctx, callFor(row)) },
+		Source:  source,
+		Jobs:    set.Jobs,
+		Out:     set.Out,
+		MaxCost: budget.Limit(),
+		Warn:    c.console.Warn,
+		Stdout:  c.console.Stdout(),
+		Redact:  c.secrets.Redact,
+		Hash:    func(ctx context.Context, row batch.Row) (string, error) { return p.Hash(ctx, callFor(row)) },
 		Run: func(ctx context.Context, row batch.Row) batch.Result {
 			outcome := p.Run(ctx, callFor(row))
 			return batch.Result{Report: outcome.Report, Err: outcome.Err, Hash: outcome.Prompt.Hash}
@@ -64,7 +66,11 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	if c.console.ShowsProgress() {
 		config.Progress = c.console.Progress
 	}
-	return batch.Run(ctx, config)
+	summary, err := batch.Run(ctx, config)
+	if err == nil || summary.Kept+summary.Ran > 0 {
+		c.lastLine = summary.String()
+	}
+	return summary.Code, err
 }
 
 // demandRow makes a lack of rows an error, so that a gate which judged nothing

@@ -67,9 +67,10 @@ type command struct {
 	user     settings.User
 	userFile *environ.File // grsc/env, once it is read; nil if there is none
 
-	log    *runlog.File // nil until it is opened, and if there is none
-	json   bool         // stdout gets the report, however the command ends
-	report run.Report   // of the run, once there has been one
+	log      *runlog.File // nil until it is opened, and if there is none
+	json     bool         // stdout gets the report, however the command ends
+	report   run.Report   // of the run, once there has been one
+	lastLine string       // what stderr ends with, after any failure
 }
 
 func newCommand(p Process) *command {
@@ -204,18 +205,27 @@ func (c *command) end(ctx context.Context, code int, err error) int {
 	if c.json && ctx.Err() == nil {
 		err = cmp.Or(c.printReport(code, err), err)
 	}
-	switch {
-	case err == nil:
-		return code
-	case errors.Is(err, syscall.EPIPE) && status.Is(err, status.BadOutput):
+	if errors.Is(err, syscall.EPIPE) && status.Is(err, status.BadOutput) {
 		return BrokenPipe
 	}
-	failure := status.Of(err)
-	if ctx.Err() == nil {
+	if err != nil || c.lastLine != "" {
 		// A stderr that nobody reads must not undo the time limit.
-		await.AtMost(2*time.Second, func() { c.console.Fail(failure.Error(), failure.Hint) })
+		await.AtMost(2*time.Second, func() { c.printEnd(ctx, err) })
 	}
-	return int(failure.Code)
+	if err != nil {
+		return int(status.Of(err).Code)
+	}
+	return code
+}
+
+// printEnd prints the failure, unless a signal is its cause, and the last line.
+func (c *command) printEnd(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		c.console.Fail(err.Error(), status.Of(err).Hint)
+	}
+	if c.lastLine != "" {
+		c.console.Activity(c.lastLine)
+	}
 }
 
 // printReport prints the line that --json asks for.

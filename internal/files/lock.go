@@ -88,16 +88,23 @@ func AppendLine(f *os.File, line []byte) error {
 	if err != nil {
 		return err
 	}
-	if info.Mode().IsRegular() && info.Size() > 0 {
-		var last [1]byte
-		_, err := f.ReadAt(last[:], info.Size()-1)
-		if err == nil && last[0] != '\n' {
-			line = append([]byte("\n"), line...)
-		}
+	if EndsMidLine(f) {
+		line = append([]byte("\n"), line...)
 	}
 	_, err = f.Write(line)
 	if err != nil && info.Mode().IsRegular() {
 		f.Truncate(info.Size())
 	}
 	return err
+}
+
+// EndsMidLine reports whether f is a regular file whose last line has no end.
+func EndsMidLine(f *os.File) bool {
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	var last [1]byte
+	_, err = f.ReadAt(last[:], info.Size()-1)
+	return err == nil && last[0] != '\n'
 }

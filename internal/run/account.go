@@ -123,6 +123,7 @@ type Report struct {
 	Status    int             `json:"status"`
 	Data      json.RawMessage `json:"data,omitempty"`
 	Error     string          `json:"error,omitempty"`
+	Cached    bool            `json:"cached,omitempty"` // every reply came from the cache
 }
 
 // Ended returns r as the report of a run that ended with code or err. The zero
@@ -189,7 +190,7 @@ func (u Usage) String() string {
 	}
 	text += fmt.Sprintf(", %d out", u.CompletionTokens)
 	if u.Cost != nil {
-		text += ", " + dollars(*u.Cost)
+		text += ", " + Dollars(*u.Cost)
 	}
 	return text
 }
@@ -218,16 +219,20 @@ func (b *Budget) check() error {
 			WithHint("give the model's price, as in --price=3,15, or bound the run with --max-tokens and --max-turns instead")
 	}
 	const rounding = 1e-12 // 0.1 + 0.7 must reach 0.8
-	for _, limit := range []*float64{b.Max, b.Cap} {
-		if limit != nil && b.spent+rounding >= *limit {
-			return status.NoAnswer.Errorf("%w of %s is reached: %s is spent", ErrBudget, dollars(*limit), dollars(b.spent)).
-				WithHint("--max-cost changes it")
-		}
+	if limit := b.Limit(); limit != nil && b.spent+rounding >= *limit {
+		return status.NoAnswer.Errorf("%w of %s is reached: %s is spent", ErrBudget, Dollars(*limit), Dollars(b.spent)).
+			WithHint("--max-cost changes it")
 	}
 	return nil
 }
 
-func (b *Budget) isLimited() bool { return b.Max != nil || b.Cap != nil }
+// Limit returns the lower of Max and Cap, or nil if there is neither.
+func (b *Budget) Limit() *float64 {
+	if b.Max != nil && b.Cap != nil && *b.Cap < *b.Max {
+		return b.Cap
+	}
+	return cmp.Or(b.Max, b.Cap)
+}
 
 func (b *Budget) charge(cost float64) {
 	b.mu.Lock()
@@ -243,7 +248,7 @@ func (b *Budget) chargeUnknown() error {
 	return b.check()
 }
 
-// dollars formats an amount to the millionth.
-func dollars(amount float64) string {
+// Dollars formats an amount to the millionth.
+func Dollars(amount float64) string {
 	return "$" + strconv.FormatFloat(math.Round(amount*1e6)/1e6, 'f', -1, 64)
 }

@@ -99,7 +99,7 @@ var errToolsChanged = errors.New("the tools have changed")
 // while the servers start. Nothing of the reply is used before the list is
 // confirmed, and if it has changed the request is made again.
 func (l *loop) completeWhileConfirming(ctx context.Context) (*chat.Turn, error) {
-	if l.Account.Budget.isLimited() { // the cost of an abandoned reply is never reported
+	if l.Account.Budget.Limit() != nil { // the cost of an abandoned reply is never reported
 		live, err := l.Offer.Confirmed(ctx)
 		if err != nil {
 			return nil, err

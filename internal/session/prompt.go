@@ -121,7 +121,7 @@ func forScript(f files.File) script.File {
 func (s *Session) outputs() []fs.FileInfo {
 	outputs := s.Console.Files()
 	set := s.Settings
-	for _, path := range []string{set.Out, set.Log, set.Conversation, set.Record, set.Replay} {
+	for _, path := range []string{set.Out, set.Out + ".old", set.Log, set.Conversation, set.Record, set.Replay} {
 		if info, err := os.Stat(path); err == nil {
 			outputs = append(outputs, info)
 		}

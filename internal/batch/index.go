@@ -1,0 +1,142 @@
+package batch
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A spool is the batch's private copy of every record that it has read or
+// made. Whatever happens to the results file, it can be written again from here.
+type spool struct {
+	file   *os.File
+	buffer *bufio.Writer
+	size   int64
+}
+
+// A span locates a record in the spool, with its line end.
+type span struct {
+	offset int64
+	length uint32
+}
+
+// newSpool makes a spool beside the results file, as there may be no other
+// place to write. Where the system allows it, the spool has no name from the
+// start, so that a kill leaves nothing behind.
+func newSpool(beside string) (*spool, error) {
+	dir, base := filepath.Split(beside)
+	file, err := os.CreateTemp(cmp.Or(dir, "."), "."+base+".*.tmp")
+	if err != nil {
+		return nil, err
+	}
+	os.Remove(file.Name())
+	return &spool{file: file, buffer: bufio.NewWriterSize(file, 64<<10)}, nil
+}
+
+// add keeps a record. A failure to write is reported by the next read.
+func (s *spool) add(data []byte) span {
+	data = bytes.TrimSuffix(data, []byte("\n"))
+	s.buffer.Write(data)
+	s.buffer.WriteByte('\n')
+	added := span{s.size, uint32(len(data) + 1)}
+	s.size += int64(added.length)
+	return added
+}
+
+// read returns a record. It reuses buf if that is large enough.
+func (s *spool) read(at span, buf []byte) ([]byte, error) {
+	if written := s.size - int64(s.buffer.Buffered()); at.offset+int64(at.length) > written {
+		if err := s.buffer.Flush(); err != nil {
+			return nil, err
+		}
+	}
+	buf = slices.Grow(buf[:0], int(at.length))[:at.length]
+	_, err := s.file.ReadAt(buf, at.offset)
+	return buf, err
+}
+
+func (s *spool) close() {
+	s.file.Close()
+	os.Remove(s.file.Name())
+}
+
+// A digest stands for a text in the index.
+type digest [12]byte
+
+func digestOf(text string) digest {
+	sum := sha256.Sum256([]byte(text))
+	return digest(sum[:len(digest{})])
+}
+
+// A storedAnswer is the entry of an answer or a verdict from an earlier run.
+// There is one in memory for each, so all else is read when it is needed.
+type storedAnswer struct {
+	span
+	hash, input digest
+	skip        uint32 // once it is taken, how far on an answer may be free; else 0
+	isOld       bool   // it comes from the file of answers that no row wanted
+}
+
+func (a *storedAnswer) isTaken() bool { return a.skip > 0 }
+
+// An answerIndex finds stored answers by what they answer, and gives each to
+// one row. It must be sorted before it is searched.
+type answerIndex []storedAnswer
+
+func compareAnswers(a, b storedAnswer) int {
+	return cmp.Or(bytes.Compare(a.hash[:], b.hash[:]), bytes.Compare(a.input[:], b.input[:]), cmp.Compare(a.offset, b.offset))
+}
+
+// find returns a free answer to the request with that hash, or nil. Rows that
+// differ only in what the model does not see have one hash, and each is given
+// the answer that has its own input, if there is one.
+//
+// A hash is a digest of the request, a dot, and a digest of the provider and
+// the used scripts. Files in which it has only the first part must still resume.
+func (x answerIndex) find(hash, input string) *storedAnswer {
+	request, _, _ := strings.Cut(hash, ".")
+	own := digestOf(input)
+	for _, hash := range []string{hash, request} {
+		key := digestOf(hash)
+		if a := x.firstFree(key, own); a != nil && a.input == own {
+			return a
+		}
+		if a := x.firstFree(key, digest{}); a != nil {
+			return a
+		}
+	}
+	return nil
+}
+
+// firstFree returns the first free answer that has the hash, from that input on.
+func (x answerIndex) firstFree(hash, input digest) *storedAnswer {
+	start, _ := slices.BinarySearchFunc(x, storedAnswer{hash: hash, input: input}, compareAnswers)
+	i := start
+	for i < len(x) && x[i].hash == hash && x[i].isTaken() {
+		i += int(x[i].skip)
+	}
+	if i > start {
+		x[start].skip = uint32(i - start) // so that many equal rows do not pass each other again
+	}
+	if i == len(x) || x[i].hash != hash {
+		return nil
+	}
+	return &x[i]
+}
+
+// unwanted returns the answers of the results file that no row has taken, in
+// the order that they had there.
+func (x answerIndex) unwanted() (spans []span) {
+	for _, a := range x {
+		if !a.isTaken() && !a.isOld {
+			spans = append(spans, a.span)
+		}
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.offset, b.offset) })
+	return spans
+}
