@@ -205,7 +205,7 @@ func (l *loop) listener(gate func() error) chat.Listener {
 func (l *loop) logRetry(err error, wait time.Duration) {
 	// A retry with no wait is of a changed request, which its author should know of.
 	if wait == 0 {
-		l.Log.Activity(err.Error())
+		l.Notice(err.Error())
 		return
 	}
 	l.Log.Detail(fmt.Sprintf("%v; trying again in %v", err, wait.Round(time.Millisecond)))

@@ -50,6 +50,9 @@ type Job struct {
 	Stderr  io.Writer
 	Stream  bool // print text as it arrives
 	Log     Log
+	// Notice tells the user that a setting of theirs was dropped. Unlike Log, it
+	// is heard also where the job is one of many.
+	Notice func(line string)
 }
 
 // An Admission waits until a request to the model may start. It paces jobs that

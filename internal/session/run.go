@@ -155,6 +155,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 		Stdout:    call.Stdout,
 		Stderr:    con.Stderr(),
 		Stream:    call.Stream,
+		Notice:    con.Activity,
 		Log:       cmp.Or[run.Log](call.Log, con),
 	}
 	if call.Admit != nil {
