@@ -226,7 +226,8 @@ func (e *encoder) addReasoning(settings exchange.Settings, r chat.Reasoning) {
 }
 
 func (e *encoder) addResponseFormat(settings exchange.Settings, f *chat.Format) {
-	format := exchange.Literal(`{"type":"json_schema","json_schema":{"name":"answer","strict":` + strconv.FormatBool(f.Strict) + "}}")
-	format.Get("json_schema").Set("schema", e.Schema(f))
+	schema, strict := exchange.StrictSchema(e.Schema(f))
+	format := exchange.Literal(`{"type":"json_schema","json_schema":{"name":"answer","strict":` + strconv.FormatBool(strict) + "}}")
+	format.Get("json_schema").Set("schema", schema)
 	settings.Add("response_format", format)
 }

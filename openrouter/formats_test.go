@@ -92,7 +92,7 @@ func behaviours() []behaviour {
 			{Role: chat.User, Text: chat.Text{"see"}, Attachments: files},
 		}, sent: "call:{} tool:no user:see image document"},
 		{name: "empty turn", replies: []reply{ok}, want: "finish 0", history: []chat.Message{{Role: chat.Assistant}, {Role: chat.User, Text: chat.Text{"and?"}}}, sent: "user:and?"},
-		{name: "schema", format: &chat.Format{Schema: []byte(schema), Strict: true}, replies: []reply{{text: "{}"}}, want: `"{}" finish 0`, sent: "schema:" + schema},
+		{name: "schema", format: &chat.Format{Schema: []byte(schema)}, replies: []reply{{text: "{}"}}, want: `"{}" finish 0`, sent: "schema:" + schema},
 		{name: "token limit", replies: []reply{{text: "o", end: tokenLimit}}, want: `"o" finish 1`},
 		{name: "filter", replies: []reply{{end: filtered}}, want: "finish 2"},
 		{name: "pause", replies: []reply{{text: "o", end: paused}}, want: "finish reason pause_turn"},

@@ -207,7 +207,7 @@ func mendPattern(schema *jsonscan.Value, exact bool) {
 	switch pattern := stringOf(schema.Get("pattern")); {
 	case pattern == "":
 		schema.Delete("pattern")
-	case !exact && !isPortable(pattern):
+	case !exact && !IsPortable(pattern):
 		schema.Delete("pattern")
 		addNote(schema, "Must contain a match of the regular expression: "+pattern)
 	case !isAnchored(pattern):
@@ -215,9 +215,9 @@ func mendPattern(schema *jsonscan.Value, exact bool) {
 	}
 }
 
-// isPortable reports whether providers can make a grammar of a pattern. They have
+// IsPortable reports whether providers can make a grammar of a pattern. They have
 // no look-arounds or Unicode properties, and llama.cpp wants anchors.
-func isPortable(pattern string) bool {
+func IsPortable(pattern string) bool {
 	isIn := func(syntax string) bool { return strings.Contains(pattern, syntax) }
 	return isAnchored(pattern) && !slices.ContainsFunc([]string{"(?=", "(?!", "(?<", `\p{`, `\P{`}, isIn)
 }

@@ -172,29 +172,6 @@ func TestCompileRefuses(t *testing.T) {
 	}
 }
 
-func TestStrict(t *testing.T) {
-	holding := func(schema string) string {
-		return `{"type":"object","additionalProperties":false,"required":["a"],"properties":{"a":` + schema + `}}`
-	}
-	for schema, want := range map[string]bool{
-		invoice: true,
-		holding(`{"anyOf":[{"$ref":"#"},{"type":"null"}]}`):                  true,
-		holding(`{"type":"string","format":"date"}`):                         true,
-		holding(`{"type":"string","format":"uri"}`):                          false,
-		holding(`{"type":"object"}`):                                         false,
-		holding(`{"type":"array"}`):                                          false,
-		holding(`{"type":"string","not":{"type":"null"}}`):                   false,
-		holding(`false`):                                                     false,
-		strings.Replace(invoice, `"required":["items"],`, "", 1):             false,
-		strings.ReplaceAll(invoice, `Properties":false`, `Properties":true`): false,
-		`{"type":"string"}`:                                                  false,
-	} {
-		if got := mustCompile(t, schema).Strict(); got != want {
-			t.Errorf("Strict(%s) = %v", schema, got)
-		}
-	}
-}
-
 // diamonds returns a schema with 2^n ways to reach {"minimum":1}.
 func diamonds(keyword string, n int) string {
 	var defs strings.Builder

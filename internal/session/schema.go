@@ -51,7 +51,7 @@ func compileSchema(n *yamlfm.Node, locate func(string) string) (*run.Schema, err
 	case err != nil:
 		return nil, err
 	}
-	format := chat.Format{Schema: jsonscan.Compact(slices.Clone(text)), Strict: compiled.Strict()}
+	format := chat.Format{Schema: jsonscan.Compact(slices.Clone(text))}
 	return &run.Schema{Format: format, Validate: compiled.Validate}, nil
 }
 

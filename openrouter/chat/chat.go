@@ -93,10 +93,11 @@ type Reuse struct {
 // then Bytes bytes of the next one's text, which end with a line.
 type Prefix struct{ Messages, Bytes int }
 
-// A Format asks the provider to hold the answer to a JSON Schema.
+// A Format asks the provider to hold the answer to a JSON Schema. A client may
+// send the nearest schema that its provider can enforce, so the answer must still
+// be validated.
 type Format struct {
 	Schema json.RawMessage
-	Strict bool // every object is closed and requires all of its properties
 }
 
 // Reasoning says how hard a model should think. At most one field is set.

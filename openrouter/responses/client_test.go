@@ -29,8 +29,8 @@ func TestSettings(t *testing.T) {
 		`"max_output_tokens":99,"reasoning":{"summary":"auto","effort":"low"},"store":false,"include":["reasoning.encrypted_content"],"stream":true}`: {
 			MaxTokens: 99, Reasoning: chat.Reasoning{Effort: "low"}, Extra: []byte(`{"max_output_tokens":1,"reasoning":{"summary":"auto","effort":"max"}}`),
 		},
-		`"text":{"verbosity":"low","format":{"type":"json_schema","name":"answer","strict":true,"schema":{"a":1.0}}}`: {
-			Format: &chat.Format{Schema: []byte(`{"a":1.0}`), Strict: true}, Extra: []byte(`{"text":{"verbosity":"low"}}`),
+		`"text":{"verbosity":"low","format":{"type":"json_schema","name":"answer","strict":false,"schema":{"a":1.0}}}`: {
+			Format: &chat.Format{Schema: []byte(`{"a":1.0}`)}, Extra: []byte(`{"text":{"verbosity":"low"}}`),
 		},
 		`"tools":[{"name":"f","parameters":{"type":"object","properties":{}},"type":"function","strict":false}]`: {Tools: []chat.Tool{{Name: "f"}}},
 		`"content":[{"type":"input_file","filename":"a.pdf","file_data":"data:application/pdf;base64,eA=="}]`: {

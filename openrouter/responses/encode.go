@@ -187,8 +187,9 @@ func (e *encoder) settings(req *chat.Request) exchange.Settings {
 		e.Nested(settings, "reasoning").Set("effort", jsonscan.NewString(req.Reasoning.Effort))
 	}
 	if req.Format != nil {
-		format := exchange.Literal(`{"type":"json_schema","name":"answer","strict":` + strconv.FormatBool(req.Format.Strict) + "}")
-		format.Set("schema", e.Schema(req.Format))
+		schema, strict := exchange.StrictSchema(e.Schema(req.Format))
+		format := exchange.Literal(`{"type":"json_schema","name":"answer","strict":` + strconv.FormatBool(strict) + "}")
+		format.Set("schema", schema)
 		e.Nested(settings, "text").Add("format", format)
 	}
 	settings.AddJSON("store", "false")
