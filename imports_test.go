@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child"},
 	{"internal/secret", "internal/web", "internal/files", "internal/casefile", "internal/jsonschema"},
 	{"internal/console", "internal/store", "openrouter/internal"},
-	{"script", "openrouter", "openrouter/anthropic", "openrouter/responses", "mcp", "internal/completion"},
+	{"script", "openrouter", "openrouter/anthropic", "openrouter/responses", "openrouter/ollama", "mcp", "internal/completion"},
 	{"internal/run", "internal/stdin"},
 	{"internal/environ", "internal/mcptools", "internal/batch", "internal/conversation", "internal/runlog"},
 	{"internal/provider", "internal/tools"},

@@ -14,7 +14,6 @@ type Dialect string
 const (
 	OpenAI Dialect = "openai"
 	Azure  Dialect = "azure"
-	Ollama Dialect = "ollama"
 )
 
 // A dialect is how one endpoint wants the fields that endpoints disagree on.
@@ -44,7 +43,7 @@ func dialectOf(name Dialect, host string) dialect {
 	in := func(domain string) bool { return exchange.InDomain(host, domain) }
 	d := dialect{name: name, limitKey: "max_tokens"}
 	switch {
-	case name == Ollama, in("generativelanguage.googleapis.com"):
+	case in("generativelanguage.googleapis.com"):
 	case name == Azure, in("openai.azure.com"):
 		d.name, d.limitKey = Azure, "max_completion_tokens"
 	case in("openrouter.ai"):

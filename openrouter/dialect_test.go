@@ -22,7 +22,7 @@ func TestDialectSettings(t *testing.T) {
 		{OpenAI, local, none, `"max_completion_tokens":5,"reasoning_effort":"none","response_format"`},
 		{Azure, local, low, `"max_completion_tokens":5,"reasoning_effort":"low"`},
 		{"", "r.openai.azure.com", low, `"max_completion_tokens":5`},
-		{Ollama, local, low, `"max_tokens":5,"reasoning_effort":"low"`},
+		{"", local, low, `"max_tokens":5,"reasoning_effort":"low"`},
 		{OpenAI, "generativelanguage.googleapis.com", low, `"max_tokens":5,"reasoning_effort":"low"`},
 		{OpenAI, "api.deepseek.com", none, `"max_tokens":5,"thinking":{"type":"disabled"},"stream"`},
 		{"", "api.z.ai", low, `"thinking":{"type":"enabled"},"reasoning_effort":"low","stream"`},
@@ -75,13 +75,10 @@ func TestDialectRefusals(t *testing.T) {
 		{OpenAI, `{"error":{"message":"Function tools with reasoning_effort are not supported for m"}}`, chat.NoTools, "Function tools", "set `reasoning: none`"},
 		{Azure, `{"error":{"code":"DeploymentNotFound","message":"no such deployment"}}`, chat.NoModel, "no such deployment", ""},
 		{Azure, `{"error":{"code":"content_filter","message":"was filtered"}}`, chat.Refused, "was filtered", ""},
-		{Ollama, "", chat.Unsendable, "a.pdf cannot be attached, as Ollama", ""},
 	} {
 		c := mock(func(*http.Request) (*http.Response, error) { return respond(400, strings.NewReader(tt.body)) })
 		c.Dialect = tt.dialect
-		req := hello()
-		req.Messages[0].Attachments = []chat.Attachment{{Name: "a.pdf", MediaType: "application/pdf"}}
-		_, err := c.Complete(t.Context(), req, chat.Listener{})
+		_, err := c.Complete(t.Context(), hello(), chat.Listener{})
 		if e := new(chat.Error); !errors.As(err, &e) || e.Kind != tt.kind || !strings.Contains(e.Msg, tt.want) || !strings.HasPrefix(e.Hint, tt.hint) {
 			t.Errorf("%s: got %#v", tt.dialect, err)
 		}

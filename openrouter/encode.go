@@ -97,9 +97,6 @@ func (e *encoder) attachment(a chat.Attachment) {
 	case chat.Image:
 		e.Raw(`,{"type":"image_url","image_url":{"url":"data:`, a.MediaType, ";base64,")
 	case chat.PDF:
-		if e.name == Ollama {
-			e.Fail(fmt.Errorf("%s cannot be attached, as Ollama takes no PDF files; give its text instead", a.Name))
-		}
 		e.Text(`,{"type":"file","file":{"filename":`, exchange.PDFName(a.Name))
 		e.Raw(`,"file_data":"data:`, a.MediaType, ";base64,")
 	case chat.Audio:

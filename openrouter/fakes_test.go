@@ -372,3 +372,87 @@ func (responsesService) write(w io.Writer, r reply) {
 		send(w, object{"type": fmt.Sprint("response.", response["status"]), "response": response})
 	}
 }
+
+type ollamaService struct{}
+
+func (ollamaService) read(r *http.Request) (transcript []string, err error) {
+	var req struct {
+		Model           string
+		Stream          bool
+		Truncate, Shift *bool
+		Format          any
+		Tools           []struct{ Type, Function any }
+		Messages        []struct {
+			Role, Content, Thinking string
+			Images                  [][]byte
+			CallID                  string `json:"tool_call_id"`
+			Tool                    string `json:"tool_name"`
+			Calls                   []struct {
+				ID       string
+				Function struct{ Index, Name, Arguments json.RawMessage }
+			} `json:"tool_calls"`
+		}
+	}
+	err = decodeStrictly(r, &req)
+	discards := req.Truncate == nil || *req.Truncate || req.Shift == nil || *req.Shift
+	if r.URL.Path != "/api/chat" || r.Header.Get("Authorization") != "Bearer "+key || discards {
+		return nil, errors.New("wrong path or key, or input may be discarded")
+	}
+	var calls pending
+	for _, m := range req.Messages {
+		switch {
+		case m.Role != "tool":
+			err = errors.Join(err, calls.settled())
+		case m.Tool != "f":
+			return nil, errors.New("a result does not name its tool")
+		default:
+			err = errors.Join(err, calls.answer(m.CallID))
+		}
+		if m.Thinking != "" {
+			transcript = append(transcript, "thought:"+m.Thinking)
+		}
+		transcript = append(transcript, contentLines(m.Role, m.Content)...)
+		transcript = append(transcript, slices.Repeat([]string{"image"}, len(m.Images))...)
+		for _, c := range m.Calls {
+			calls, transcript = append(calls, c.ID), append(transcript, "call:"+string(c.Function.Arguments))
+			err = errors.Join(err, json.Unmarshal(c.Function.Arguments, new(object)))
+		}
+	}
+	if req.Format != nil {
+		transcript = append(transcript, schemaLine(req.Format))
+	}
+	return transcript, errors.Join(err, calls.settled())
+}
+
+func (ollamaService) write(w io.Writer, r reply) {
+	var calls []object
+	for _, text := range r.arguments {
+		var arguments any = text
+		if json.Valid([]byte(text)) {
+			arguments = json.RawMessage(text)
+		}
+		calls = append(calls, object{"function": object{"name": "f", "arguments": arguments}})
+	}
+	lines := json.NewEncoder(w)
+	last := object{"model": "served", "done": true, "prompt_eval_count": 7, "eval_count": 3}
+	last["done_reason"] = []string{"stop", "length", "content_filter", "pause_turn", "", ""}[r.end]
+	if r.whole {
+		last["message"] = object{"thinking": r.thought, "content": r.text, "tool_calls": calls}
+		lines.Encode(last)
+		return
+	}
+	piece := func(message object) { lines.Encode(object{"model": "served", "message": message, "done": false}) }
+	for _, c := range r.thought {
+		piece(object{"thinking": string(c)})
+	}
+	for _, c := range r.text {
+		piece(object{"content": string(c)})
+	}
+	switch piece(object{"tool_calls": calls}); r.end {
+	case overloaded:
+		lines.Encode(object{"error": "Overloaded"})
+	case dropped:
+	default:
+		lines.Encode(last)
+	}
+}

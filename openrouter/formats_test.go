@@ -16,6 +16,7 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/anthropic"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/ollama"
 	"github.com/aldrinleal/garrascript/openrouter/responses"
 )
 
@@ -55,12 +56,16 @@ func formats() []format {
 		{"openai-responses", responsesService{}, func(url string, h *http.Client) chat.Model {
 			return &responses.Client{BaseURL: url + "/v1", Key: key, HTTP: h, RetryWait: 1}
 		}},
+		{"ollama-chat", ollamaService{}, func(url string, h *http.Client) chat.Model {
+			return &ollama.Client{BaseURL: url, Key: key, HTTP: h, RetryWait: 1}
+		}},
 	}
 }
 
 // A behaviour is a tool loop that must go the same way in every format.
 type behaviour struct {
 	name    string
+	except  string         // a format that cannot do this
 	history []chat.Message // after the user's "hi"
 	format  *chat.Format
 	replies []reply // all must be asked for
@@ -76,7 +81,7 @@ func behaviours() []behaviour {
 	whole.whole = true
 	const calls = `assistant:so call:{"a":1} call:{} tool:done tool:done`
 	const schema = `{"additionalProperties":false,"properties":{},"type":"object"}`
-	files := []chat.Attachment{{MediaType: "image/png", Data: []byte("x")}, {MediaType: "application/pdf", Data: []byte("x")}}
+	image, pdf := chat.Attachment{MediaType: "image/png", Data: []byte("x")}, chat.Attachment{MediaType: "application/pdf", Data: []byte("x")}
 	return []behaviour{
 		{name: "stream", replies: []reply{{text: "h😀\n"}}, want: `"h😀\n" finish 0 by served for 7+3`},
 		{name: "whole body", replies: []reply{{text: "ok", whole: true}}, want: `"ok" finish 0 by served for 7+3`},
@@ -89,8 +94,11 @@ func behaviours() []behaviour {
 		{name: "foreign ids and files after results", replies: []reply{ok}, want: "finish 0", history: []chat.Message{
 			{Role: chat.Assistant, Calls: []chat.Call{{ID: "f.g:0", Name: "f", Arguments: "[]"}}},
 			{Role: chat.ToolResult, CallID: "f.g:0", Text: chat.Text{"no"}, Failed: true},
-			{Role: chat.User, Text: chat.Text{"see"}, Attachments: files},
-		}, sent: "call:{} tool:no user:see image document"},
+			{Role: chat.User, Text: chat.Text{"see"}, Attachments: []chat.Attachment{image, image}},
+		}, sent: "call:{} tool:no user:see image image"},
+		{name: "PDF", except: "ollama-chat", replies: []reply{ok}, want: "finish 0", history: []chat.Message{
+			{Role: chat.User, Text: chat.Text{"see"}, Attachments: []chat.Attachment{image, pdf}},
+		}, sent: "user:see image document"},
 		{name: "empty turn", replies: []reply{ok}, want: "finish 0", history: []chat.Message{{Role: chat.Assistant}, {Role: chat.User, Text: chat.Text{"and?"}}}, sent: "user:and?"},
 		{name: "schema", format: &chat.Format{Schema: []byte(schema)}, replies: []reply{{text: "{}"}}, want: `"{}" finish 0`, sent: "schema:" + schema},
 		{name: "token limit", replies: []reply{{text: "o", end: tokenLimit}}, want: `"o" finish 1`},
@@ -107,6 +115,9 @@ func behaviours() []behaviour {
 func TestEveryFormat(t *testing.T) {
 	for _, f := range formats() {
 		for _, b := range behaviours() {
+			if b.except == f.name {
+				continue
+			}
 			t.Run(f.name+"/"+b.name, func(t *testing.T) {
 				requests, sent := 0, ""
 				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -32,7 +32,7 @@ func (s *sandbox) wantInLastRequest(parts ...string) {
 // The fake refuses a call without its result, and reasoning of another format.
 func TestConversationContinuesOnEachFormat(t *testing.T) {
 	t.Parallel()
-	providers := []string{"openrouter", "anthropic", "openai"}
+	providers := []string{"openrouter", "anthropic", "openai", "ollama"}
 	for _, first := range providers {
 		for _, second := range providers {
 			t.Run(first+" to "+second, func(t *testing.T) {
@@ -42,6 +42,7 @@ func TestConversationContinuesOnEachFormat(t *testing.T) {
 				s.setenv("ANTHROPIC_API_KEY", "key-of-anthropic")
 				s.setenv("OPENAI_BASE_URL", s.server.URL)
 				s.setenv("OPENAI_API", "responses")
+				s.setenv("OLLAMA_HOST", s.server.Host)
 				s.write("dot.png", tinyPNG)
 				s.write("s.grsc", scriptWith("s <doc>", "model: m", "Look.\n---\n{{file.doc}}"))
 				s.check(3, "", "grsc", inTalk, "--provider="+first, "s.grsc", "dot.png")
@@ -51,6 +52,24 @@ func TestConversationContinuesOnEachFormat(t *testing.T) {
 					t.Errorf("the reasoning goes back: %v", hasReasoning)
 				}
 			})
+		}
+	}
+}
+
+// A conversation that a provider began on chat completions goes on in its own format.
+func TestConversationOutlivesAChangeOfFormat(t *testing.T) {
+	t.Parallel()
+	for provider, api := range map[string]string{"openai": "responses", "ollama": "ollama"} {
+		s := helloSandbox(t, "reasoning Hmm.\ntext One.", "text Two.")
+		s.setenv("OPENAI_BASE_URL", s.server.URL)
+		s.setenv("OLLAMA_HOST", s.server.Host)
+		for _, chosen := range []string{"openai", api} {
+			s.setenv(strings.ToUpper(provider)+"_API", chosen)
+			s.check(0, "", "grsc", inTalk, "--provider="+provider, "--model=m", "-e", "Count.")
+		}
+		s.wantInLastRequest("assistant: One.")
+		if request := s.lastRequest().String(); strings.Contains(request, "Hmm.") || strings.Contains(request, "completions") {
+			t.Errorf("%s was sent\n%s", provider, request)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package jsonschema checks JSON against the part of JSON Schema 2020-12 that
 // people write for models, and words each mistake so that a model can fix it.
-// It also rewrites schemas so that providers accept them: see [Mend] for those
-// of tools, and [Subset] for those of answers.
+// It also rewrites schemas so that providers accept them: see [Mend] and
+// [Simplify] for those of tools, and [Subset] for those of answers.
 //
 // [Compile] refuses a keyword that the package does not check, annotations
 // aside, so a schema never promises more than is checked. References stay

@@ -11,6 +11,7 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/anthropic"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
+	"github.com/aldrinleal/garrascript/openrouter/ollama"
 	"github.com/aldrinleal/garrascript/openrouter/responses"
 )
 
@@ -25,7 +26,10 @@ type Client interface {
 func (e *Endpoint) Client(h *http.Client) Client {
 	const userAgent = "grsc"
 	version := e.get(e.versionVar())
-	if e.api == messages {
+	switch e.api {
+	case ollamaAPI:
+		return &ollama.Client{BaseURL: e.url, Key: e.Key, HTTP: h, UserAgent: userAgent}
+	case messages:
 		return &anthropic.Client{BaseURL: e.url, Key: e.Key, Version: version, HTTP: h, UserAgent: userAgent}
 	}
 	isAzure := e.dialect == openrouter.Azure

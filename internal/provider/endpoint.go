@@ -28,7 +28,7 @@ type Endpoint struct {
 func (p Provider) Find(env environ.Env) (*Endpoint, error) {
 	e := &Endpoint{Provider: p, env: env}
 	e.url = cmp.Or(e.get(p.urlVar), p.defaultURL)
-	if p.dialect == openrouter.Ollama {
+	if p.api == ollamaAPI {
 		e.url = ollamaURL(e.url)
 	}
 	if e.url == "" {
@@ -54,11 +54,11 @@ func (e *Endpoint) chooseAPI(u *url.URL) error {
 	switch {
 	case chosen == azure:
 		e.api, e.dialect = openAI, openrouter.Azure
-	case chosen == openAI, chosen == responsesAPI, chosen == messages:
+	case chosen == openAI, chosen == responsesAPI, chosen == messages, chosen == ollamaAPI:
 		e.api = chosen
 		return nil
 	case chosen != "" && !isForeign:
-		return status.Missing.Errorf("%s must be %s, %s, %s or %s", name, openAI, responsesAPI, messages, azure)
+		return status.Missing.Errorf("%s must be %s, %s, %s, %s or %s", name, openAI, responsesAPI, messages, ollamaAPI, azure)
 	}
 	e.api = cmp.Or(e.api, openAI)
 	path := strings.TrimRight(u.Path, "/")
@@ -75,7 +75,8 @@ func (e *Endpoint) chooseAPI(u *url.URL) error {
 func (e *Endpoint) get(name string) string { return strings.TrimSpace(e.env.Get(name)) }
 
 // ollamaURL reads OLLAMA_HOST as Ollama does: the scheme and port are optional,
-// and the address that the server listens on stands for this machine.
+// and the address that the server listens on stands for this machine. The
+// result ends in /v1, which the client of every format takes.
 func ollamaURL(host string) string {
 	hasScheme := strings.Contains(host, "://")
 	if !hasScheme {

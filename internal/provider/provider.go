@@ -13,6 +13,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/anthropic"
+	"github.com/aldrinleal/garrascript/openrouter/ollama"
 	"github.com/aldrinleal/garrascript/openrouter/responses"
 )
 
@@ -38,6 +39,7 @@ const (
 	openAI       api = "openai" // chat completions
 	responsesAPI api = "responses"
 	messages     api = "anthropic"
+	ollamaAPI    api = "ollama"
 	azure        api = "azure" // chat completions in the dialect of that name
 
 	// eitherAPI is Responses, but chat completions for a request that is written
@@ -50,7 +52,7 @@ var known = [...]Provider{
 	{"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", responses.DefaultBaseURL, "", openAI, openrouter.OpenAI},
 	{"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", anthropic.DefaultBaseURL, "", messages, ""},
 	{"azure", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "", "", openAI, openrouter.Azure},
-	{"ollama", "", "OLLAMA_HOST", "http://127.0.0.1:11434", "", openAI, openrouter.Ollama},
+	{"ollama", "", "OLLAMA_HOST", ollama.DefaultBaseURL, "", ollamaAPI, ""},
 }
 
 // The endings of a provider's variables.

@@ -202,6 +202,7 @@ const (
 	chatCompletions format = iota
 	messagesFormat
 	responsesFormat
+	ollamaFormat
 )
 
 // route returns the format of r's path, or why r is refused.
@@ -214,6 +215,8 @@ func route(r *http.Request) (format, error) {
 	case r.Method == http.MethodConnect || r.URL.IsAbs():
 		return 0, fmt.Errorf("an attempt to reach %s through the proxy", r.Host)
 	case r.Method != http.MethodPost:
+	case p == "/api/chat":
+		return ollamaFormat, nil
 	case p == "/v1/messages":
 		return messagesFormat, nil
 	case p == usualPath, p == "/v1/chat/completions", p == "/openai/v1/chat/completions", isVersionedDeployment:

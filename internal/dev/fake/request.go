@@ -74,6 +74,8 @@ func decode(r *http.Request, body []byte) (*request, error) {
 		err = errors.New("the body is not UTF-8")
 	case format == messagesFormat:
 		req, err = readMessages(r.Header, body)
+	case format == ollamaFormat:
+		req, err = readOllama(body)
 	case format == responsesFormat:
 		req, err = readResponses(body)
 	default:

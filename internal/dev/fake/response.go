@@ -79,6 +79,8 @@ func (r *response) writer() replyWriter {
 		return &eventStream{response: r}
 	case r.format == responsesFormat:
 		return &itemStream{response: r}
+	case r.format == ollamaFormat:
+		return lineStream{r}
 	}
 	return r
 }
@@ -152,6 +154,9 @@ func (r *response) begin() {
 	r.w.Header().Set("Content-Type", "application/json")
 	if isTurn || count(r.reply, casefile.Stream) > 0 {
 		r.w.Header().Set("Content-Type", "text/event-stream")
+	}
+	if isTurn && r.format == ollamaFormat {
+		r.w.Header().Set("Content-Type", "application/x-ndjson")
 	}
 	for _, h := range r.reply.Headers {
 		r.w.Header().Set(h.Name, h.Value)

@@ -21,6 +21,7 @@ var (
 	noImages = []string{
 		lacksInput + " image", "not support image", "not support vision", "not support multimodal", "not a multimodal model",
 		"image input is not supported", "required for image input", "image_url is only supported", "unknown variant `image_url`",
+		"image: unknown format",
 	}
 	noCredit = []string{
 		"insufficient_quota", "insufficient balance", "credit balance is too low", "credit_balance_exhausted", "arrearage",
@@ -30,7 +31,8 @@ var (
 	}
 	tooLong = []string{
 		"context_length_exceeded", "exceed_context_size", "string_too_long", "maximum context length", "context window",
-		"exceeds the context length", "exceeds the available context", "exceed context limit", "prompt is too long",
+		"exceeds the context length", "longer than the context length",
+		"exceeds the available context", "exceed context limit", "prompt is too long",
 		"input is too long", "exceeds the maximum number of tokens", "maximum prompt length", "range of input length",
 	}
 	noModel = []string{
