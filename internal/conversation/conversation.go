@@ -43,7 +43,7 @@ func (c *Conversation) add(r *record) {
 	}
 	past := pastRun{binding: r.Binding}
 	for _, m := range r.Messages {
-		past.messages = append(past.messages, m.chatMessage())
+		past.messages = append(past.messages, m.Chat())
 	}
 	c.runs = append(c.runs, past)
 }
@@ -128,7 +128,7 @@ func (f *FollowUp) Keep(ended []chat.Message) error {
 		r.System = c.secrets.Redact(r.System)
 	}
 	for _, m := range added {
-		r.Messages = append(r.Messages, storedMessage(m))
+		r.Messages = append(r.Messages, Stored(m))
 	}
 	if c.file != nil {
 		if err := c.file.append(&r); err != nil {

@@ -23,10 +23,11 @@ type record struct {
 	Models   []string  `json:"models"`
 	Binding  string    `json:"binding"`
 	System   string    `json:"system,omitempty"` // only where it changed
-	Messages []message `json:"messages"`
+	Messages []Message `json:"messages"`
 }
 
-type message struct {
+// A Message is a [chat.Message] as a file holds it.
+type Message struct {
 	Role        chat.Role    `json:"role"`
 	Text        string       `json:"text"`
 	Attachments []attachment `json:"attachments,omitempty"`
@@ -49,8 +50,9 @@ type call struct {
 	Opaque    *chat.Opaque `json:"opaque,omitempty"`
 }
 
-func storedMessage(m chat.Message) message {
-	stored := message{Role: m.Role, Text: m.Text.String(), Opaque: m.Opaque, CallID: m.CallID, Failed: m.Failed}
+// Stored returns m as a file holds it.
+func Stored(m chat.Message) Message {
+	stored := Message{Role: m.Role, Text: m.Text.String(), Opaque: m.Opaque, CallID: m.CallID, Failed: m.Failed}
 	for _, a := range m.Attachments {
 		stored.Attachments = append(stored.Attachments, attachment(a))
 	}
@@ -60,7 +62,8 @@ func storedMessage(m chat.Message) message {
 	return stored
 }
 
-func (m message) chatMessage() chat.Message {
+// Chat returns the message that m stands for.
+func (m Message) Chat() chat.Message {
 	out := chat.Message{Role: m.Role, Text: chat.Text{m.Text}, Opaque: m.Opaque, CallID: m.CallID, Failed: m.Failed}
 	for _, a := range m.Attachments {
 		out.Attachments = append(out.Attachments, chat.Attachment(a))
@@ -147,7 +150,7 @@ type parser struct {
 
 func (p *parser) text() string { return p.Quoted().String() }
 
-func (p *parser) message() (m message) {
+func (p *parser) message() (m Message) {
 	for key := range p.Object() {
 		switch string(key) {
 		case "role":

@@ -16,7 +16,7 @@ const sample = `{"format":"grsc conversation","version":1,"provider":"p","models
 func TestRecordComesBack(t *testing.T) {
 	property := func(system, text, arguments string, data []byte, failed bool) bool {
 		opaque := &chat.Opaque{Format: "f", JSON: []byte(`[{"a":"<b>"}]`)}
-		want := &record{Format: formatName, Version: version, Provider: "p", Models: []string{"a", "b"}, Binding: "0", System: system, Messages: []message{
+		want := &record{Format: formatName, Version: version, Provider: "p", Models: []string{"a", "b"}, Binding: "0", System: system, Messages: []Message{
 			{Role: chat.User, Text: text, Attachments: []attachment{{"n", "image/png", append(data, 0)}}},
 			{Role: chat.Assistant, Opaque: opaque, Calls: []call{{"1", "t", arguments, opaque}}},
 			{Role: chat.ToolResult, CallID: "1", Text: text, Failed: failed},

@@ -29,6 +29,8 @@ type Account struct {
 	model       *string // the last that answered
 	usage       *Usage
 	costUnknown bool
+	replies     int // those that were charged, and so the failed and discarded ones too
+	cached      int // those of the replies that came from a cache
 	calls       []ToolCall
 }
 
@@ -63,6 +65,13 @@ func (a *Account) endTurn(asked string, turn *chat.Turn) error {
 	a.mu.Lock()
 	a.model = &model
 	a.mu.Unlock()
+	return a.chargeTurn(turn)
+}
+
+func (a *Account) chargeTurn(turn *chat.Turn) error {
+	if turn.Cached {
+		a.withCallers(func(a *Account) error { a.cached++; return nil })
+	}
 	return a.charge(turn.Usage)
 }
 
@@ -75,6 +84,7 @@ func (a *Account) chargeFailure(u *chat.Usage) error {
 // if there is a cost limit and the reply's cost is unknown.
 func (a *Account) charge(u *chat.Usage) error {
 	return a.withCallers(func(a *Account) error {
+		a.replies++
 		if u != nil {
 			sum := cmp.Or(a.usage, &Usage{}).plus(u)
 			a.usage = &sum
@@ -103,7 +113,7 @@ func (a *Account) noteCall(call chat.Call) {
 func (a *Account) Report(code int, err error) Report {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	r := Report{Model: a.model, ToolCalls: slices.Clone(a.calls)}
+	r := Report{Model: a.model, ToolCalls: slices.Clone(a.calls), Cached: a.cached > 0 && a.cached == a.replies}
 	if a.usage != nil {
 		usage := *a.usage
 		if a.costUnknown { // a part of the cost must not pass for the whole

@@ -131,7 +131,7 @@ func (l *loop) completeWhileConfirming(ctx context.Context) (*chat.Turn, error) 
 	}
 	switch {
 	case err == nil:
-		l.Account.charge(turn.Usage)
+		l.Account.chargeTurn(turn)
 	case errors.Is(err, unconfirmed):
 		l.Account.charge(nil) // broken off, at a cost that nobody reports
 	}

@@ -24,11 +24,24 @@ import (
 type Prompt struct {
 	Program  *Program
 	Messages []chat.Message // a system message, if there is one, and the user's
+	Repeat   int            // the call's
 
 	args   script.Args
 	input  script.Input
 	source *files.Source
 	stdin  *stdin.Stream
+	onEnd  []func(error)
+}
+
+// OnEnd has f called when the run ends: with nil after an answer or a verdict,
+// and else with the failure. It is for [Models] to call. A run that failed may
+// have been left behind, and still be asking its model.
+func (p *Prompt) OnEnd(f func(error)) { p.onEnd = append(p.onEnd, f) }
+
+func (p *Prompt) end(err error) {
+	for _, f := range p.onEnd {
+		f(err)
+	}
 }
 
 // prompt fills in the script. Reading stdin or a file may block for good, so it
@@ -36,7 +49,7 @@ type Prompt struct {
 func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 	if call.Message != "" {
 		typed := chat.Message{Role: chat.User, Text: chat.Text{call.Message}}
-		return &Prompt{Program: p, Messages: []chat.Message{typed}, stdin: stdin.New(nil, "", p.session.Console)}, nil
+		return &Prompt{Program: p, Messages: []chat.Message{typed}, Repeat: call.Repeat, stdin: stdin.New(nil, "", p.session.Console)}, nil
 	}
 	args, err := call.Args()
 	if err != nil {
@@ -52,7 +65,7 @@ func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 		Outputs: s.outputs,
 		Note:    cmp.Or[run.Log](call.Log, s.Console).Activity,
 	}
-	prompt := &Prompt{Program: p, args: args, source: source, stdin: stream}
+	prompt := &Prompt{Program: p, Repeat: call.Repeat, args: args, source: source, stdin: stream}
 	prompt.input = script.Input{
 		Stdin:           source.Text,
 		StdinIsTerminal: console.IsTerminal(call.Stdin),

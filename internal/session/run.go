@@ -35,6 +35,9 @@ type Call struct {
 	Message string
 	// Row is what the log says of a batch's row.
 	Row *runlog.Row
+	// Repeat tells apart runs that ask the same in order to get several answers.
+	// The scripts that a run uses inherit it.
+	Repeat int
 
 	Stdout io.Writer // nil to keep the output in the outcome
 	Stream bool      // print text as it arrives
@@ -87,6 +90,7 @@ func (p *Program) Run(ctx context.Context, call Call) Outcome {
 	prompt, err := p.prompt(ctx, call)
 	if err == nil {
 		ending, err = p.ask(ctx, job, prompt, call, clock)
+		prompt.end(err)
 	}
 
 	outcome := Outcome{Report: job.Account.Report(ending.Code, err), Err: err, Prompt: prompt}
@@ -165,7 +169,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 			return call.Admit(ctx, model)
 		}
 	}
-	self := &caller{job: job, depth: 1, inBatch: call.isInBatch()}
+	self := &caller{job: job, depth: 1, inBatch: call.isInBatch(), repeat: call.Repeat}
 	if call.caller != nil {
 		self.depth += call.caller.depth
 		job.Account.Caller = call.caller.job.Account

@@ -69,6 +69,7 @@ type caller struct {
 	job     *run.Job
 	depth   int // 1 for the script that the user called
 	inBatch bool
+	repeat  int
 }
 
 // userWordsKey finds, in a run's context, the arguments that the user gave.
@@ -96,6 +97,7 @@ func (p *Program) asTool(from *caller) run.Tool {
 		outcome := p.Run(ctx, Call{
 			Args:     func() (script.Args, error) { return p.Script.ParseJSONArgs([]byte(arguments)) },
 			Confined: true,
+			Repeat:   from.repeat,
 			Log:      nestedLog{from.job.Log, p.Script.Name + ": "},
 			Admit:    from.job.Admit,
 			caller:   from,

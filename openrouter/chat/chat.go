@@ -233,6 +233,8 @@ type Turn struct {
 	// Omitted names a part of the reply that a message cannot hold, such as "an
 	// image" or "a second choice". It is empty if Message is the whole reply.
 	Omitted string
+	// Cached says that the turn is a stored one, for which no provider was asked.
+	Cached bool
 }
 
 // A Finish says why a turn ended.
