@@ -61,7 +61,8 @@ type world struct {
 	servers  []mcp.ServerConfig
 	leftOut  []run.Lack // the servers of a file that is not trusted
 
-	http      *http.Client // for providers
+	http      *http.Client              // for providers
+	memories  map[string]*refusalMemory // by provider
 	keysInUse secret.Set
 	box       *mcptools.Box // nil without servers
 	commands  sync.RWMutex  // read-locked by each command that a model runs
@@ -69,7 +70,7 @@ type world struct {
 
 // Supply is a [session.Supplier].
 func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
-	w := &world{Machine: m, programs: programs}
+	w := &world{Machine: m, programs: programs, memories: make(map[string]*refusalMemory)}
 	if err := w.configure(); err != nil {
 		return session.World{}, err
 	}
@@ -112,7 +113,7 @@ func (w *world) connect(p *session.Program) (session.Models, error) {
 	if err := cmp.Or(w.checkRequirements(p.Script), keyErr); err != nil {
 		return nil, err
 	}
-	memory := &refusalMemory{client: endpoint.Client(w.http)}
+	memory := w.memoryOf(endpoint)
 	return func(*session.Prompt) (chat.Model, error) { return memory.model(), nil }, nil
 }
 

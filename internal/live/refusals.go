@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
+	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
@@ -17,26 +19,56 @@ type refusalMemory struct {
 	refused sync.Map // a *chat.Error for each refusedPart
 }
 
-// A refusedPart is a part of requests that a model does not take.
+// memoryOf returns the one client of an endpoint's provider, so that what one
+// script has found a model to refuse is known to the others.
+func (w *world) memoryOf(endpoint *provider.Endpoint) *refusalMemory {
+	if w.memories[endpoint.Name] == nil {
+		w.memories[endpoint.Name] = &refusalMemory{client: endpoint.Client(w.http)}
+	}
+	return w.memories[endpoint.Name]
+}
+
+// A refusedPart is a part of requests that a model does not take. The settings
+// count, since they can choose a host or a mode that takes it.
 type refusedPart struct {
-	model string
-	kind  chat.Kind // of the refusal; Rejected stands for the format
+	model     string
+	reasoning chat.Reasoning
+	extra     string
+	kind      chat.Kind // of the refusal; Rejected stands for the format
+	detail    string    // the types of the images, or the format's schema
 }
 
 // partsOf returns the parts of req that a model may refuse. A format beside
 // tools is none, as the refusal may be of the two together.
 func partsOf(req *chat.Request) (parts []refusedPart) {
-	isImage := func(a chat.Attachment) bool { return a.Kind() == chat.Image }
-	if slices.ContainsFunc(req.Messages, func(m chat.Message) bool { return slices.ContainsFunc(m.Attachments, isImage) }) {
-		parts = append(parts, refusedPart{req.Model, chat.NoImages})
+	add := func(kind chat.Kind, detail string) {
+		parts = append(parts, refusedPart{req.Model, req.Reasoning, string(req.Extra), kind, detail})
+	}
+	if types := imageTypes(req); types != "" {
+		add(chat.NoImages, types)
 	}
 	switch {
 	case len(req.Tools) > 0:
-		parts = append(parts, refusedPart{req.Model, chat.NoTools})
+		add(chat.NoTools, "")
 	case req.Format != nil:
-		parts = append(parts, refusedPart{req.Model, chat.Rejected})
+		add(chat.Rejected, string(req.Format.Schema))
 	}
 	return parts
+}
+
+// imageTypes names the media types of req's images. A model that refuses a GIF
+// may well take a PNG.
+func imageTypes(req *chat.Request) string {
+	var types []string
+	for _, m := range req.Messages {
+		for _, a := range m.Attachments {
+			if a.Kind() == chat.Image {
+				types = append(types, a.MediaType)
+			}
+		}
+	}
+	slices.Sort(types)
+	return strings.Join(slices.Compact(types), " ")
 }
 
 // model returns the model of one run.
@@ -62,12 +94,14 @@ func (m *refusalMemory) model() chat.Model {
 		if !errors.As(err, &refusal) {
 			return turn, err
 		}
-		switch part := (refusedPart{req.Model, refusal.Kind}); {
-		case !slices.Contains(parts, part):
-		case refusal.Kind == chat.Rejected:
-			suspect, rejection = part, refusal
-		default:
-			m.refused.Store(part, refusal)
+		for _, part := range parts {
+			switch {
+			case part.kind != refusal.Kind:
+			case part.kind == chat.Rejected:
+				suspect, rejection = part, refusal
+			default:
+				m.refused.Store(part, refusal)
+			}
 		}
 		return nil, err
 	})
