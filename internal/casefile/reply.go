@@ -48,8 +48,8 @@ const (
 	Drop      Kind = "drop"   // the connection breaks
 )
 
-// failureKinds names each [chat.Kind] in a fail directive.
-var failureKinds = []string{
+// FailureKinds names each [chat.Kind] in a fail directive.
+var FailureKinds = []string{
 	chat.Rejected:    "rejected",
 	chat.BadKey:      "key",
 	chat.NoCredit:    "credit",
@@ -140,9 +140,9 @@ func (r *Reply) parseID(rest string, below []string) (taken int, err error) {
 
 func (r *Reply) parseFailure(rest string, below []string) (taken int, err error) {
 	name, message := cutWord(rest)
-	kind := slices.Index(failureKinds, name)
+	kind := slices.Index(FailureKinds, name)
 	if kind < 0 {
-		return 0, errors.New("want fail KIND MESSAGE, where KIND is one of: " + strings.Join(failureKinds, " "))
+		return 0, errors.New("want fail KIND MESSAGE, where KIND is one of: " + strings.Join(FailureKinds, " "))
 	}
 	r.Failure = &chat.Error{Kind: chat.Kind(kind)}
 	r.Failure.Msg, taken, err = parseText(message, below)
@@ -249,7 +249,7 @@ func (r Reply) format() string {
 		b.WriteString("omitted " + formatInline(r.Omitted) + "\n")
 	}
 	if f := r.Failure; f != nil {
-		formatText(&b, "fail "+failureKinds[f.Kind], f.Msg)
+		formatText(&b, "fail "+FailureKinds[f.Kind], f.Msg)
 	}
 	return b.String()
 }

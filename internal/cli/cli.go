@@ -16,6 +16,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/await"
+	"github.com/aldrinleal/garrascript/internal/cache"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
@@ -68,6 +69,7 @@ type command struct {
 	userFile *environ.File // grsc/env, once it is read; nil if there is none
 
 	log      *runlog.File // nil until it is opened, and if there is none
+	cache    *cache.Cache // nil if there is none
 	json     bool         // stdout gets the report, however the command ends
 	report   run.Report   // of the run, once there has been one
 	lastLine string       // what stderr ends with, after any failure
@@ -201,6 +203,9 @@ func (c *command) end(ctx context.Context, code int, err error) int {
 	if c.log != nil {
 		logErr := c.log.Close()
 		err = cmp.Or(err, logErr)
+	}
+	if c.cache != nil {
+		err = cmp.Or(err, c.cache.Err())
 	}
 	if c.json && ctx.Err() == nil {
 		err = cmp.Or(c.printReport(code, err), err)

@@ -58,7 +58,7 @@ func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	s, err := c.open(ctx, c.machine(set).Supply, set, programs...)
+	s, err := c.open(ctx, c.cached(c.machine(set).Supply, set), set, programs...)
 	if err != nil {
 		return 0, err
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/aldrinleal/garrascript/internal/cache"
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/live"
@@ -37,7 +38,7 @@ func (c *command) chooseSupply(args []string) (supply, error) {
 	set, _ := c.user.Settings()
 	usesCase := set.Record != "" || set.Replay != ""
 	isReal := set.Replay == "" && !set.DryRun
-	if isReal && set.Provider.LikelyTLS(c.Env.Get) {
+	if isReal && !set.Offline && set.Provider.LikelyTLS(c.Env.Get) {
 		web.ExpectTLS()
 	}
 	switch {
@@ -56,6 +57,8 @@ func (c *command) chooseSupply(args []string) (supply, error) {
 var (
 	errBatchInCase    = status.Usage.Errorf("a batch cannot be recorded or replayed; run the script on one line")
 	errRecordNeedsRun = status.Usage.Errorf("--record needs a real run")
+
+	errOfflineNeedsCache = status.Usage.Errorf("--offline needs --cache=<dir>, a folder that an earlier run has filled")
 )
 
 // machine returns the real world, for a command with these settings.
@@ -79,7 +82,20 @@ func (c *command) live(p *session.Program) session.Supplier {
 	m := c.machine(p.Settings)
 	m.Script = p.Script
 	m.Attended = p.Settings.Each == settings.NoBatch
-	return m.Supply
+	return c.cached(m.Supply, p.Settings)
+}
+
+// cached puts the cache that set names, if any, before a supplier's models. A
+// command calls it once, and ends in failure if a reply could not be stored.
+func (c *command) cached(supplier session.Supplier, set *settings.Settings) session.Supplier {
+	switch {
+	case set.Cache != "":
+		c.cache = &cache.Cache{Dir: set.Cache, Offline: set.Offline, Secrets: c.secrets, Console: c.console}
+		return c.cache.Wrap(supplier)
+	case set.Offline:
+		return func([]*session.Program) (session.World, error) { return session.World{}, errOfflineNeedsCache }
+	}
+	return supplier
 }
 
 // recording is the supply of a run that is saved as a case at path. A run that

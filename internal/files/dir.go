@@ -3,6 +3,7 @@ package files
 import (
 	"cmp"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -26,7 +27,7 @@ func (d Dir) Locate(path string) string {
 // the files below a folder.
 type Input struct {
 	File   io.ReadCloser
-	Folder iter.Seq2[Entry, error]
+	Folder Folder
 }
 
 // Open opens a file or a folder for reading. If it is confined, it must lie
@@ -41,7 +42,8 @@ func (d Dir) Open(path string, confined bool) (Input, error) {
 		return Input{File: f}, nil
 	}
 	defer f.Close()
-	return Input{Folder: entries(path, f.Name(), info)}, nil
+	folder := func(outputs []fs.FileInfo) iter.Seq2[Entry, error] { return entries(path, f.Name(), info, outputs) }
+	return Input{Folder: folder}, nil
 }
 
 func (d Dir) open(path string, confined bool) (*os.File, error) {

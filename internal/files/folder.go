@@ -18,6 +18,9 @@ import (
 // maxEntries bounds the files that are looked at in one folder, text or not.
 const maxEntries = 100_000
 
+// A Folder yields the files below a folder. It enters none of the outputs.
+type Folder func(outputs []fs.FileInfo) iter.Seq2[Entry, error]
+
 // An Entry is one of the files below a folder.
 type Entry struct {
 	Path string // the folder's, as it was given, and then the way to the file
@@ -28,12 +31,13 @@ type Entry struct {
 		io.ReaderAt
 	}
 
-	info fs.FileInfo // nil unless the file is on a disk
+	info     fs.FileInfo // nil unless the file is on a disk
+	isOutput bool        // it is a folder that the command writes, and was not entered
 }
 
 // entries yields the files below the folder that was opened for path, and that
 // lies at location.
-func entries(path, location string, opened fs.FileInfo) iter.Seq2[Entry, error] {
+func entries(path, location string, opened fs.FileInfo, outputs []fs.FileInfo) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		root, err := reopen(location, opened)
 		if err != nil {
@@ -41,8 +45,8 @@ func entries(path, location string, opened fs.FileInfo) iter.Seq2[Entry, error] 
 			return
 		}
 		defer root.Close()
-		for f, err := range walk.Files(root) {
-			entry := Entry{Path: below(path, f.Path)}
+		for f, err := range walk.Files(root, outputs...) {
+			entry := Entry{Path: below(path, f.Path), isOutput: f.Type.IsDir()}
 			var file *os.File
 			if err == nil && f.Type.IsRegular() {
 				file, entry.info, err = f.Open()
@@ -120,10 +124,10 @@ type folderReader struct {
 
 // readFolder returns the text files among entries. It notes which others it
 // leaves out, and fails on text that it cannot take.
-func (s *Source) readFolder(path string, entries iter.Seq2[Entry, error]) ([]File, error) {
+func (s *Source) readFolder(path string, entries Folder) ([]File, error) {
 	r := folderReader{Source: s, path: path, outputs: s.Outputs()}
 	count := 0
-	for entry, err := range entries {
+	for entry, err := range entries(r.outputs) {
 		if err != nil {
 			return nil, err
 		}
@@ -152,11 +156,11 @@ const narrowHint = "name the folders or files that matter, or list the others in
 // start, and none counts towards the limit.
 func (r *folderReader) add(entry Entry) error {
 	switch {
+	case entry.isOutput, slices.ContainsFunc(r.outputs, func(output fs.FileInfo) bool { return os.SameFile(output, entry.info) }):
+		r.owned = append(r.owned, entry.Path)
+		return nil
 	case entry.Contents == nil:
 		r.special = append(r.special, entry.Path)
-		return nil
-	case slices.ContainsFunc(r.outputs, func(output fs.FileInfo) bool { return os.SameFile(output, entry.info) }):
-		r.owned = append(r.owned, entry.Path)
 		return nil
 	}
 	n, err := entry.Contents.ReadAt(r.head[:], 0)

@@ -2,6 +2,7 @@ package files
 
 import (
 	"io/fs"
+	"iter"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -18,7 +19,9 @@ func readAsFolder(data string, n int) (File, error) {
 		}
 	}
 	source := Source{
-		Open:    func(string) (Input, error) { return Input{Folder: entries}, nil },
+		Open: func(string) (Input, error) {
+			return Input{Folder: func([]fs.FileInfo) iter.Seq2[Entry, error] { return entries }}, nil
+		},
 		Outputs: func() []fs.FileInfo { return nil },
 		Note:    func(string) {},
 	}

@@ -22,11 +22,29 @@ import (
 // A process that is killed meanwhile can leave a .tmp file beside it.
 func Replace(path string, data []byte, perm fs.FileMode) error {
 	path = followLinks(path)
-	temp := fmt.Sprintf("%s.%d.tmp", path, rand.Uint64())
-	return replace(path, temp, perm, func(w io.Writer) error {
+	return replace(path, tempBeside(path), perm, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})
+}
+
+func tempBeside(path string) string { return fmt.Sprintf("%s.%d.tmp", path, rand.Uint64()) }
+
+// Add makes the file at path atomically. If one is there, stays says whether it
+// is left as it is, so among processes that race the first can win.
+//
+// Unlike [Replace] it does not wait for the disk. It is for files whose reader
+// can tell that a crash of the system has damaged them.
+func Add(path string, data []byte, stays func() bool) error {
+	temp := tempBeside(path)
+	defer os.Remove(temp)
+	if err := os.WriteFile(temp, data, 0o666); err != nil {
+		return err
+	}
+	if os.Link(temp, path) == nil || stays() {
+		return nil
+	}
+	return os.Rename(temp, path)
 }
 
 // replace creates the file temp, has write fill it, and renames it to path.

@@ -17,8 +17,8 @@ type Source struct {
 	// Stdin is called once stdin is needed, and returns nil if there is none.
 	Stdin func() io.Reader
 	Open  func(path string) (Input, error)
-	// Outputs returns the files that the command writes. A folder is read without
-	// them, or it would be another folder for each row of a batch.
+	// Outputs returns the files and folders that the command writes. A folder is read
+	// without them, or it would be another folder for each row of a batch.
 	Outputs func() []fs.FileInfo
 	// Note is told what a folder is read without.
 	Note func(line string)

@@ -108,6 +108,9 @@ func (w *world) connect(p *session.Program) (session.Models, error) {
 		return nil, err
 	}
 	keyErr := endpoint.LoadKey()
+	if w.Settings.Offline {
+		keyErr = nil // no request will be made
+	}
 	w.Secrets.AddKey(endpoint.Key)
 	w.keysInUse.AddKey(endpoint.Key)
 	if err := cmp.Or(w.checkRequirements(p.Script), keyErr); err != nil {

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"maps"
 	"net"
 	"net/url"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter"
 	"github.com/aldrinleal/garrascript/openrouter/responses"
@@ -70,6 +72,16 @@ func (e *Endpoint) chooseAPI(u *url.URL) error {
 		e.api = eitherAPI
 	}
 	return nil
+}
+
+// Identity tells e from any endpoint that may answer otherwise. It holds no
+// credential, so it stays the same when one changes or is missing.
+func (e *Endpoint) Identity() string {
+	u, _ := url.Parse(e.url) // Find has checked it
+	query := u.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return secret.IsCredentialName(name) })
+	u.User, u.RawQuery, u.Path = nil, query.Encode(), strings.TrimRight(u.Path, "/")
+	return strings.Join([]string{e.Name, string(e.api), string(e.dialect), u.String(), e.get(e.versionVar())}, " ")
 }
 
 func (e *Endpoint) get(name string) string { return strings.TrimSpace(e.env.Get(name)) }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -49,7 +50,8 @@ func (f *Folder) Open(path string, confined bool) (files.Input, error) {
 		return files.Input{File: io.NopCloser(strings.NewReader(data))}, nil
 	}
 	if paths, ok := f.inputs.Folder(path); ok {
-		return files.Input{Folder: f.entries(paths)}, nil
+		folder := func([]fs.FileInfo) iter.Seq2[files.Entry, error] { return f.entries(paths) }
+		return files.Input{Folder: folder}, nil
 	}
 	if f.Locate(path) == f.beside.Locate(path) {
 		return f.beside.Open(path, confined)

@@ -129,12 +129,12 @@ func forScript(f files.File) script.File {
 	return converted
 }
 
-// outputs returns the files that the command writes. The case of a replay is one
+// outputs returns the files and folders that the command writes. The case of a replay is one
 // of them, as it was when it was recorded.
 func (s *Session) outputs() []fs.FileInfo {
 	outputs := s.Console.Files()
 	set := s.Settings
-	for _, path := range []string{set.Out, set.Out + ".old", set.Log, set.Conversation, set.Record, set.Replay} {
+	for _, path := range []string{set.Out, set.Out + ".old", set.Log, set.Conversation, set.Record, set.Replay, set.Cache} {
 		if info, err := os.Stat(path); err == nil {
 			outputs = append(outputs, info)
 		}

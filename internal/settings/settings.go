@@ -52,6 +52,8 @@ type Settings struct {
 	Args           string
 	DryRun         bool
 	Record, Replay string
+	Cache          string
+	Offline        bool
 	Conversation   string
 	Chat           bool
 	Log            string

@@ -17,7 +17,7 @@ import (
 	"syscall"
 )
 
-// A File is anything in a folder that is not itself a folder.
+// A File is anything in a folder, other than a folder that is entered.
 type File struct {
 	Path string      // below the folder of the walk, with slashes
 	Type fs.FileMode // as in [fs.DirEntry], so a link is a link
@@ -62,26 +62,33 @@ func isEntry(parent *os.Root, entry fs.DirEntry, opened fs.FileInfo) bool {
 // Files yields the files below folder, whose name must be absolute and free of
 // links. Each folder's entries come in the byte order of their names, and no link
 // is followed. The folder itself is entered even if it is hidden or ignored.
+// A folder below it that is among closed is yielded, and not entered.
 //
 // An error is an [*fs.PathError], whose path is absolute or below the folder. It
 // stands for a folder whose entries or rules cannot be read, and the walk goes on
 // without that folder.
-func Files(folder *os.Root) iter.Seq2[File, error] {
+func Files(folder *os.Root, closed ...fs.FileInfo) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
 		outer, names, err := rulesAbove(folder.Name())
 		if err != nil {
 			yield(File{}, err)
 			return
 		}
-		w := walker{names: names, yield: yield}
+		w := walker{names: names, closed: closed, yield: yield}
 		w.walk(folder, "", outer)
 	}
 }
 
 // A walker holds the state of one walk. Its methods report whether to go on.
 type walker struct {
-	names []string // the way from the work tree's top to the entry at hand
-	yield func(File, error) bool
+	names  []string // the way from the work tree's top to the entry at hand
+	closed []fs.FileInfo
+	yield  func(File, error) bool
+}
+
+func (w *walker) isClosed(folder fs.DirEntry) bool {
+	info, err := folder.Info()
+	return err == nil && slices.ContainsFunc(w.closed, func(closed fs.FileInfo) bool { return os.SameFile(closed, info) })
 }
 
 // walk yields the files below dir. Their paths start with prefix.
@@ -103,7 +110,7 @@ func (w *walker) walk(dir *os.Root, prefix string, rules *ruleSet) bool {
 		goOn := true
 		switch {
 		case strings.HasPrefix(name, "."), rules.ignores(w.names, entry.IsDir()):
-		case entry.IsDir():
+		case entry.IsDir() && !w.isClosed(entry):
 			goOn = w.descend(dir, entry, prefix+name, rules)
 		default:
 			goOn = w.yield(File{Path: prefix + name, Type: entry.Type(), parent: dir, entry: entry}, nil)

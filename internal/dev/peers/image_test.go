@@ -134,6 +134,7 @@ func TestImage(t *testing.T) {
 		"localhost": testLocalhost,
 		"HTTPS":     testRoots,
 		"batch":     testResumedBatch,
+		"offline":   testOfflineBatch,
 		"SIGTERM":   func(m *image) { testPID1(m, syscall.SIGTERM) },
 		"SIGINT":    func(m *image) { testPID1(m, syscall.SIGINT) },
 	} {
@@ -168,6 +169,32 @@ func testResumedBatch(m *image) {
 	if err != nil || strings.Count(string(results), `"content":"Hello."`) != 3 {
 		m.Errorf("the results are %q, %v; want three answers", results, err)
 	}
+}
+
+// A cache that was filled in another folder answers with no network and no key,
+// for a user who cannot write to it.
+func testOfflineBatch(m *image) {
+	const input = "a\nb\nc\n"
+	model := startModel(m.T, "text One.", "text Two.", "text Three.")
+	checkout := m.TempDir()
+	must(m.T, os.WriteFile(filepath.Join(checkout, "hello.grsc"), []byte(helloScript), 0o644))
+	fill := exec.Command(filepath.Join(m.dir, m.entry), "--each", "--cache=replies", "hello.grsc")
+	fill.Dir, fill.Stdin = checkout, strings.NewReader(input)
+	fill.Env = []string{"OPENROUTER_BASE_URL=" + model.URL, "OPENROUTER_API_KEY=" + fake.Key}
+	paid, err := fill.Output()
+	must(m.T, cmp.Or(err, model.Close()))
+	must(m.T, os.CopyFS(filepath.Join(m.dir, m.work, "replies"), os.DirFS(filepath.Join(checkout, "replies"))))
+
+	isolate(m.T)
+	if strings.Count(string(paid), "\n") != 3 {
+		m.Fatalf("the results are %q; want three", paid)
+	}
+	for line := range strings.Lines(string(paid)) {
+		start, _, _ := strings.Cut(line, `"usage"`) // with the input and the answer
+		m.expect(0, start, model.URL, input, m.entry, "--each", "--cache=replies", "--offline", "hello.grsc")
+	}
+	m.expect(69, "has no reply", model.URL, "d\n", m.entry, "--each", "--cache=replies", "--offline", "hello.grsc")
+	m.expect(74, "with --offline it is only read", model.URL, input, m.entry, "--each", "--cache=replies", "hello.grsc")
 }
 
 func testPID1(m *image, sig syscall.Signal) {
