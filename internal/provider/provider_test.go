@@ -107,3 +107,24 @@ func TestRequestsThatStayOnChatCompletions(t *testing.T) {
 		}
 	}
 }
+
+func TestIdentityHasAllButCredentials(t *testing.T) {
+	identity := func(env ...string) string {
+		e, err := known[0].Find(environ.Env{Real: env})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return e.Identity()
+	}
+	const base = "OPENROUTER_BASE_URL=http://127.0.0.1:1/v1"
+	for same, others := range map[bool][]string{
+		true:  {identity(base + "/"), identity(base + "?api-key=k"), identity("OPENROUTER_BASE_URL=http://u:p@127.0.0.1:1/v1")},
+		false: {identity(base + "2"), identity(base + "?api-version=2"), identity(base, "OPENROUTER_API=anthropic")},
+	} {
+		for _, other := range others {
+			if (other == identity(base)) != same {
+				t.Errorf("%q beside %q: want the same: %v", other, identity(base), same)
+			}
+		}
+	}
+}
