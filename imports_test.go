@@ -13,7 +13,7 @@ const module = "github.com/aldrinleal/garrascript/"
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
 	{"internal/status", "internal/typo", "internal/lines", "internal/await", "internal/shebang", "internal/walk", "openrouter/chat"},
-	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child"},
+	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child", "internal/table"},
 	{"internal/secret", "internal/web", "internal/files", "internal/casefile", "internal/jsonschema"},
 	{"internal/console", "internal/store", "openrouter/internal"},
 	{"script", "openrouter", "openrouter/anthropic", "openrouter/responses", "openrouter/ollama", "mcp", "internal/completion"},

@@ -20,6 +20,31 @@ func (u *Usage) MatchWith(argv []string, last string) (Values, error) {
 	return u.match(argv, last)
 }
 
+// MatchStart is [Usage.Match] for a command line whose rest will be given by name,
+// to [Usage.Bind]. If argv does not match as it is, its words fill a pattern from
+// the left, and whatever that still requires is left without a value.
+func (u *Usage) MatchStart(argv []string) (Values, error) {
+	c, err := u.scan(argv)
+	if err != nil {
+		return nil, err
+	}
+	values, err := u.match(argv)
+	if err == nil {
+		return values, nil
+	}
+	var starts []*attempt
+	for _, p := range u.patterns {
+		a := newAttempt(p, c, c.words)
+		if !p.helpOnly && a.left() == 0 && cmp.Or(excess(c, p.counts), conflict(p.root, c, a.bound)) == nil {
+			starts = append(starts, a)
+		}
+	}
+	if starts == nil {
+		return nil, err
+	}
+	return u.values(c, c.words, slices.MinFunc(starts, compareAttempts).bound), nil
+}
+
 // match matches argv, followed by words that can only be arguments.
 func (u *Usage) match(argv []string, arguments ...string) (Values, error) {
 	c, err := u.scan(argv)

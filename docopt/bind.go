@@ -48,6 +48,29 @@ func (u *Usage) Requires(key string, values Values) bool {
 	return required
 }
 
+// Missing returns nil if some pattern requires only parameters that have the given
+// keys. Otherwise it returns the alternatives for the first that each one lacks.
+func (u *Usage) Missing(keys []string) []string {
+	present := map[*param]bool{}
+	for _, p := range u.params {
+		present[p] = p.isDashes() || slices.Contains(keys, p.Key)
+	}
+	var missing []string
+	for _, pat := range u.patterns {
+		if pat.helpOnly {
+			continue
+		}
+		wanted, _ := pat.root.missing(present)
+		if wanted == nil || pat.root.nullable {
+			return nil
+		}
+		for _, p := range wanted {
+			missing = append(missing, p.Key)
+		}
+	}
+	return distinct(missing)
+}
+
 // Constrained reports whether the patterns may have rules that [Usage.Inputs]
 // does not show, such as alternatives or an order. If not, any values fit, provided
 // that each is of its Kind and the Required ones are present.

@@ -101,12 +101,16 @@ func (s *Script) declareLLMOptions() {
 	names := s.messages.names(paramNode)
 	synopsis := []string{"Usage:", s.Name}
 	for _, name := range names {
-		s.params = append(s.params, docopt.Param{Key: "--" + name, Role: docopt.Option, Kind: docopt.Single, Required: true})
+		s.params = append(s.params, llmOption(name))
 		synopsis = append(synopsis, "--"+name+"=<value>")
 	}
 	s.reader = llmReader{names}
 	s.Synopsis = strings.Join(synopsis, " ")
 	s.Help = strings.TrimSpace(s.Description + "\n\n" + s.Synopsis)
+}
+
+func llmOption(name string) docopt.Param {
+	return docopt.Param{Key: "--" + name, Role: docopt.Option, Kind: docopt.Single, Required: true}
 }
 
 // An llmReader reads the arguments of a .llm template. A docopt usage cannot
@@ -116,16 +120,24 @@ type llmReader struct {
 	names []string // in order of first use
 }
 
-// readCommandLine reads on after a mistake, because a request for help overrides it.
 func (r llmReader) readCommandLine(argv []string, last *string) (Args, error) {
 	if last != nil {
 		return Args{}, argErrorf("a template takes its values by name, so give them as JSON objects")
 	}
+	values, err := r.readStart(argv)
+	if err != nil {
+		return Args{}, err
+	}
+	return r.bind(values, "--%s")
+}
+
+// readStart reads on after a mistake, because a request for help overrides it.
+func (r llmReader) readStart(argv []string) (docopt.Values, error) {
 	known := make(map[string]bool)
 	for _, name := range r.names {
 		known["--"+name] = true
 	}
-	given := make(map[string][]*string)
+	given := docopt.Values{}
 	var version, mistake error
 	for i := 0; i < len(argv); i++ {
 		word := argv[i]
@@ -137,7 +149,7 @@ func (r llmReader) readCommandLine(argv []string, last *string) (Args, error) {
 			}
 			i = len(argv)
 		case word == "--help" || word == "-h":
-			return Args{}, docopt.ErrHelp
+			return nil, docopt.ErrHelp
 		case word == "--version" && !known[word]:
 			version = docopt.ErrVersion
 		case !known[option]:
@@ -149,54 +161,39 @@ func (r llmReader) readCommandLine(argv []string, last *string) (Args, error) {
 				i++
 				value = argv[i]
 			}
-			name := strings.TrimPrefix(option, "--")
-			given[name] = append(given[name], &value)
+			if given[option].IsGiven() {
+				mistake = cmp.Or(mistake, argErrorf("%s is given twice", option))
+			}
+			given[option] = docopt.Value{Words: []string{value}}
 		}
 	}
-	if err := cmp.Or(version, mistake); err != nil {
-		return Args{}, err
-	}
-	return r.bind(given, "--%s")
+	return given, cmp.Or(version, mistake)
 }
 
 func unexpectedWord(word string) error {
 	return argErrorf("unexpected %.60q; a template takes only --name=value, for each of its names", word)
 }
 
-// readObject takes a string as it is, and any other value as compact JSON.
-func (r llmReader) readObject(members []jsonscan.Member) (Args, error) {
-	given := make(map[string][]*string)
-	for _, m := range members {
-		var value *string
-		switch m.Value.Kind() {
-		case jsonscan.Null:
-		case jsonscan.String:
-			text := m.Value.Text()
-			value = &text
-		default:
-			text := string(jsonscan.Compact([]byte(m.Value.Raw())))
-			value = &text
-		}
-		given[m.Key] = append(given[m.Key], value)
+func (r llmReader) properties() propertySet {
+	set := propertySet{meanings: map[string][]*property{}}
+	for _, name := range r.names {
+		p := &property{Param: llmOption(name), name: name, takesAnyJSON: true}
+		set.all, set.meanings[name] = append(set.all, p), []*property{p}
 	}
-	return r.bind(given, "%q")
+	return set
 }
 
-// bind checks that each of the template's names is given exactly one value, and
-// ignores other names. A nil value is a JSON null. Errors show a name in nameFormat.
-func (r llmReader) bind(given map[string][]*string, nameFormat string) (Args, error) {
+func (r llmReader) bindValues(values docopt.Values) (Args, error) { return r.bind(values, "%q") }
+
+// bind checks that each of the template's options has a value. Errors show a name in nameFormat.
+func (r llmReader) bind(values docopt.Values, nameFormat string) (Args, error) {
 	bound := docopt.Values{}
 	for _, name := range r.names {
-		values := given[name]
-		switch {
-		case len(values) == 0:
+		value := values[llmOption(name).Key]
+		if !value.IsGiven() {
 			return Args{}, argErrorf(nameFormat+" is missing", name)
-		case len(values) > 1:
-			return Args{}, argErrorf(nameFormat+" is given twice", name)
-		case values[0] == nil:
-			return Args{}, argErrorf(nameFormat+" is null; it needs a value", name)
 		}
-		bound[name] = docopt.Value{Kind: docopt.Single, Words: []string{*values[0]}}
+		bound[name] = docopt.Value{Kind: docopt.Single, Words: value.Words}
 	}
 	return Args{values: bound}, nil
 }

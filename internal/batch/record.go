@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/internal/lines"
 	"github.com/aldrinleal/garrascript/internal/run"
 )
 
@@ -63,7 +64,7 @@ func parseStored(data []byte) (storedResult, error) {
 	switch {
 	case storedVersion > version && r.line != 0:
 		return r, fmt.Errorf("a result of version %d needs a later grsc", storedVersion)
-	case err != nil && isUTF16(string(data)):
+	case err != nil && lines.IsUTF16(string(data)):
 		return r, errors.New("the file is UTF-16, not UTF-8")
 	case err != nil || !complete:
 		return r, errors.New("not a result that --out wrote")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/lines"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/table"
 )
 
 const (
@@ -25,8 +26,10 @@ type Row struct {
 	Text string // valid UTF-8 and not blank; with Err, only an excerpt
 	Err  error  // why this row cannot be run; the others still can
 
-	Cells []string // of a table's row
+	Cells []string // of a table's row: one for each column, unless it has Err or is blank
 	Blank bool     // it is no work, and only goes to Config.Format
+
+	inTable table.Row
 }
 
 // A Source gives a batch its rows.
@@ -47,24 +50,30 @@ type Source struct {
 // less their line ends and any BOM. It has a Preview if r is a regular file.
 func Lines(r io.Reader) Source {
 	source := Source{Rows: lineRows(r)}
+	file, again := rereader(r)
+	if again != nil {
+		source.File = file
+		source.Preview = func(yield func(Row, error) bool) { lineRows(again())(yield) }
+	}
+	return source
+}
+
+// rereader returns a function that reads r from where it is now, and does not move
+// it. The function is nil unless r is a regular file.
+func rereader(r io.Reader) (fs.FileInfo, func() io.Reader) {
 	file, ok := r.(*os.File)
 	if !ok {
-		return source
+		return nil, nil
 	}
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
-		return source
+		return nil, nil
 	}
-	source.File = info
 	start, err := file.Seek(0, io.SeekCurrent)
 	if err != nil {
-		return source
+		return nil, nil
 	}
-	source.Preview = func(yield func(Row, error) bool) {
-		rest := io.NewSectionReader(file, start, math.MaxInt64-start)
-		lineRows(rest)(yield)
-	}
-	return source
+	return info, func() io.Reader { return io.NewSectionReader(file, start, math.MaxInt64-start) }
 }
 
 func lineRows(r io.Reader) iter.Seq2[Row, error] {
@@ -81,9 +90,14 @@ func lineRows(r io.Reader) iter.Seq2[Row, error] {
 				return
 			}
 			text := string(data)
-			if number == 1 && isUTF16(text) {
+			if number == 1 && lines.IsUTF16(text) {
 				yield(Row{}, status.BadInput.Errorf("the input is UTF-16, not UTF-8").
 					WithHint("convert it with iconv -f UTF-16 -t UTF-8"))
+				return
+			}
+			if number == 1 && strings.Contains(text, "\x00") {
+				yield(Row{}, status.BadInput.Errorf("the input has NUL bytes, as from find -print0, but --each reads lines").
+					WithHint("use find -print, or pipe it through tr '\\0' '\\n'"))
 				return
 			}
 			row := newLineRow(number, text, truncated)
@@ -106,6 +120,8 @@ func newLineRow(number int, text string, truncated bool) Row {
 		row.Err = status.BadInput.Errorf("the line is longer than the limit of %d MiB", maxInput>>20)
 	case !utf8.ValidString(text):
 		row.Err = status.BadInput.Errorf("the line is not UTF-8 text").WithHint("iconv converts other encodings")
+	case strings.Contains(text, "\x00"):
+		row.Err = status.BadInput.Errorf("the line holds a NUL byte, so it is not text")
 	}
 	if row.Err != nil && len(text) > maxExcerpt {
 		excerpt := text[:maxExcerpt]
@@ -116,20 +132,4 @@ func newLineRow(number int, text string, truncated bool) Row {
 		row.Text = strings.ToValidUTF8(excerpt, "\ufffd") + "…"
 	}
 	return row
-}
-
-// isUTF16 reports whether a line starts with that encoding's BOM, or with Latin
-// letters in that encoding, where every other byte is zero.
-func isUTF16(line string) bool {
-	if strings.HasPrefix(line, "\xff\xfe") || strings.HasPrefix(line, "\xfe\xff") {
-		return true
-	}
-	// The reader has taken off the newline, which can be the fourth byte.
-	start := line[:min(len(line), 4)] + "\n"
-	if len(start) < 4 {
-		return false
-	}
-	bigEndian := start[0] == 0 && start[1] != 0 && start[2] == 0 && start[3] != 0
-	littleEndian := start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0
-	return bigEndian || littleEndian
 }

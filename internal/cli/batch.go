@@ -15,19 +15,23 @@ import (
 	"github.com/aldrinleal/garrascript/script"
 )
 
-// runBatch runs p once for each line of stdin.
-func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.Program, argsFor argsReader) (int, error) {
+// runBatch runs p once for each line or row of stdin.
+func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.Program, given arguments) (int, error) {
 	set := p.Settings
 	if console.IsTerminal(c.Stdin) {
 		c.console.Activity("reading lines from the terminal; Ctrl-D ends them")
 	}
-	source := batch.Lines(stdin.WithNotice(c.Stdin, c.console))
+	input, err := c.openRows(ctx, stdin.WithNotice(c.Stdin, c.console), set.Each, given)
+	if err != nil {
+		return 0, err
+	}
+	source := input.Source
 	if set.DryRun {
 		row, err := await.Result(ctx, 0, func() (batch.Row, error) { return firstRow(source) })
 		if err != nil {
 			return 0, err
 		}
-		return 0, p.Run(ctx, session.Call{Args: argsFor.line(row.Text)}).Err
+		return 0, p.Run(ctx, session.Call{Args: input.argsOf(row)}).Err
 	}
 	if err := s.AwaitTools(ctx); err != nil {
 		return 0, err
@@ -37,12 +41,8 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	}
 	budget, throttle := p.NewBudget(), batch.NewThrottle(set.Jobs)
 	callFor := func(row batch.Row) session.Call {
-		args := argsFor.line(row.Text)
-		if row.Err != nil {
-			args = func() (script.Args, error) { return script.Args{}, row.Err }
-		}
 		return session.Call{
-			Args:   args,
+			Args:   input.argsOf(row),
 			Row:    &runlog.Row{Line: row.Line, Input: row.Text},
 			Log:    backgroundLog{c.console},
 			Budget: budget,
@@ -63,6 +63,9 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 			return batch.Result{Report: outcome.Report, Err: outcome.Err, Hash: outcome.Prompt.Hash}
 		},
 	}
+	if input.table != nil {
+		config.Header, config.Format = input.table.WithAnswers(p.SchemaText())
+	}
 	if c.console.ShowsProgress() {
 		config.Progress = c.console.Progress
 	}
@@ -79,7 +82,7 @@ func demandRow(rows iter.Seq2[batch.Row, error]) iter.Seq2[batch.Row, error] {
 	return func(yield func(batch.Row, error) bool) {
 		isEmpty := true
 		for row, err := range rows {
-			isEmpty = false
+			isEmpty = isEmpty && row.Blank
 			if !yield(row, err) {
 				return
 			}
@@ -92,7 +95,9 @@ func demandRow(rows iter.Seq2[batch.Row, error]) iter.Seq2[batch.Row, error] {
 
 func firstRow(source batch.Source) (batch.Row, error) {
 	for row, err := range source.Rows {
-		return row, cmp.Or(err, row.Err)
+		if !row.Blank {
+			return row, cmp.Or(err, row.Err)
+		}
 	}
 	return batch.Row{}, script.ErrEmptyStdin
 }

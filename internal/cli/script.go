@@ -70,7 +70,7 @@ func (c *command) loadAndRun(ctx context.Context, args []string, from supply, us
 	if c.user.Options["http"] != nil {
 		return 0, status.Usage.Errorf("--http goes with serve")
 	}
-	argsFor, err := readArgs(sc, set, argv)
+	given, err := readArgs(sc, set, argv)
 	if err != nil {
 		return 0, c.answerScriptUsage(err, p, argv)
 	}
@@ -105,9 +105,9 @@ func (c *command) loadAndRun(ctx context.Context, args []string, from supply, us
 	}
 	defer s.Close()
 	if set.Each != settings.NoBatch {
-		return c.runBatch(ctx, s, p, argsFor) // each line has a time limit of its own
+		return c.runBatch(ctx, s, p, given) // each line has a time limit of its own
 	}
-	call := c.ownCall(set, argsFor.line(""))
+	call := c.ownCall(set, func() (script.Args, error) { return given.ofLine("") })
 	call.Conversation, call.Budget = talk, p.NewBudget()
 	outcome := p.Run(limited, call)
 	if set.Chat && outcome.Err == nil && !isVerdict(p, outcome) {
@@ -145,34 +145,46 @@ func (c *command) ownCall(set *settings.Settings, args func() (script.Args, erro
 	return call
 }
 
-// An argsReader gives the arguments of a run. In a batch it is given the line.
-type argsReader func(line string) (script.Args, error)
-
-func (read argsReader) line(text string) func() (script.Args, error) {
-	return func() (script.Args, error) { return read(text) }
+// arguments are what the command line gives a script's runs.
+type arguments struct {
+	ofLine func(line string) (script.Args, error) // of a single run, or of a line of --each
+	binder *script.Binder                         // in its place, for rows of named values
 }
 
 // readArgs finds whatever is wrong with argv at once, so that it does not fail
 // every line of a batch.
-func readArgs(sc *script.Script, set *settings.Settings, argv []string) (argsReader, error) {
+func readArgs(sc *script.Script, set *settings.Settings, argv []string) (arguments, error) {
+	if set.Each == settings.EachJSON || set.Each == settings.EachCSV {
+		binder, err := newBinder(sc, set, argv)
+		return arguments{binder: binder}, err
+	}
 	args, err := parseArgs(sc, set, argv)
-	hasArgs := len(argv) > 0 || set.Args != ""
 	switch {
 	case set.Each == settings.NoBatch || asksForText(err):
-		return func(string) (script.Args, error) { return args, nil }, err
-	case set.Each == settings.EachJSON && hasArgs:
-		return nil, errors.New("with --each=json the lines hold all the arguments")
-	case set.Each == settings.EachJSON:
-		return func(line string) (script.Args, error) { return sc.ParseJSONArgs([]byte(line)) }, nil
+		return arguments{ofLine: func(string) (script.Args, error) { return args, nil }}, err
 	case sc.ReadsStdin():
-		return func(line string) (script.Args, error) { return args.WithStdin(line), nil }, err
+		return arguments{ofLine: func(line string) (script.Args, error) { return args.WithStdin(line), nil }}, err
 	case set.Args != "":
-		return nil, errors.New("a line cannot be added to --args; use --each=json")
+		return arguments{}, errors.New("a line cannot be added to --args; use --each=json")
 	}
 	if _, err := sc.ParseArgsWith(argv, "<line>"); err != nil {
-		return nil, fmt.Errorf("with each line as one more argument: %w", err)
+		return arguments{}, fmt.Errorf("with each line as one more argument: %w", err)
 	}
-	return func(line string) (script.Args, error) { return sc.ParseArgsWith(argv, line) }, nil
+	return arguments{ofLine: func(line string) (script.Args, error) { return sc.ParseArgsWith(argv, line) }}, nil
+}
+
+var errArgsTwice = errors.New("--args takes the place of a command line, but there is one")
+
+// newBinder is like parseArgs, for arguments that rows will add to.
+func newBinder(sc *script.Script, set *settings.Settings, argv []string) (*script.Binder, error) {
+	binder, err := sc.NewBinder(argv)
+	switch {
+	case set.Args == "" || asksForText(err):
+		return binder, err
+	case len(argv) > 0:
+		return nil, errArgsTwice
+	}
+	return sc.NewJSONBinder([]byte(set.Args))
 }
 
 // parseArgs reads the script's command line, or --args in its place.
@@ -182,7 +194,7 @@ func parseArgs(sc *script.Script, set *settings.Settings, argv []string) (script
 	case set.Args == "" || asksForText(err):
 		return args, err
 	case len(argv) > 0:
-		return args, errors.New("--args takes the place of a command line, but there is one")
+		return args, errArgsTwice
 	}
 	return sc.ParseJSONArgs([]byte(set.Args))
 }

@@ -308,3 +308,33 @@ func distinct(names []string) []string {
 	}
 	return kept
 }
+
+// Properties returns, in order, the properties that a schema names for
+// the value itself, also through local references and alternatives.
+func Properties(schema []byte) (names []string) {
+	root, _ := jsonscan.Parse(schema)
+	seen := make(map[*jsonscan.Value]bool)
+	var visit func(node *jsonscan.Value)
+	visit = func(node *jsonscan.Value) {
+		if node == nil || seen[node] {
+			return
+		}
+		seen[node] = true
+		for _, m := range node.Get("properties").Members() {
+			if !slices.Contains(names, m.Key) {
+				names = append(names, m.Key)
+			}
+		}
+		if ref := node.Get("$ref").Text(); isPointer(ref) {
+			target, _ := resolve(root, ref)
+			visit(target)
+		}
+		for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
+			for _, item := range node.Get(keyword).Items() {
+				visit(item)
+			}
+		}
+	}
+	visit(root)
+	return names
+}

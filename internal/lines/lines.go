@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 )
 
 // ErrTooLong reports a line beyond a [Reader]'s limit. Reading can go on after it.
@@ -79,4 +80,20 @@ func (r *Reader) readPiece() []byte {
 		r.err = err
 	}
 	return piece
+}
+
+// IsUTF16 reports whether a line starts with that encoding's BOM, or with Latin
+// letters in that encoding, where every other byte is zero.
+func IsUTF16(line string) bool {
+	if strings.HasPrefix(line, "\xff\xfe") || strings.HasPrefix(line, "\xfe\xff") {
+		return true
+	}
+	// The reader has taken off the newline, which can be the fourth byte.
+	start := line[:min(len(line), 4)] + "\n"
+	if len(start) < 4 {
+		return false
+	}
+	bigEndian := start[0] == 0 && start[1] != 0 && start[2] == 0 && start[3] != 0
+	littleEndian := start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0
+	return bigEndian || littleEndian
 }

@@ -86,6 +86,7 @@ const (
 	NoBatch  Each = iota
 	EachLine      // stdin, or one more argument
 	EachJSON      // the arguments, as for --args
+	EachCSV       // a row of a table
 )
 
 // WantsServers reports whether any tool of an MCP server could be offered.

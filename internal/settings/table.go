@@ -164,7 +164,7 @@ var table = [...]row{
 		set: func(s *Settings, v string) error { return setBool(&s.Chat, v) }},
 	{name: "log", arg: "file", from: user, defaultPath: true, help: "append a line of JSON for each run",
 		set: func(s *Settings, v string) error { return setText(&s.Log, v) }},
-	{name: "each", from: user, help: "run once for each line of stdin; with --each=json, lines are --args",
+	{name: "each", from: user, help: "run once for each line of stdin, or each row with --each=csv or --each=json",
 		set: func(s *Settings, v string) error { return setEach(&s.Each, v) }},
 	{name: "jobs", arg: "n", from: user, help: "with --each, the lines to run at once", fallback: "8",
 		set: func(s *Settings, v string) error { return setJobs(&s.Jobs, v) }},

@@ -139,8 +139,10 @@ func setEach(dst *Each, v string) error {
 	switch {
 	case strings.EqualFold(v, "json"):
 		*dst = EachJSON
+	case strings.EqualFold(v, "csv"):
+		*dst = EachCSV
 	case setBool(&on, v) != nil:
-		return errors.New("json, or have no value")
+		return errors.New("csv or json, or have no value")
 	case on:
 		*dst = EachLine
 	default:

@@ -1,0 +1,162 @@
+package batch
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/internal/jsonschema"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/table"
+)
+
+// A Table is a source whose rows have Cells, under the Names of a header. A row's
+// Text is a JSON object of its cells.
+type Table struct {
+	Source
+	table.Header
+}
+
+// OpenTable reads r as far as its header. It returns io.EOF if there is none. A
+// regular file is read to its end first, so that whatever would stop the batch
+// halfway is found before any row is paid for.
+func OpenTable(r io.Reader, options table.Options) (*Table, error) {
+	options.Limit = maxInput
+	t := new(Table)
+	if file, again := rereader(r); again != nil {
+		quiet := options
+		quiet.Note = nil
+		if err := checkTable(again(), quiet); err != nil {
+			return nil, err
+		}
+		t.File = file
+		t.Preview = func(yield func(Row, error) bool) {
+			reader, err := table.Open(again(), quiet)
+			if err != nil {
+				yield(Row{}, err)
+				return
+			}
+			tableRows(reader)(yield)
+		}
+	}
+	reader, err := table.Open(r, options)
+	if err != nil {
+		return nil, err
+	}
+	t.Header, t.Rows = reader.Header, tableRows(reader)
+	return t, nil
+}
+
+func checkTable(r io.Reader, options table.Options) error {
+	reader, err := table.Open(r, options)
+	for err == nil {
+		_, err = reader.Next()
+	}
+	if err == io.EOF {
+		return nil
+	}
+	return err
+}
+
+func tableRows(reader *table.Reader) iter.Seq2[Row, error] {
+	keys := distinctKeys(reader.Names)
+	return func(yield func(Row, error) bool) {
+		for {
+			next, err := reader.Next()
+			if err == io.EOF {
+				return
+			}
+			if err != nil {
+				yield(Row{}, err)
+				return
+			}
+			row := Row{Line: next.Line, Err: next.Err, Cells: next.Cells, Blank: next.Cells == nil, inTable: next}
+			if !row.Blank {
+				row.Text = asObject(keys, row.Cells)
+			}
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
+}
+
+// distinctKeys returns names, with a number after each that is not the first of its kind.
+func distinctKeys(names []string) []string {
+	keys := slices.Clone(names)
+	isUsed := make(map[string]bool)
+	for i := range keys {
+		for isUsed[keys[i]] {
+			keys[i] = fmt.Sprintf("%s (%d)", keys[i], i+1)
+		}
+		isUsed[keys[i]] = true
+	}
+	return keys
+}
+
+func asObject(keys, cells []string) string {
+	object := append(make([]byte, 0, 256), '{')
+	for i, cell := range cells {
+		if i > 0 {
+			object = append(object, ',')
+		}
+		if i < len(keys) {
+			object = jsonscan.AppendString(object, keys[i])
+		} else {
+			object = jsonscan.AppendString(object, table.Unnamed(i))
+		}
+		object = jsonscan.AppendString(append(object, ':'), cell)
+	}
+	return string(append(object, '}'))
+}
+
+// WithAnswers returns the Header and Format of a [Config] that prints the table
+// with more columns: the top-level properties of the JSON schema, or "answer" if
+// it has none or is empty, and then "status" and "error".
+func (t *Table) WithAnswers(schema string) ([]byte, func(Row, run.Report) []byte) {
+	properties := jsonschema.Properties([]byte(schema))
+	names := slices.Concat(properties, []string{"status", "error"})
+	if properties == nil {
+		names = slices.Insert(names, 0, "answer")
+	}
+	format := func(row Row, report run.Report) []byte {
+		cells := make([]string, len(names))
+		if !row.Blank {
+			fillAnswer(cells, properties, report)
+			cells[len(cells)-2], cells[len(cells)-1] = strconv.Itoa(report.Status), report.Error
+		}
+		return t.ExtendedRow(row.inTable, cells)
+	}
+	return t.Extended(names), format
+}
+
+// fillAnswer sets the first cells to the answer, or to its properties. What a
+// failed row wrote is no answer.
+func fillAnswer(cells, properties []string, report run.Report) {
+	if report.Error != "" {
+		return
+	}
+	value, err := jsonscan.Parse(report.Data)
+	switch {
+	case properties != nil:
+		for i, name := range properties {
+			cells[i] = cellOf(value.Get(name))
+		}
+	case err == nil:
+		cells[0] = cellOf(value)
+	default:
+		cells[0] = strings.TrimRight(report.Content, "\r\n")
+	}
+}
+
+// cellOf returns a string as it is, null as nothing, and any other value as JSON.
+func cellOf(value *jsonscan.Value) string {
+	if kind := value.Kind(); kind == jsonscan.Object || kind == jsonscan.Array {
+		return string(value.AppendJSON(nil))
+	}
+	return value.Text()
+}
