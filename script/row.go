@@ -66,6 +66,9 @@ func (s *Script) newBinder(fixed namedValues) *Binder {
 	return b
 }
 
+// Words is [Args.Words] for what holds for every row.
+func (b *Binder) Words() []string { return Args{values: b.fixed.values}.Words() }
+
 // foldName returns one spelling for "Dry run", "dry-run" and " DRY_RUN".
 func foldName(name string) string {
 	return strings.ReplaceAll(strings.Join(strings.Fields(strings.ToLower(name)), "_"), "-", "_")

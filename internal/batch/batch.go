@@ -58,6 +58,10 @@ type Config struct {
 	// the hash that Run would give. It may be called twice for a row.
 	Hash func(context.Context, Row) (string, error)
 
+	// Forget, if not nil, is told the line of each row that takes a stored
+	// answer, so that what Hash has kept for its run can go.
+	Forget func(line int)
+
 	// Redact takes the secrets out of a text. It is applied to all that is
 	// stored in Out, and on Stdout to the errors.
 	Redact func(string) string
@@ -222,6 +226,9 @@ func (b *batch) startRow(ctx context.Context, turn int, row Row) (admitted bool,
 	if stored != nil {
 		report = *stored
 		b.tally.keep(report.Status)
+		if b.Forget != nil {
+			b.Forget(row.Line)
+		}
 	}
 	var data []byte
 	if b.Format != nil {

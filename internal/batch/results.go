@@ -9,9 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/files"
@@ -85,7 +83,7 @@ func checkFit(name string, input fs.FileInfo) error {
 		info, err := os.Stat(name)
 		switch {
 		case err != nil:
-		case !info.Mode().IsRegular() || namesDescriptor(name):
+		case !info.Mode().IsRegular() || files.NamesDescriptor(name):
 			return status.BadInput.Errorf("%s is not a regular file, which --out needs", name).
 				WithHint("without --out, results go to stdout")
 		case os.SameFile(info, input):
@@ -94,15 +92,6 @@ func checkFit(name string, input fs.FileInfo) error {
 		}
 	}
 	return nil
-}
-
-// namesDescriptor reports whether name stands for an open descriptor, behind
-// which the shell may have put a regular file.
-func namesDescriptor(name string) bool {
-	name = filepath.Clean(name)
-	return strings.HasPrefix(name, "/dev/std") ||
-		strings.HasPrefix(name, "/dev/fd/") ||
-		strings.HasPrefix(name, "/proc/self/fd/")
 }
 
 // lock opens the file that now has the name.

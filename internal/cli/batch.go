@@ -39,7 +39,7 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	if set.Predicate {
 		source.Rows = demandRow(source.Rows)
 	}
-	budget, throttle := p.NewBudget(), batch.NewThrottle(set.Jobs)
+	budget, throttle, pool := p.NewBudget(), batch.NewThrottle(set.Jobs), p.NewPool(given.words)
 	callFor := func(row batch.Row) session.Call {
 		return session.Call{
 			Args:   input.argsOf(row),
@@ -47,6 +47,7 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 			Log:    backgroundLog{c.console},
 			Budget: budget,
 			Admit:  throttle.Admit,
+			Files:  pool,
 		}
 	}
 	config := batch.Config{
@@ -58,6 +59,7 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 		Stdout:  c.console.Stdout(),
 		Redact:  c.secrets.Redact,
 		Hash:    func(ctx context.Context, row batch.Row) (string, error) { return p.Hash(ctx, callFor(row)) },
+		Forget:  pool.Forget,
 		Run: func(ctx context.Context, row batch.Row) batch.Result {
 			outcome := p.Run(ctx, callFor(row))
 			return batch.Result{Report: outcome.Report, Err: outcome.Err, Hash: outcome.Prompt.Hash}

@@ -149,6 +149,7 @@ func (c *command) ownCall(set *settings.Settings, args func() (script.Args, erro
 type arguments struct {
 	ofLine func(line string) (script.Args, error) // of a single run, or of a line of --each
 	binder *script.Binder                         // in its place, for rows of named values
+	words  []string                               // the values that all rows of a batch share
 }
 
 // readArgs finds whatever is wrong with argv at once, so that it does not fail
@@ -156,21 +157,25 @@ type arguments struct {
 func readArgs(sc *script.Script, set *settings.Settings, argv []string) (arguments, error) {
 	if set.Each == settings.EachJSON || set.Each == settings.EachCSV {
 		binder, err := newBinder(sc, set, argv)
-		return arguments{binder: binder}, err
+		if err != nil {
+			return arguments{}, err
+		}
+		return arguments{binder: binder, words: binder.Words()}, nil
 	}
 	args, err := parseArgs(sc, set, argv)
 	switch {
 	case set.Each == settings.NoBatch || asksForText(err):
 		return arguments{ofLine: func(string) (script.Args, error) { return args, nil }}, err
 	case sc.ReadsStdin():
-		return arguments{ofLine: func(line string) (script.Args, error) { return args.WithStdin(line), nil }}, err
+		return arguments{ofLine: func(line string) (script.Args, error) { return args.WithStdin(line), nil }, words: args.Words()}, err
 	case set.Args != "":
 		return arguments{}, errors.New("a line cannot be added to --args; use --each=json")
 	}
-	if _, err := sc.ParseArgsWith(argv, "<line>"); err != nil {
+	args, err = sc.ParseArgsWith(argv, "<line>")
+	if err != nil {
 		return arguments{}, fmt.Errorf("with each line as one more argument: %w", err)
 	}
-	return arguments{ofLine: func(line string) (script.Args, error) { return sc.ParseArgsWith(argv, line) }}, nil
+	return arguments{ofLine: func(line string) (script.Args, error) { return sc.ParseArgsWith(argv, line) }, words: args.Words()}, nil
 }
 
 var errArgsTwice = errors.New("--args takes the place of a command line, but there is one")

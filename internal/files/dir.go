@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/status"
 )
@@ -28,11 +29,17 @@ func (d Dir) Locate(path string) string {
 type Input struct {
 	File   io.ReadCloser
 	Folder Folder
+	// IsPipe says that File is a pipe or a device. It may block for any time and
+	// gives its contents once, so it is not opened until it is read.
+	IsPipe bool
 }
 
 // Open opens a file or a folder for reading. If it is confined, it must lie
 // under d and be no dotfile.
 func (d Dir) Open(path string, confined bool) (Input, error) {
+	if !confined && isPipe(d.Locate(path)) {
+		return Input{File: &lazyFile{name: d.Locate(path)}, IsPipe: true}, nil
+	}
 	f, err := d.open(path, confined)
 	if err != nil {
 		return Input{}, err
@@ -63,6 +70,43 @@ func (d Dir) open(path string, confined bool) (*os.File, error) {
 		return nil, status.BadInput.Errorf("%w", err)
 	}
 	return f, nil
+}
+
+func isPipe(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// A lazyFile is opened by its first read.
+type lazyFile struct {
+	name string
+	file *os.File
+}
+
+func (f *lazyFile) Read(p []byte) (n int, err error) {
+	if f.file == nil {
+		f.file, err = os.Open(f.name)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return f.file.Read(p)
+}
+
+func (f *lazyFile) Close() error {
+	if f.file == nil {
+		return nil
+	}
+	return f.file.Close()
+}
+
+// NamesDescriptor reports whether name stands for an open descriptor of the
+// process, behind which the shell may have put a file of any kind.
+func NamesDescriptor(name string) bool {
+	name = filepath.Clean(name)
+	return strings.HasPrefix(name, "/dev/std") ||
+		strings.HasPrefix(name, "/dev/fd/") ||
+		strings.HasPrefix(name, "/proc/self/fd/")
 }
 
 // WorkingDir returns the working directory, with no symbolic link in its path.

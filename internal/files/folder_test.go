@@ -19,7 +19,7 @@ func readAsFolder(data string, n int) (File, error) {
 		}
 	}
 	source := Source{
-		Open: func(string) (Input, error) {
+		Open: func(string, bool) (Input, error) {
 			return Input{Folder: func([]fs.FileInfo) iter.Seq2[Entry, error] { return entries }}, nil
 		},
 		Outputs: func() []fs.FileInfo { return nil },

@@ -3,6 +3,7 @@ package files
 import (
 	"io"
 	"io/fs"
+	"maps"
 	"path/filepath"
 
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -16,7 +17,11 @@ const MaxRun = 64 << 20
 type Source struct {
 	// Stdin is called once stdin is needed, and returns nil if there is none.
 	Stdin func() io.Reader
-	Open  func(path string) (Input, error)
+	Open  func(path string, confined bool) (Input, error)
+	// IsConfined says how a path is opened. If it is nil, none is confined.
+	IsConfined func(path string) bool
+	// Claim is nil unless the run is one of many.
+	Claim *Claim
 	// Outputs returns the files and folders that the command writes. A folder is read
 	// without them, or it would be another folder for each row of a batch.
 	Outputs func() []fs.FileInfo
@@ -98,10 +103,19 @@ func (s *Source) load(path string) error {
 		}
 		return s.take(path, "stdin", stdin)
 	}
-	in, err := s.Open(path)
+	confined := s.IsConfined != nil && s.IsConfined(path)
+	if s.Claim != nil {
+		return s.Claim.load(s, path, confined)
+	}
+	in, err := s.Open(path, confined)
 	if err != nil {
 		return err
 	}
+	return s.takeInput(path, in)
+}
+
+// takeInput reads a file or a folder that was opened for path.
+func (s *Source) takeInput(path string, in Input) error {
 	if in.File != nil {
 		defer in.File.Close()
 		return s.take(path, path, in.File)
@@ -123,6 +137,17 @@ func (s *Source) take(path, name string, r io.Reader) error {
 		return explain(name, err, MaxRun)
 	}
 	s.keep(path, data)
+	return nil
+}
+
+// adopt takes what another source has read for path, without copying it.
+func (s *Source) adopt(path string, other *Source) error {
+	if s.used+other.used > MaxRun {
+		return tooLargeWith(path)
+	}
+	maps.Copy(s.read, other.read)
+	maps.Copy(s.folders, other.folders)
+	s.used += other.used
 	return nil
 }
 

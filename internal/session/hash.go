@@ -16,7 +16,7 @@ import (
 func (p *Program) Hash(ctx context.Context, call Call) (string, error) {
 	ctx, clock := startClock(ctx, p.Settings.Timeout)
 	defer clock.stop()
-	prompt, err := p.prompt(ctx, call)
+	prompt, err := p.prompt(ctx, call, call.peek(ctx))
 	if err != nil {
 		return "", err
 	}

@@ -46,7 +46,7 @@ func (p *Prompt) end(err error) {
 
 // prompt fills in the script. Reading stdin or a file may block for good, so it
 // returns as soon as ctx ends.
-func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
+func (p *Program) prompt(ctx context.Context, call Call, claim *files.Claim) (*Prompt, error) {
 	if call.Message != "" {
 		typed := chat.Message{Role: chat.User, Text: chat.Text{call.Message}}
 		return &Prompt{Program: p, Messages: []chat.Message{typed}, Repeat: call.Repeat, stdin: stdin.New(nil, "", p.session.Console)}, nil
@@ -58,12 +58,12 @@ func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 	s := p.session
 	stream := stdin.New(call.Stdin, p.Script.Path, s.Console)
 	source := &files.Source{
-		Stdin: stream.Open,
-		Open: func(path string) (files.Input, error) {
-			return s.world.Open(path, call.Confined && !userNamed(ctx, path))
-		},
-		Outputs: s.outputs,
-		Note:    cmp.Or[run.Log](call.Log, s.Console).Activity,
+		Stdin:      stream.Open,
+		Open:       s.world.Open,
+		IsConfined: func(path string) bool { return call.Confined && !userNamed(ctx, path) },
+		Claim:      claim,
+		Outputs:    s.outputs,
+		Note:       cmp.Or[run.Log](call.Log, s.Console).Activity,
 	}
 	prompt := &Prompt{Program: p, Repeat: call.Repeat, args: args, source: source, stdin: stream}
 	prompt.input = script.Input{
@@ -93,7 +93,52 @@ func (p *Program) prompt(ctx context.Context, call Call) (*Prompt, error) {
 	if err := stream.Check(); err != nil {
 		return nil, err
 	}
+	if err := claim.Reserve(prompt.size()); err != nil {
+		return nil, err
+	}
 	return prompt, nil
+}
+
+// size returns the bytes of the messages. Each request makes a copy of them, so
+// a file that rows share counts for each.
+func (p *Prompt) size() (n int) {
+	for _, m := range p.Messages {
+		n += m.Text.Len()
+		for _, a := range m.Attachments {
+			n += len(a.Data)
+		}
+	}
+	return n
+}
+
+// NewPool returns the [Call.Files] of a batch. Its rows share the files that the
+// command line's words name, and those that are the script's defaults.
+func (p *Program) NewPool(words []string) *files.Pool {
+	for _, param := range p.Script.Params() {
+		words = slices.Concat(words, param.Default)
+	}
+	return files.NewPool(words)
+}
+
+// claim returns the run's claim on the files of its batch. A used script takes
+// no room, as it would wait for that of the row which is waiting for it.
+func (c Call) claim(ctx context.Context, clock *clock) *files.Claim {
+	if c.caller != nil {
+		return c.peek(ctx)
+	}
+	return c.Files.Claim(ctx, c.line(), clock.pause)
+}
+
+func (c Call) peek(ctx context.Context) *files.Claim {
+	row := c.outermost()
+	return row.Files.Peek(ctx, row.line())
+}
+
+func (c Call) line() int {
+	if c.Row == nil {
+		return 0
+	}
+	return c.Row.Line
 }
 
 // Render fills in the script with the given values for {{env.X}}. Stdin and

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/conversation"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/runlog"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -45,6 +46,9 @@ type Call struct {
 
 	Budget *run.Budget   // nil unless runs share one cost limit
 	Admit  run.Admission // nil unless runs share one rate limit; its waits are not timed
+	// Files is nil unless runs share files and a limit on their size. The line of
+	// Row then tells them apart. Waiting for room is not timed.
+	Files *files.Pool
 
 	caller *caller // nil unless another script's model calls
 }
@@ -57,12 +61,15 @@ type Outcome struct {
 	Prompt *Prompt
 }
 
-func (c Call) isInBatch() bool {
+// outermost returns the call that no script made: c, or the one that led to it.
+func (c Call) outermost() Call {
 	if c.caller != nil {
-		return c.caller.inBatch
+		return c.caller.outermost
 	}
-	return c.Row != nil
+	return c
 }
+
+func (c Call) isInBatch() bool { return c.outermost().Row != nil }
 
 // windDown returns how long a run gets to return once its context has ended.
 // It needs longer only if it is blocked on a stream, and is then left behind.
@@ -87,7 +94,9 @@ func (p *Program) Run(ctx context.Context, call Call) Outcome {
 	}
 
 	var ending run.Ending
-	prompt, err := p.prompt(ctx, call)
+	claim := call.claim(ctx, clock)
+	defer claim.Release()
+	prompt, err := p.prompt(ctx, call, claim)
 	if err == nil {
 		ending, err = p.ask(ctx, job, prompt, call, clock)
 		prompt.end(err)
@@ -169,7 +178,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 			return call.Admit(ctx, model)
 		}
 	}
-	self := &caller{job: job, depth: 1, inBatch: call.isInBatch(), repeat: call.Repeat}
+	self := &caller{job: job, depth: 1, outermost: call.outermost(), repeat: call.Repeat}
 	if call.caller != nil {
 		self.depth += call.caller.depth
 		job.Account.Caller = call.caller.job.Account

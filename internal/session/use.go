@@ -66,10 +66,10 @@ func (p *Program) loadUsed(path string) (*Program, error) {
 
 // A caller is the run whose model calls a used script.
 type caller struct {
-	job     *run.Job
-	depth   int // 1 for the script that the user called
-	inBatch bool
-	repeat  int
+	job       *run.Job
+	depth     int // 1 for the script that the user called
+	outermost Call
+	repeat    int
 }
 
 // userWordsKey finds, in a run's context, the arguments that the user gave.
