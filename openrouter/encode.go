@@ -2,7 +2,6 @@ package openrouter
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"path"
@@ -104,7 +103,7 @@ func (e *encoder) attachment(a chat.Attachment) {
 	default:
 		e.Fail(fmt.Errorf("a file of type %q cannot be attached", a.MediaType))
 	}
-	e.Buf = base64.StdEncoding.AppendEncode(e.Buf, a.Data)
+	e.Base64(a.Data)
 	e.Raw(`"}}`)
 }
 
@@ -211,7 +210,7 @@ func (e *encoder) addReasoning(settings exchange.Settings, r chat.Reasoning) {
 			settings.AddJSON("thinking_budget", budget)
 		}
 	case r.MaxTokens != 0:
-		e.Fail(errors.New("this endpoint takes no number of reasoning tokens; give an effort such as low or high instead"))
+		e.Fail(exchange.ErrReasoningTokens)
 	case e.reasoning == thinkingObject && r.Effort == "none":
 		settings.AddJSON("thinking", `{"type":"disabled"}`)
 	case e.reasoning == thinkingObject:

@@ -121,6 +121,10 @@ func TestEveryFormat(t *testing.T) {
 			t.Run(f.name+"/"+b.name, func(t *testing.T) {
 				requests, sent := 0, ""
 				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					if r.URL.Path == "/api/show" {
+						io.WriteString(w, `{"capabilities":["vision"]}`)
+						return
+					}
 					transcript, err := f.service.read(r)
 					next := b.replies[min(requests, len(b.replies)-1)]
 					requests, sent = requests+1, strings.Join(transcript, " ")

@@ -35,7 +35,7 @@ func (e *encoder) addPlugins(settings exchange.Settings, req *chat.Request) {
 	find := func(id string) int {
 		return slices.IndexFunc(plugins, func(p *jsonscan.Value) bool { return p.Get("id").Text() == id })
 	}
-	if pdfs := pdfsOf(req); len(pdfs) > 0 {
+	if pdfs := req.Attachments(chat.PDF); len(pdfs) > 0 {
 		switch i := find("file-parser"); {
 		case i < 0:
 			plugins = append(plugins, e.pdfParser(req.Model, pdfs))
@@ -50,17 +50,6 @@ func (e *encoder) addPlugins(settings exchange.Settings, req *chat.Request) {
 	if len(plugins) > 0 {
 		settings.Set("plugins", jsonscan.NewArray(plugins...))
 	}
-}
-
-func pdfsOf(req *chat.Request) (pdfs []chat.Attachment) {
-	for _, m := range req.Messages {
-		for _, a := range m.Attachments {
-			if a.Kind() == chat.PDF {
-				pdfs = append(pdfs, a)
-			}
-		}
-	}
-	return pdfs
 }
 
 // pdfParser returns the plugin that gives the model the files as they are, if it

@@ -9,10 +9,11 @@ import (
 // longRules is a prompt that is long enough for a provider to cache.
 var longRules = strings.Repeat("Follow this rule, as you do all the others.\n", 200)
 
-// onClaude runs test in a sandbox whose fake bills as Claude does, on each
-// route to it. Every request gets the last of the replies once they run out.
-func onClaude(t *testing.T, replies []string, test func(*testing.T, *sandbox)) {
-	for provider, model := range map[string]string{"anthropic": "claude-sonnet-5-5", "openrouter": "anthropic/claude-sonnet-5.5"} {
+// whereWritesCost runs test in a sandbox whose fake bills for writes to its cache,
+// on each route to a model that does so. Every request gets the last of the
+// replies once they run out.
+func whereWritesCost(t *testing.T, replies []string, test func(*testing.T, *sandbox)) {
+	for provider, model := range map[string]string{"anthropic": "claude-sonnet-5-5", "openrouter": "anthropic/claude-sonnet-5.5", "openai": "gpt-6-sol"} {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			s := helloSandbox(t, replies...)
@@ -21,6 +22,7 @@ func onClaude(t *testing.T, replies []string, test func(*testing.T, *sandbox)) {
 			s.setenv("GRSC_PROVIDER", provider)
 			s.setenv("GRSC_MODEL", model)
 			s.setenv("ANTHROPIC_BASE_URL", "http://"+s.server.Host)
+			s.setenv("OPENAI_BASE_URL", s.server.URL+"/responses")
 			test(t, s)
 		})
 	}
@@ -28,7 +30,7 @@ func onClaude(t *testing.T, replies []string, test func(*testing.T, *sandbox)) {
 
 func TestSingleQuestionPaysForNoCacheWrite(t *testing.T) {
 	t.Parallel()
-	onClaude(t, []string{"call exit {\"code\": 0}"}, func(t *testing.T, s *sandbox) {
+	whereWritesCost(t, []string{"call exit {\"code\": 0}"}, func(t *testing.T, s *sandbox) {
 		s.write("s.grsc", scriptHead+longRules+"---\nCall exit with 0.\n")
 		s.check(0, "", "grsc", "s.grsc")
 		if bill := s.server.Bill(); bill.Paid != bill.Uncached || bill.Paid == 0 {
@@ -39,7 +41,7 @@ func TestSingleQuestionPaysForNoCacheWrite(t *testing.T) {
 
 func TestFollowUpReadsTheCache(t *testing.T) {
 	t.Parallel()
-	onClaude(t, []string{"text Yes."}, func(t *testing.T, s *sandbox) {
+	whereWritesCost(t, []string{"text Yes."}, func(t *testing.T, s *sandbox) {
 		s.check(0, "", "grsc", "--conversation=talk", "-e", longRules)
 		second := s.command("grsc", "--conversation=talk", "--json", "--price=3,15,0.3", "-e", "Sure?")
 		second.start()
@@ -54,7 +56,7 @@ func TestBatchWritesWhatItsRowsShareOnce(t *testing.T) {
 	t.Parallel()
 	for name, prompt := range map[string]string{"system": longRules + "---\n{{stdin}}\n", "user": longRules + "{{stdin}}\n"} {
 		t.Run(name, func(t *testing.T) {
-			onClaude(t, []string{"text Yes."}, func(t *testing.T, s *sandbox) {
+			whereWritesCost(t, []string{"text Yes."}, func(t *testing.T, s *sandbox) {
 				s.write("s.grsc", scriptHead+prompt)
 				batch := s.command("grsc", "--each", "--jobs=26", "s.grsc")
 				batch.Stdin = strings.NewReader(strings.Join(strings.Split("abcdefghijklmnopqrstuvwxyz", ""), "\n"))

@@ -60,12 +60,8 @@ func partsOf(req *chat.Request) (parts []refusedPart) {
 // may well take a PNG.
 func imageTypes(req *chat.Request) string {
 	var types []string
-	for _, m := range req.Messages {
-		for _, a := range m.Attachments {
-			if a.Kind() == chat.Image {
-				types = append(types, a.MediaType)
-			}
-		}
+	for _, a := range req.Attachments(chat.Image) {
+		types = append(types, a.MediaType)
 	}
 	slices.Sort(types)
 	return strings.Join(slices.Compact(types), " ")

@@ -56,7 +56,7 @@ func (c *openAIClient) Body(req *chat.Request) ([]byte, error) { return c.choose
 
 func (c *openAIClient) choose(req *chat.Request) Client {
 	_, isSwitched := c.switched.Load(req.Model)
-	isChosen := c.api == responsesAPI && !responses.HasAudio(req)
+	isChosen := c.api == responsesAPI && !req.Holds(chat.Audio)
 	isPreferred := c.api == eitherAPI || isSwitched
 	if isChosen || isPreferred && responses.Obstacle(req) == "" {
 		return c.responses

@@ -4,6 +4,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -148,7 +149,7 @@ func (l *loop) step(ctx context.Context) error {
 	switch {
 	case turn.Finish == chat.CutOff:
 		return l.takePartial(turn.Message, status.NoAnswer.Errorf("the answer was cut off by the token limit").
-			WithHint("raise --max-tokens, or shorten the input"))
+			WithHint("%s", cmp.Or(turn.Hint, "raise --max-tokens, or shorten the input")))
 	case turn.Finish == chat.Filtered && turn.Refusal != "":
 		return status.NoAnswer.Errorf("the model refused: %s", turn.Refusal)
 	case turn.Finish == chat.Filtered:

@@ -174,7 +174,7 @@ func setExtra(s *Settings, n *yamlfm.Node) (err error) {
 	for _, entry := range n.Entries {
 		// Some servers ignore letter case in keys.
 		switch strings.ToLower(entry.Key) {
-		case "messages", "system", "tools", "functions", "model":
+		case "messages", "input", "system", "tools", "functions", "model":
 			return fmt.Errorf("it cannot replace the request's %s", entry.Key)
 		}
 	}

@@ -2,8 +2,6 @@ package anthropic
 
 import (
 	"cmp"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -162,7 +160,7 @@ func (e *encoder) attachment(a chat.Attachment) {
 		e.Fail(fmt.Errorf("%s cannot be attached, as the Messages API takes images and PDF files but no %s", a.Name, a.MediaType))
 	}
 	e.Next(`{"type":"`, kind, `","source":{"type":"base64","media_type":"`, a.MediaType, `","data":"`)
-	e.Buf = base64.StdEncoding.AppendEncode(e.Buf, a.Data)
+	e.Base64(a.Data)
 	e.Raw(`"}}`)
 }
 
@@ -170,26 +168,10 @@ func (e *encoder) attachment(a chat.Attachment) {
 // order, as [decoder.opaque] describes.
 func (e *encoder) assistant(m *chat.Message) {
 	e.Next(`{"role":"assistant","content":[`)
-	calls := m.Calls
 	if m.Opaque == nil {
 		textBlock(e.Writer, m.Text, "")
-	} else {
-		s := jsonscan.New(m.Opaque.JSON)
-		for range s.Array() {
-			if !s.Null() {
-				e.Next(string(s.Raw()))
-			} else if len(calls) > 0 {
-				e.call(&calls[0])
-				calls = calls[1:]
-			}
-		}
-		if s.End() != nil {
-			e.Fail(errors.New("a message's opaque data is not a JSON array"))
-		}
 	}
-	for i := range calls {
-		e.call(&calls[i])
-	}
+	e.Replay(m.Opaque, m.Calls, func(block []byte) { e.Next(string(block)) }, e.call)
 	e.Raw("]}")
 }
 

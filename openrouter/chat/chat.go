@@ -75,6 +75,21 @@ type Request struct {
 	Reuse Reuse
 }
 
+// Holds reports whether any of r's messages has an attachment of that kind.
+func (r *Request) Holds(kind AttachmentKind) bool { return len(r.Attachments(kind)) > 0 }
+
+// Attachments returns those of one kind in all of r's messages.
+func (r *Request) Attachments(kind AttachmentKind) (found []Attachment) {
+	for _, m := range r.Messages {
+		for _, a := range m.Attachments {
+			if a.Kind() == kind {
+				found = append(found, a)
+			}
+		}
+	}
+	return found
+}
+
 // Reuse says which start of a request later requests will repeat, so that a
 // client can have the provider cache it. It never changes what is asked. With
 // the zero value nothing is repeated, and no cache write is worth paying for.
@@ -228,6 +243,7 @@ type Turn struct {
 	Message Message // ready to be appended to the conversation
 	Finish  Finish
 	Refusal string // why, when Finish is Filtered and the provider says
+	Hint    string // the way out, when Finish is CutOff and a higher token limit is none
 	Model   string // the model that answered, if the provider says
 	Usage   *Usage // nil if unreported
 	// Omitted names a part of the reply that a message cannot hold, such as "an

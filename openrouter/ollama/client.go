@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -36,7 +37,8 @@ type Client struct {
 	UserAgent string
 	RetryWait time.Duration // before the first retry, doubling after; 0 is half a second
 
-	memory exchange.Memory
+	memory       exchange.Memory
+	capabilities sync.Map // a []string for each model that was sent an attachment
 }
 
 // Complete implements [chat.Model], with the retries, limits and redirect policy
@@ -44,12 +46,21 @@ type Client struct {
 //
 // Input that does not fit fails as [chat.TooLong]. The context's size is the
 // option num_ctx, and the members of "options" in req.Extra join the client's own.
+//
+// Before a model is first sent an image or a sound, the server is asked whether
+// it takes one.
 func (c *Client) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-	turn, err := c.endpoint().Complete(ctx, req, on)
-	if failure := new(chat.Error); errors.As(err, &failure) {
-		failure.Hint = cmp.Or(hint(req, failure), failure.Hint)
+	if err := c.checkAttachments(ctx, req, on); err != nil {
+		return nil, withHint(req, err)
 	}
-	return turn, err
+	turn, err := c.endpoint().Complete(ctx, req, on)
+	if err != nil {
+		return nil, withHint(req, err)
+	}
+	if turn.Finish == chat.CutOff && !reachesLimit(req, turn.Usage) {
+		turn.Hint = contextHint(req, turn.Usage)
+	}
+	return turn, nil
 }
 
 // Body returns the JSON that Complete first sends for req.
@@ -70,36 +81,53 @@ func (c *Client) endpoint() *exchange.Endpoint {
 func (c *Client) encode(post *exchange.Post, req *chat.Request) {
 	e := encoder{Writer: &post.Writer}
 	e.request(req)
+	c.address(post)
+}
+
+// address points post at /api/chat, with the key.
+func (c *Client) address(post *exchange.Post) {
 	if last := path.Base(strings.TrimSuffix(post.URL.Path, chatPath)); last == "api" || last == "v1" {
 		post.URL = post.URL.JoinPath("../../..", chatPath)
 	}
 	post.Authorize(c.Key)
 }
 
-// hint returns the way out of a failure, where Ollama has one of its own.
-func hint(req *chat.Request, failure *chat.Error) string {
+// withHint gives a provider's failure the way out, where Ollama has one of its own.
+func withHint(req *chat.Request, err error) error {
+	var failure *chat.Error
 	switch {
+	case !errors.As(err, &failure):
 	case failure.Kind == chat.TooLong && failure.Status != http.StatusRequestEntityTooLarge:
-		return fmt.Sprintf("give less input, or raise num_ctx as far as the model allows: `extra: {options: {num_ctx: %d}}` "+
-			"in the script, or --extra='{options: {num_ctx: %[1]d}}'", largerContext(req))
+		failure.Hint = contextHint(req, nil)
 	case strings.Contains(failure.Msg, "image: unknown format"): // a GIF, for some versions and models
-		return "convert the image to PNG or JPEG"
+		failure.Hint = "convert the image to PNG or JPEG"
 	case failure.Kind == chat.NoModel:
-		return "`ollama list` shows the models that are there, and `ollama pull` fetches another"
+		failure.Hint = "`ollama list` shows the models that are there, and `ollama pull` fetches another"
 	case failure.Status == http.StatusNotFound:
-		return "check the endpoint; if it has only OpenAI's format, choose that, as with OLLAMA_API=openai"
+		failure.Hint = "check the endpoint; if it has only OpenAI's format, choose that, as with OLLAMA_API=openai"
 	case strings.Contains(failure.Msg, "does not support thinking"):
-		return "leave `reasoning` out, or set it to none"
+		failure.Hint = "leave `reasoning` out, or set it to none"
 	}
-	return ""
+	return err
 }
 
-// largerContext returns a size of context that is likely to hold req and an
-// answer, and is more than req has asked for.
-func largerContext(req *chat.Request) int {
-	const tokenBytes, answerTokens = 3, 2048
+// option returns the number that is sent for req under that name, or 0.
+func option(req *chat.Request, name string) int {
 	e := encoder{Writer: new(exchange.Writer)}
-	asked := exchange.LeadingNumber(e.settings(req).Get("options").Get("num_ctx").Text())
+	return exchange.LeadingNumber(e.settings(req).Get("options").Get(name).Text())
+}
+
+// reachesLimit reports whether a reply used all the tokens that req allows.
+// Ollama ends a reply in the same way when the context is full.
+func reachesLimit(req *chat.Request, used *chat.Usage) bool {
+	limit := option(req, "num_predict")
+	return limit > 0 && (used == nil || used.CompletionTokens >= limit)
+}
+
+// contextHint names a size of context that is likely to hold req and an answer.
+// It is more than req asked for, and than a reply has used, if there was one.
+func contextHint(req *chat.Request, used *chat.Usage) string {
+	const tokenBytes, answerTokens = 3, 2048
 	bytes := 0
 	for _, m := range req.Messages {
 		bytes += m.Text.Len()
@@ -107,9 +135,14 @@ func largerContext(req *chat.Request) int {
 	for _, t := range req.Tools {
 		bytes += len(t.Description) + len(t.Schema)
 	}
+	needed := max(bytes/tokenBytes+answerTokens, option(req, "num_ctx")+1)
+	if used != nil {
+		needed = max(needed, used.PromptTokens+used.CompletionTokens+answerTokens)
+	}
 	size := 8192 // twice the smallest default
-	for size < 1<<30 && (size <= asked || size < bytes/tokenBytes+answerTokens) {
+	for size < min(needed, 1<<30) {
 		size *= 2
 	}
-	return size
+	return fmt.Sprintf("give less input, or raise num_ctx as far as the model allows: `extra: {options: {num_ctx: %d}}` "+
+		"in the script, or --extra='{options: {num_ctx: %[1]d}}'", size)
 }

@@ -84,6 +84,61 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAttachmentsNeedTheCapability(t *testing.T) {
+	const textOnly = `{"details":{},"capabilities":["completion"]}`
+	for _, tt := range []struct {
+		mediaType    string
+		status       int
+		details      string
+		failure      string // in the error, if there is one
+		shows, chats int    // for two requests
+	}{
+		{"image/png", 200, textOnly, "m takes no images", 1, 0},
+		{"audio/wav", 200, `{"capabilities":["vision"]}`, "m takes no sound", 1, 0},
+		{"image/png", 200, `{"capabilities":["completion","vision"]}`, "", 1, 2},
+		{"audio/wav", 200, `{"capabilities":["audio"]}`, "", 1, 2},
+		{"image/png", 200, `{}`, "", 1, 2},
+		{"image/png", 404, "404 page not found", "", 1, 2},
+		{"image/png", 404, `{"error":"model 'm' not found"}`, "not found", 2, 0},
+		{"image/png", 503, "", "tried 4 times", 8, 0},
+		{"", 200, textOnly, "", 0, 2},
+	} {
+		requests := make(map[string]int)
+		c := mock(func(r *http.Request) (int, io.Reader) {
+			requests[r.URL.Path]++
+			if r.URL.Path == "/api/show" {
+				return tt.status, strings.NewReader(tt.details)
+			}
+			return 200, strings.NewReader(end("stop"))
+		})
+		c.BaseURL += "/v1"
+		req := &chat.Request{Model: "m"}
+		if tt.mediaType != "" {
+			req.Messages = []chat.Message{{Role: chat.User, Attachments: []chat.Attachment{{MediaType: tt.mediaType}}}}
+		}
+		for range 2 {
+			_, err := c.Complete(t.Context(), req, chat.Listener{})
+			if (err == nil) != (tt.failure == "") || err != nil && !strings.Contains(err.Error(), tt.failure) {
+				t.Errorf("%+v: got %v", tt, err)
+			}
+		}
+		if requests["/api/show"] != tt.shows || requests["/api/chat"] != tt.chats {
+			t.Errorf("%+v: the server got %v", tt, requests)
+		}
+	}
+}
+
+func TestCutOffNamesTheContext(t *testing.T) {
+	const reply = `{"done":true,"done_reason":"length","prompt_eval_count":8000,"eval_count":192}`
+	for maxTokens, want := range map[int]bool{0: true, 193: true, 192: false} {
+		c := mock(func(*http.Request) (int, io.Reader) { return 200, strings.NewReader(reply) })
+		turn, err := c.Complete(t.Context(), &chat.Request{MaxTokens: maxTokens}, chat.Listener{})
+		if err != nil || strings.Contains(turn.Hint, "num_ctx: 16384") != want {
+			t.Errorf("with a limit of %d: got %+v, %v", maxTokens, turn, err)
+		}
+	}
+}
+
 func TestBaseURL(t *testing.T) {
 	for path, want := range map[string]string{
 		"":                     "/api/chat",

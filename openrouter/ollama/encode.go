@@ -1,7 +1,6 @@
 package ollama
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -84,7 +83,7 @@ func (e *encoder) image(a chat.Attachment) {
 		e.Fail(fmt.Errorf("%s cannot be attached, as Ollama takes images, WAV and MP3 but no %s", a.Name, a.MediaType))
 	}
 	e.Raw(`"`)
-	e.Buf = base64.StdEncoding.AppendEncode(e.Buf, a.Data)
+	e.Base64(a.Data)
 	e.Raw(`"`)
 }
 
@@ -103,7 +102,7 @@ func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	settings := exchange.NewSettings()
 	switch r := req.Reasoning; {
 	case r.MaxTokens != 0:
-		e.Fail(errors.New("this endpoint takes no number of reasoning tokens; give an effort such as low or high instead"))
+		e.Fail(exchange.ErrReasoningTokens)
 	case r.Effort != "":
 		settings.AddJSON("think", think(r.Effort))
 	}

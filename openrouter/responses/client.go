@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -116,17 +115,11 @@ func hint(req *chat.Request, refusal string) string {
 // minLimit is the smallest token limit that OpenAI takes.
 const minLimit = 16
 
-// HasAudio reports whether req holds sound, which only chat completions take.
-func HasAudio(req *chat.Request) bool {
-	isAudio := func(a chat.Attachment) bool { return a.Kind() == chat.Audio }
-	return slices.ContainsFunc(req.Messages, func(m chat.Message) bool { return slices.ContainsFunc(m.Attachments, isAudio) })
-}
-
 // Obstacle names a part of req that OpenAI takes on chat completions and refuses
 // here, in terms of a script's settings. It returns "" if there is none.
 func Obstacle(req *chat.Request) string {
 	switch field := completionsField(req); {
-	case HasAudio(req):
+	case req.Holds(chat.Audio):
 		return "sound"
 	case 0 < req.MaxTokens && req.MaxTokens < minLimit:
 		return "a `max_tokens` below 16"

@@ -39,7 +39,6 @@ func TestSettings(t *testing.T) {
 		`"call_id":"call_9537c5fdf120482f7d58d25e9ed583f5","name":"a_2eb","arguments":"{}"},{"type":"function_call_output","call_id":"call_9537c5fdf120482f7d58d25e9ed583f5"`: {
 			Messages: []chat.Message{{Role: chat.Assistant, Calls: []chat.Call{{ID: longID, Name: "a.b", Arguments: "{"}}}, {Role: chat.ToolResult, CallID: longID}},
 		},
-		"cannot replace the request's input":  {Extra: []byte(`{"Input":"x"}`)},
 		"takes no number of reasoning tokens": {Reasoning: chat.Reasoning{MaxTokens: 9}},
 		"a.wav cannot be attached":            {Messages: []chat.Message{{Role: chat.User, Attachments: []chat.Attachment{{Name: "a.wav", MediaType: "audio/wav"}}}}},
 		"opaque data is not a JSON array":     {Messages: []chat.Message{{Role: chat.Assistant, Opaque: &chat.Opaque{Format: formatName, JSON: []byte("{}")}}}},

@@ -2,12 +2,8 @@ package responses
 
 import (
 	"crypto/sha256"
-	"encoding/base64"
-	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -98,42 +94,25 @@ func (e *encoder) attachment(a chat.Attachment) {
 		e.Fail(fmt.Errorf("%s cannot be attached, as the Responses API takes images and PDF files but no %s", a.Name, a.MediaType))
 	}
 	e.Raw(a.MediaType, ";base64,")
-	e.Buf = base64.StdEncoding.AppendEncode(e.Buf, a.Data)
+	e.Base64(a.Data)
 	e.Raw(`"}`)
 }
 
 // assistant writes the items of m. If it has opaque data, that gives them and
-// their order, as [decoder.opaque] describes.
+// their order, as [output.opaque] describes.
 func (e *encoder) assistant(m *chat.Message) {
-	calls := m.Calls
 	if m.Opaque == nil {
 		answer(e.Writer, m.Text, "")
-	} else {
-		calls = e.replay(m.Opaque, calls)
 	}
-	for i := range calls {
-		e.call(&calls[i])
-	}
+	e.Replay(m.Opaque, m.Calls, e.item, e.call)
 }
 
-// replay writes the items of opaque, and returns the calls that have no place there.
-func (e *encoder) replay(opaque *chat.Opaque, calls []chat.Call) []chat.Call {
-	items, err := jsonscan.Parse(opaque.JSON)
-	if err != nil || items.Kind() != jsonscan.Array {
-		e.Fail(errors.New("a message's opaque data is not a JSON array"))
+// item sends back a message or reasoning, unless the server has refused the latter.
+func (e *encoder) item(raw []byte) {
+	item, _ := jsonscan.Parse(raw) // Replay reports what is not valid
+	if item.Get("type").Text() != "reasoning" || e.Allows(earlierReasoning) {
+		e.Next(string(raw))
 	}
-	for _, item := range items.Items() {
-		switch {
-		case item.Kind() != jsonscan.Null:
-			if item.Get("type").Text() != "reasoning" || e.Allows(earlierReasoning) {
-				e.Next(item.Raw())
-			}
-		case len(calls) > 0:
-			e.call(&calls[0])
-			calls = calls[1:]
-		}
-	}
-	return calls
 }
 
 // answer writes a message of the model's, unless its text is blank. Like a call,
@@ -177,11 +156,8 @@ func (e *encoder) tool(t *chat.Tool) {
 func (e *encoder) settings(req *chat.Request) exchange.Settings {
 	settings := e.CommonSettings(req, limitKey)
 	e.AddExtra(settings, req)
-	if slices.ContainsFunc(settings.Members(), func(m jsonscan.Member) bool { return strings.EqualFold(m.Key, "input") }) {
-		e.Fail(errors.New("an extra field cannot replace the request's input"))
-	}
 	if req.Reasoning.MaxTokens != 0 {
-		e.Fail(errors.New("the Responses API takes no number of reasoning tokens; give an effort such as low or high instead"))
+		e.Fail(exchange.ErrReasoningTokens)
 	}
 	if req.Reasoning.Effort != "" {
 		e.Nested(settings, "reasoning").Set("effort", jsonscan.NewString(req.Reasoning.Effort))

@@ -27,7 +27,8 @@ type Bill struct {
 	Written  int // tokens that were written to the cache
 }
 
-// A meter bills input as Claude does, on Messages and through OpenRouter.
+// A meter bills input as Claude does, on Messages and through OpenRouter. On
+// Responses it takes OpenAI's markers, and charges the same for them.
 type meter struct {
 	latency time.Duration
 	entries map[[sha256.Size]byte]time.Time // when each prefix can first be read
@@ -91,7 +92,7 @@ func (m *meter) charge(body []byte) (*chat.Usage, error) {
 	return &chat.Usage{PromptTokens: all, CompletionTokens: 1, CachedTokens: read, CacheWriteTokens: written}, nil
 }
 
-// A billedBlock is a tool, a part of a message or a call, in either format.
+// A billedBlock is a tool, a part of a message or a call, in any format.
 type billedBlock map[string]json.RawMessage
 
 // billedBlocks is content, which comes as a string or as an array of blocks.
@@ -117,6 +118,9 @@ func prefixesOf(body []byte) (prefixes []prefix, err error) {
 			Calls   billedBlocks `json:"tool_calls"`
 		}
 		Marker json.RawMessage `json:"cache_control"`
+
+		Input   billedBlocks          // Responses has this in the place of the messages
+		Options struct{ Mode string } `json:"prompt_cache_options"`
 	}
 	if err := unmarshal(body, &req); err != nil {
 		return nil, err
@@ -124,8 +128,9 @@ func prefixesOf(body []byte) (prefixes []prefix, err error) {
 	hash, size := sha256.Sum256([]byte(req.Model)), 0
 	add := func(role string, blocks billedBlocks) {
 		for _, block := range blocks {
-			marked := block["cache_control"] != nil
+			marked := block["cache_control"] != nil || block["prompt_cache_breakpoint"] != nil
 			delete(block, "cache_control")
+			delete(block, "prompt_cache_breakpoint")
 			text := marshal(block)
 			hash, size = sha256.Sum256([]byte(string(hash[:])+role+text)), size+len(text)
 			prefixes = append(prefixes, prefix{hash, size / tokenBytes, marked})
@@ -136,8 +141,20 @@ func prefixesOf(body []byte) (prefixes []prefix, err error) {
 	for _, m := range req.Messages {
 		add(m.Role, append(m.Content, m.Calls...))
 	}
-	if req.Marker != nil {
+	for _, item := range req.Input {
+		parts := billedBlocks{item}
+		if item["role"] != nil {
+			parts = nil
+			err = errors.Join(err, unmarshal(item["content"], &parts))
+		}
+		add(string(item["role"]), parts)
+	}
+	if len(prefixes) == 0 {
+		return nil, errors.New("there is nothing to bill")
+	}
+	cachesUnasked := req.Input != nil && req.Options.Mode != "explicit"
+	if req.Marker != nil || cachesUnasked {
 		prefixes[len(prefixes)-1].marked = true
 	}
-	return prefixes, nil
+	return prefixes, err
 }

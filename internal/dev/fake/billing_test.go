@@ -15,6 +15,10 @@ func TestMeter(t *testing.T) {
 	user := func(blocks ...string) string {
 		return `{"messages":[{"role":"user","content":[` + strings.Join(blocks, ",") + `]}]}`
 	}
+	const breakpoint, explicit = `,"prompt_cache_breakpoint":{"mode":"explicit"}`, `,"prompt_cache_options":{"mode":"explicit"}`
+	input := func(options string, parts ...string) string {
+		return `{"input":[{"role":"user","content":[` + strings.Join(parts, ",") + `]}]` + options + `}`
+	}
 	for _, tt := range []struct {
 		name          string
 		first, second string
@@ -28,6 +32,9 @@ func TestMeter(t *testing.T) {
 		{"different ends", user(text(long, ""), text("a", marker)), user(text(long, ""), text("b", marker)), 0, false, true},
 		{"growing", `{"messages":[{"role":"user","content":"` + long + `"}]` + marker + `}`, user(text(long, ""), text("b", marker)), 0, true, true},
 		{"beyond the look back", user(text(long, marker)), user(text(long, ""), strings.Repeat(text("a", "")+",", 20)+text("b", marker)), 0, false, true},
+		{"Responses, unasked", input("", text("a", "")), input("", text(long, "")), 0, false, true},
+		{"Responses, told not to", input(explicit, text(long, "")), input(explicit, text(long, "")), 0, false, false},
+		{"Responses, shared start", input(explicit, text(long, breakpoint)), input(explicit, text(long, breakpoint), text("b", "")), 0, true, false},
 	} {
 		m := meter{latency: tt.latency, entries: make(map[[sha256.Size]byte]time.Time)}
 		m.charge([]byte(tt.first))

@@ -101,6 +101,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // the client has gone
 	}
+	if r.Method == http.MethodPost && r.RequestURI == "/api/show" {
+		showModel(w, body)
+		return
+	}
 	out, err := s.accept(r, body)
 	if err != nil {
 		refuse(w, err)

@@ -124,6 +124,21 @@ func (m ollamaMessage) convert() (message, error) {
 	return out, nil
 }
 
+// showModel tells what a model can do. It takes images and sound, unless its
+// name is "text-only".
+func showModel(w http.ResponseWriter, body []byte) {
+	var in struct{ Model string }
+	if err := unmarshal(body, &in); err != nil {
+		refuse(w, err)
+		return
+	}
+	capabilities := []string{"completion", "tools"}
+	if in.Model != "text-only" {
+		capabilities = append(capabilities, "vision", "audio")
+	}
+	fmt.Fprintf(w, `{"capabilities":%s}`, marshal(capabilities))
+}
+
 // A lineStream writes a model's turn in Ollama's format.
 type lineStream struct{ *response }
 

@@ -54,7 +54,10 @@ func opaqueSize(opaque *chat.Opaque) int {
 	return len(opaque.JSON)
 }
 
-// Raw writes the pieces as they are.
+// Raw writes the pieces as they are. Like Text and Next it is kept out of line,
+// as the encoders' many calls would swell the binary.
+//
+//go:noinline
 func (w *Writer) Raw(pieces ...string) {
 	for _, p := range pieces {
 		w.Buf = append(w.Buf, p...)
@@ -62,18 +65,25 @@ func (w *Writer) Raw(pieces ...string) {
 }
 
 // Text writes prefix as it is, then the pieces as one JSON string.
+//
+//go:noinline
 func (w *Writer) Text(prefix string, pieces ...string) {
 	w.Buf = jsonscan.AppendString(append(w.Buf, prefix...), pieces...)
 }
 
 // Next writes the comma that an open array or object needs before its next
 // entry, if any, and then the pieces as they are.
+//
+//go:noinline
 func (w *Writer) Next(pieces ...string) {
 	if last := w.Buf[len(w.Buf)-1]; last != '[' && last != '{' {
 		w.Raw(",")
 	}
 	w.Raw(pieces...)
 }
+
+// Base64 writes data in that encoding, without quotes.
+func (w *Writer) Base64(data []byte) { w.Buf = base64.StdEncoding.AppendEncode(w.Buf, data) }
 
 // List writes an array of n elements.
 func (w *Writer) List(n int, element func(i int)) {
@@ -102,6 +112,32 @@ func (w *Writer) Tool(t *chat.Tool, schemaKey string) {
 	}
 	w.Raw("}")
 }
+
+// Replay writes the parts of a model's message in the order that opaque gives.
+// That is an array of the parts to send back as they are, with null in the place
+// of each call. Calls that have no place there come last.
+func (w *Writer) Replay(opaque *chat.Opaque, calls []chat.Call, writePart func(raw []byte), writeCall func(*chat.Call)) {
+	if opaque != nil {
+		s := jsonscan.New(opaque.JSON)
+		for range s.Array() {
+			if !s.Null() {
+				writePart(s.Raw())
+			} else if len(calls) > 0 {
+				writeCall(&calls[0])
+				calls = calls[1:]
+			}
+		}
+		if s.End() != nil {
+			w.Fail(errors.New("a message's opaque data is not a JSON array"))
+		}
+	}
+	for i := range calls {
+		writeCall(&calls[i])
+	}
+}
+
+// ErrReasoningTokens is the mistake of a budget for reasoning where only an effort is taken.
+var ErrReasoningTokens = errors.New("this endpoint takes no number of reasoning tokens; give an effort such as low or high instead")
 
 // Fail notes a mistake, unless there is one already.
 func (w *Writer) Fail(err error) {
@@ -206,7 +242,7 @@ func (w *Writer) AddExtra(settings Settings, req *chat.Request) {
 		w.Fail(errExtra)
 		return
 	}
-	reserved := []string{"model", "messages", "tools"}
+	reserved := []string{"model", "messages", "input", "tools"}
 	if req.MaxTokens != 0 {
 		reserved = append(reserved, "max_tokens", "max_completion_tokens")
 	}
