@@ -203,6 +203,9 @@ func TestLoneClosingTag(t *testing.T) {
 		{name: "after a code span", content: "```x```\\n" + reply, cuts: true},
 		{name: "empty reasoning field", before: delta(`"reasoning":""`), content: reply, cuts: true},
 		{name: "nothing printed yet", content: reply, streams: true, cuts: true},
+		{name: "after an empty block", content: `<think>\n</think>` + reply, cuts: true},
+		{name: "after a block of reasoning", content: `<think>r</think>` + reply},
+		{name: "opened in the answer", content: `An example:\n<think>\n` + reply},
 		{name: "within a line", content: `use </think>\n</think> here`},
 		{name: "in a fence", content: "```\\n" + reply},
 		{name: "in a longer fence", content: `~~~~\n~~~\n` + reply},
@@ -232,6 +235,18 @@ func TestLoneClosingTag(t *testing.T) {
 		}
 		if !isRight || tt.streams && told != got {
 			t.Errorf("%s: text %q, told %q, reasoning %q", tt.name, got, told, thought)
+		}
+	}
+}
+
+func TestThoughtBlockThatThePromptAsksFor(t *testing.T) {
+	const reply = "<thought>t</thought> a"
+	for prompt, want := range map[string]string{"hi": "a", "Start with <thought>.": reply} {
+		c := mock(func(*http.Request) (*http.Response, error) { return respond(200, strings.NewReader(text(reply)+done)) })
+		req := hello()
+		req.Messages[0].Text = chat.Text{prompt}
+		if turn, err := c.Complete(t.Context(), req, chat.Listener{}); err != nil || turn.Message.Text.String() != want {
+			t.Errorf("%s: got %+v, %v", prompt, turn, err)
 		}
 	}
 }

@@ -27,7 +27,7 @@ type Subset struct {
 // in any order, and what the provider does not take moves to the description. So
 // an answer must still be validated. It allows less in that an object has only
 // the properties that it lists, and, if the subset has no optional properties,
-// those that may be null or have a default are required.
+// those that have a default are required.
 func (s Subset) Rewrite(schema *jsonscan.Value) *jsonscan.Value {
 	r := rewriter{Subset: s, root: schema, defs: jsonscan.NewObject(), byTarget: map[*jsonscan.Value]*definition{}}
 	out := r.rewrite(schema)
@@ -93,7 +93,8 @@ var (
 )
 
 var (
-	// inexpressible keywords depend on what the provider's closed form would take away.
+	// inexpressible keywords speak of unlisted keys or forbidden values, so a schema
+	// without them, whose objects are closed, could allow no right answer.
 	inexpressible = []string{"not", "minProperties", "maxProperties", "propertyNames", "patternProperties"}
 	// describable keywords are told in the description, unless the provider takes them.
 	describable = []string{
@@ -271,7 +272,7 @@ func (r *rewriter) addProperties(out, schema *jsonscan.Value) {
 	var optional []jsonscan.Member
 	for _, m := range listed.Members() {
 		if !isRequired[m.Key] {
-			if r.MaxOptional > 0 || !canSayNothing(m.Value) {
+			if r.MaxOptional > 0 || !hasValidDefault(m.Value) {
 				optional = append(optional, m)
 				continue
 			}
@@ -291,19 +292,25 @@ func (r *rewriter) addProperties(out, schema *jsonscan.Value) {
 	out.Set("additionalProperties", parsed("false"))
 }
 
-// canSayNothing reports whether a property has a value that is as good as leaving
-// it out, so that a model that must give it need not make one up.
-func canSayNothing(property *jsonscan.Value) bool {
-	fallback := property.Get("default").Kind()
-	hasDefault := fallback != jsonscan.Absent && fallback != jsonscan.Null
-	if hasDefault || isTrue(property.Get("nullable")) {
+// hasValidDefault reports whether a property has a value that means the same as
+// leaving it out. Null alone does not: in an update, it clears what absence keeps.
+func hasValidDefault(property *jsonscan.Value) bool {
+	kind := property.Get("default").Kind()
+	if kind == jsonscan.Null {
+		return allowsNull(property)
+	}
+	return kind != jsonscan.Absent
+}
+
+func allowsNull(schema *jsonscan.Value) bool {
+	if isTrue(schema.Get("nullable")) {
 		return true
 	}
 	isNull := func(v *jsonscan.Value) bool { return v.Kind() == jsonscan.Null }
-	if values := property.Get("enum"); values != nil {
+	if values := schema.Get("enum"); values != nil {
 		return slices.ContainsFunc(values.Items(), isNull)
 	}
-	return hasType(property, "null") || slices.ContainsFunc(property.Get("anyOf").Items(), canSayNothing)
+	return hasType(schema, "null") || slices.ContainsFunc(schema.Get("anyOf").Items(), allowsNull)
 }
 
 func (r *rewriter) addItems(out, schema *jsonscan.Value) {

@@ -17,8 +17,8 @@ import (
 const (
 	// leastContext is the smallest context size that servers cut a prompt to.
 	leastContext = 2048
-	// maxTokenBytes is about twice the bytes that a token of prose or code has.
-	maxTokenBytes = 8
+	// maxTokenBytes is well above the four bytes or so in a token of prose or code.
+	maxTokenBytes = 6
 	// triesEach is how often one model is asked for a turn before the next is.
 	triesEach = 2
 )
@@ -40,14 +40,13 @@ func (l *loop) checkPromptWhole(usage *chat.Usage) error {
 		WithHint("give the server a larger context, or shorten the input; for Ollama, use the provider ollama and num_ctx")
 }
 
-// takeText acts on a turn that calls no tool. A schema and a predicate have
-// their own ways to ask again.
+// takeText acts on a turn that calls no tool. It asks again if the text is no
+// answer, except where [loop.takeAnswer] does so with a repair or a reminder.
 func (l *loop) takeText(turn chat.Message) error {
 	text := turn.Text.String()
-	isKnown := func(name string) bool { return l.tool(name).Name != "" }
 	switch {
 	case l.Schema != nil || l.reminded:
-	case slices.ContainsFunc(writtenCalls(text), isKnown):
+	case slices.ContainsFunc(writtenCalls(text), l.meansCall):
 		failure := status.NoAnswer.Errorf("the model wrote a tool call as text, and gave no answer").
 			WithHint("choose a model or a server that can call tools, or give --no-tools")
 		if l.streamed {
@@ -64,8 +63,17 @@ func (l *loop) takeText(turn chat.Message) error {
 	return l.takeAnswer(turn)
 }
 
-// askAgain has the turn asked for once more, and then of the next model. It
-// returns the failure if none is left.
+// meansCall reports whether a written call of the named tool is a try to call it.
+// A job that needs no tools may well ask for such text, as when it converts data
+// that has the name in it.
+func (l *loop) meansCall(name string) bool {
+	quotesName := func(m chat.Message) bool { return strings.Contains(m.Text.String(), `"`+name+`"`) }
+	isKnown := l.tool(name).Name != ""
+	return isKnown && (l.needsTools() || !slices.ContainsFunc(l.messages, quotesName))
+}
+
+// askAgain lets the loop ask the same model once more, and after that the next
+// model. It returns the failure when no model is left.
 func (l *loop) askAgain(failure error) error {
 	l.blanks++
 	switch {

@@ -37,7 +37,7 @@ func TestPromptThatWasCut(t *testing.T) {
 		isCut         bool
 	}{
 		{4096, 109_000, true},
-		{2048, 8 * 2048, true},
+		{4096, 26_000, true},
 		{131_072, 2 << 20, true},
 		{4096, 17_000, false}, // it just happens to have that many
 		{4097, 109_000, false},

@@ -155,12 +155,13 @@ func (d *decoder) Turn() (*chat.Turn, error) {
 // tokens that it could. Ollama and llama.cpp call every response so, and only
 // its usage shows otherwise.
 //
-// llama.cpp also stops where its context is full, and does not tell that size. So
-// for a server that has no word for a cut, a total that is a usual size counts.
+// llama.cpp also stops when its context is full, and does not say how large that
+// is. So where a server never sends "incomplete_details", a total that is a usual
+// size of context counts as a cut. Smaller totals are too often hit by chance.
 func (d *decoder) ranOut() bool {
 	used := d.reply.Used()
 	total := used.PromptTokens + used.CompletionTokens
-	isContextSize := total >= 512 && (bits.OnesCount(uint(total)) == 1 || total%8192 == 0)
+	isContextSize := total >= 2048 && (bits.OnesCount(uint(total)) == 1 || total%8192 == 0)
 	reachesLimit := d.limit > 0 && used.CompletionTokens >= d.limit
 	return reachesLimit || isContextSize && !d.tellsOfCuts
 }

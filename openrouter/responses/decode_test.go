@@ -152,6 +152,7 @@ func samples() []sample {
 		{"completed at the limit", used(1, 20, `,"incomplete_details":null`), "text=a cut off usage=1 0 0 20"},
 		{"completed with a full context", used(4089, 7, ""), "text=a cut off usage=4089 0 0 7"},
 		{"a round total by chance", used(4089, 7, `,"incomplete_details":null`), "text=a usage=4089 0 0 7"},
+		{"a small round total", used(1017, 7, ""), "text=a usage=1017 0 0 7"},
 		{"refusal", event("refusal.delta", `"delta":"no"`) + done(`{"type":"message","content":[{"type":"refusal","refusal":"no"}]}`) + completed, "filtered refusal=no"},
 		{"cancelled", `{"status":"cancelled"}`, "gave up on its reply: finish reason cancelled"},
 		{"queued", `{"status":"queued","output":[]}`, "gave up on its reply: finish reason queued"},

@@ -112,6 +112,7 @@ func (r *Reply) Full() bool { return r.kept > maxReply }
 // decode reads the response in src to its end, and returns the turn.
 func (r *Reply) decode(src io.Reader, format *Format) (*chat.Turn, error) {
 	r.src, r.preludes = src, format.Preludes
+	r.think.req = r.req
 	decoder := format.NewDecoder(r)
 	if err := r.read(decoder, format.JSONLines); err != nil {
 		return nil, err
@@ -314,8 +315,9 @@ func (r *Reply) findText(final bool) bool {
 		return false // its line may go on
 	}
 	thought, answer, found := cutAtLoneCloser(content[r.start:])
-	hasField := r.Reasoned || len(r.thought.Bytes()) > 0
-	if !found || hasField || hasCloser(r.req) {
+	hasBlock := len(bytes.TrimSpace(r.think.thought(content))) > 0
+	hasReasoned := r.Reasoned || len(r.thought.Bytes()) > 0 || hasBlock
+	if !found || hasReasoned || mentions(r.req, loneCloser) {
 		return true
 	}
 	r.untagged = thought

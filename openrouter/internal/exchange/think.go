@@ -10,9 +10,17 @@ import (
 
 const space = " \t\r\n"
 
+const (
+	thinkTag   = "<think>"
+	thoughtTag = "<thought>"
+	// loneCloser ends reasoning whose opening tag was in the server's own template.
+	loneCloser = "</think>"
+)
+
 // A thinkFilter finds a leading <think>, <thinking> or <thought> block in content
 // that grows from one call to the next. It does not read the same bytes again.
 type thinkFilter struct {
+	req        *chat.Request
 	state      thinkState
 	pos        int    // how far content has been read; in inText, where text starts
 	closer     string // the tag that ends the block
@@ -55,8 +63,11 @@ func (f *thinkFilter) thought(content []byte) []byte { return content[f.start:f.
 
 func (f *thinkFilter) open(content []byte, final bool) {
 	rest := f.skipSpace(content)
-	for _, tag := range []string{"<think>", "<thinking>", "<thought>"} {
+	for _, tag := range []string{thinkTag, "<thinking>", thoughtTag} {
 		if bytes.HasPrefix(rest, []byte(tag)) {
+			if tag == thoughtTag && mentions(f.req, tag) {
+				break // the prompt has made it a part of the answer
+			}
 			f.pos += len(tag)
 			f.state = inBlock
 			f.start = f.pos
@@ -94,11 +105,8 @@ func (f *thinkFilter) skipSpace(content []byte) []byte {
 	return rest
 }
 
-// loneCloser ends reasoning whose opening tag was in the server's own template.
-const loneCloser = "</think>"
-
 // cutAtLoneCloser splits text round the first line that holds only [loneCloser],
-// outside any code fence.
+// outside any code fence. A tag that the text itself has opened is not lone.
 func cutAtLoneCloser(text []byte) (thought, answer []byte, found bool) {
 	if !bytes.Contains(text, []byte(loneCloser)) {
 		return nil, text, false
@@ -114,6 +122,8 @@ func cutAtLoneCloser(text []byte) (thought, answer []byte, found bool) {
 			if closes {
 				fence = nil
 			}
+		case bytes.Contains(line, []byte(thinkTag)):
+			return nil, text, false
 		case string(line) == loneCloser:
 			return text[:start], bytes.TrimLeft(text[end:], space), true
 		default:
@@ -138,12 +148,12 @@ func fenceOf(line []byte) []byte {
 	return line[:len(line)-len(info)]
 }
 
-// hasCloser reports whether the model was shown [loneCloser], and so may quote it.
-func hasCloser(req *chat.Request) bool {
-	inCall := func(c chat.Call) bool { return strings.Contains(c.Arguments, loneCloser) }
+// mentions reports whether the model was shown a tag, and so may write it in its answer.
+func mentions(req *chat.Request, tag string) bool {
+	inCall := func(c chat.Call) bool { return strings.Contains(c.Arguments, tag) }
 	inMessage := func(m chat.Message) bool {
-		return strings.Contains(m.Text.String(), loneCloser) || slices.ContainsFunc(m.Calls, inCall)
+		return strings.Contains(m.Text.String(), tag) || slices.ContainsFunc(m.Calls, inCall)
 	}
-	inTool := func(t chat.Tool) bool { return strings.Contains(t.Description+string(t.Schema), loneCloser) }
+	inTool := func(t chat.Tool) bool { return strings.Contains(t.Description+string(t.Schema), tag) }
 	return slices.ContainsFunc(req.Messages, inMessage) || slices.ContainsFunc(req.Tools, inTool)
 }
