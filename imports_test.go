@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/provider", "internal/tools"},
 	{"internal/settings", "internal/trust"},
 	{"internal/session"},
-	{"internal/live", "internal/replay", "internal/cache"},
+	{"internal/live", "internal/replay", "internal/cache", "internal/eval"},
 	{"internal/cli"},
 	{"cmd/grsc"},
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/docopt"
@@ -38,6 +39,30 @@ func (a Args) Words() []string {
 		}
 	}
 	return words
+}
+
+// String returns what was given: a lone value as it is, or else a "name: value"
+// line for each, in the order of their names, and then the text for stdin.
+func (a Args) String() string {
+	var lines []string
+	lone := ""
+	for _, key := range slices.Sorted(maps.Keys(a.values)) {
+		switch value := a.values[key]; {
+		case !value.IsGiven():
+		case value.Words == nil:
+			lines, lone = append(lines, key), key
+		default:
+			lone = strings.Join(value.Words, " ")
+			lines = append(lines, strings.Trim(key, "<->")+": "+lone)
+		}
+	}
+	if a.stdin != nil {
+		lines, lone = append(lines, *a.stdin), *a.stdin
+	}
+	if len(lines) == 1 {
+		return lone
+	}
+	return strings.Join(lines, "\n")
 }
 
 // IsEmpty reports whether nothing at all was given: no argument, option or

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -123,8 +124,14 @@ func (s *sandbox) variables() (expand, contract func(string) string) {
 	} {
 		forth, back = append(forth, v.Name, v.Value), append(back, v.Value, v.Name)
 	}
-	return strings.NewReplacer(forth...).Replace, strings.NewReplacer(back...).Replace
+	contract = func(text string) string {
+		return medianTime.ReplaceAllLiteralString(strings.NewReplacer(back...).Replace(text), "| $TIME       |")
+	}
+	return strings.NewReplacer(forth...).Replace, contract
 }
+
+// medianTime finds the last cell of a row in an evaluation's report.
+var medianTime = regexp.MustCompile(`\| \d+\.\d s +\|`)
 
 func (s *sandbox) copyExamples() {
 	forkLock.Lock()

@@ -39,27 +39,22 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	if set.Predicate {
 		source.Rows = demandRow(source.Rows)
 	}
-	budget, throttle, pool := p.NewBudget(), batch.NewThrottle(set.Jobs), p.NewPool(given.words)
+	common := c.rowCall(p, given.words)
 	callFor := func(row batch.Row) session.Call {
-		return session.Call{
-			Args:   input.argsOf(row),
-			Row:    &runlog.Row{Line: row.Line, Input: row.Text},
-			Log:    backgroundLog{c.console},
-			Budget: budget,
-			Admit:  throttle.Admit,
-			Files:  pool,
-		}
+		call := common
+		call.Args, call.Row = input.argsOf(row), &runlog.Row{Line: row.Line, Input: row.Text}
+		return call
 	}
 	config := batch.Config{
 		Source:  source,
 		Jobs:    set.Jobs,
 		Out:     set.Out,
-		MaxCost: budget.Limit(),
+		MaxCost: common.Budget.Limit(),
 		Warn:    c.console.Warn,
 		Stdout:  c.console.Stdout(),
 		Redact:  c.secrets.Redact,
 		Hash:    func(ctx context.Context, row batch.Row) (string, error) { return p.Hash(ctx, callFor(row)) },
-		Forget:  pool.Forget,
+		Forget:  common.Files.Forget,
 		Run: func(ctx context.Context, row batch.Row) batch.Result {
 			outcome := p.Run(ctx, callFor(row))
 			return batch.Result{Report: outcome.Report, Err: outcome.Err, Hash: outcome.Prompt.Hash}
@@ -76,6 +71,17 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 		c.lastLine = summary.String()
 	}
 	return summary.Code, err
+}
+
+// rowCall returns what the calls of a batch's rows have in common: their limits,
+// and the files that words name for all of them.
+func (c *command) rowCall(p *session.Program, words []string) session.Call {
+	return session.Call{
+		Log:    backgroundLog{c.console},
+		Budget: p.NewBudget(),
+		Admit:  batch.NewThrottle(p.Settings.Jobs).Admit,
+		Files:  p.NewPool(words),
+	}
 }
 
 // demandRow makes a lack of rows an error, so that a gate which judged nothing

@@ -101,6 +101,8 @@ func subcommands() []subcommand {
 			help: checkHelp, run: (*command).check},
 		{name: "test", usage: "[--update] [<path>...]", summary: "run recorded cases",
 			help: testHelp, run: (*command).test},
+		{name: "eval", usage: "[options] <script> [<cases>]", summary: "say how good a script is on labelled cases",
+			help: evalHelp, takesOptions: true, run: (*command).eval},
 		{name: "completion", usage: "(bash | zsh | fish) [<script>...]", summary: "print Tab completion for a shell",
 			help: completionHelp, run: (*command).completion},
 		{name: "serve", usage: "[options] <script>...", summary: "offer scripts as MCP tools",
@@ -167,8 +169,12 @@ func (c *command) answerOptions(err error) error {
 }
 
 func (c *command) runSubcommand(ctx context.Context, sub subcommand, args []string) (int, error) {
+	usage, err := docopt.Parse(sub.help)
+	if err != nil {
+		return 0, err
+	}
 	if sub.takesOptions {
-		words, err := c.user.Options.Extend(args)
+		own, words, err := c.user.Options.Extend(args, usage.Params())
 		switch {
 		case asksForText(err):
 			return 0, c.answerUsage(err, sub.help, "grsc "+version(), "")
@@ -177,11 +183,7 @@ func (c *command) runSubcommand(ctx context.Context, sub subcommand, args []stri
 		case len(words) == 0:
 			return 0, status.Usage.Errorf("%s needs a script", sub.name).WithHint("grsc %s --help says more", sub.name)
 		}
-		args = slices.Insert(words, 0, "--")
-	}
-	usage, err := docopt.Parse(sub.help)
-	if err != nil {
-		return 0, err
+		args = slices.Concat(own, []string{"--"}, words)
 	}
 	values, err := usage.Match(slices.Insert(args, 0, sub.name))
 	if err != nil {

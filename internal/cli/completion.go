@@ -59,7 +59,8 @@ func describeSelf() completion.Command {
 		usage, _ := docopt.Parse(sub.help)
 		params := usage.Params()[1:]
 		if sub.takesOptions {
-			params = settings.Params()
+			params = slices.DeleteFunc(params, func(p docopt.Param) bool { return p.Role != docopt.Option })
+			params = append(params, settings.Params()...)
 		}
 		self.Subcommands = append(self.Subcommands, completion.Command{Name: sub.name, Help: sub.summary, Params: params})
 	}

@@ -129,7 +129,11 @@ func (c *command) newProgram(sc *script.Script) (*session.Program, error) {
 }
 
 func (c *command) open(ctx context.Context, supplier session.Supplier, set *settings.Settings, programs ...*session.Program) (*session.Session, error) {
-	return session.Open(ctx, session.Config{Supplier: supplier, Settings: set, Secrets: c.secrets, Console: c.console, Log: c.log}, programs...)
+	return session.Open(ctx, c.sessionConfig(supplier, set), programs...)
+}
+
+func (c *command) sessionConfig(supplier session.Supplier, set *settings.Settings) session.Config {
+	return session.Config{Supplier: supplier, Settings: set, Secrets: c.secrets, Console: c.console, Log: c.log}
 }
 
 // ownCall returns a call on the command's own streams.

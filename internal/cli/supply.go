@@ -205,6 +205,8 @@ func (c *command) dryRun(supplier session.Supplier) session.Supplier {
 	}
 }
 
+var errNoVerdictInDryRun = status.NoAnswer.Errorf("a dry run gives no verdict")
+
 // A requestPrinter is the model of a dry run.
 type requestPrinter struct {
 	*command
@@ -231,7 +233,7 @@ func (p *requestPrinter) Complete(_ context.Context, req *chat.Request, _ chat.L
 		p.console.Activity("the tools of MCP server " + server + " are left out of a dry run")
 	}
 	if p.predicate {
-		return nil, status.NoAnswer.Errorf("a dry run gives no verdict")
+		return nil, errNoVerdictInDryRun
 	}
 	return nil, &run.Exit{}
 }

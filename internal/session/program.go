@@ -98,6 +98,7 @@ func (p *Program) addTools() {
 	var notes []string
 	if !p.Settings.NoTools {
 		if dir := p.Script.Dir(); p.folder.HasFiles {
+			p.folder.Withheld = p.session.Withheld
 			p.tools = append(p.tools, p.folder.Read())
 			notes = append(notes, "This skill's folder is "+dir+". The read tool reads and lists its files, and nothing outside it.")
 		}

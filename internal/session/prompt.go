@@ -87,6 +87,8 @@ func (p *Program) prompt(ctx context.Context, call Call, claim *files.Claim) (*P
 	if err != nil {
 		return nil, WithStatus(err)
 	}
+	user := &prompt.Messages[len(prompt.Messages)-1]
+	user.Attachments = append(user.Attachments, call.Attachments...)
 	if !p.Script.IsOpen() && args.IsEmpty() {
 		stream.ExpectNothing()
 	}
@@ -177,7 +179,7 @@ func forScript(f files.File) script.File {
 // outputs returns the files and folders that the command writes. The case of a replay is one
 // of them, as it was when it was recorded.
 func (s *Session) outputs() []fs.FileInfo {
-	outputs := s.Console.Files()
+	outputs := append(s.Console.Files(), s.Withheld...)
 	set := s.Settings
 	for _, path := range []string{set.Out, set.Out + ".old", set.Log, set.Conversation, set.Record, set.Replay, set.Cache} {
 		if info, err := os.Stat(path); err == nil {

@@ -26,6 +26,8 @@ type Call struct {
 	// Stdin is nil for none. Package stdin decides whether it is meant for the
 	// run, and needs the [os.File] itself for that.
 	Stdin io.Reader
+	// Attachments go with the prompt, after its own.
+	Attachments []chat.Attachment
 	// Confined says that a model or a remote client chose the arguments, so the
 	// files that they name must lie under the working directory and hold no secret.
 	Confined bool

@@ -9,6 +9,7 @@ package session
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"sync"
 
@@ -64,6 +65,9 @@ type Config struct {
 	Secrets  *secret.Set
 	Console  *console.Console
 	Log      *runlog.File // nil for none
+	// Withheld are files that no model may come across in a folder, such as the
+	// answers that an evaluation expects.
+	Withheld []fs.FileInfo
 }
 
 // A Session is what all the runs of one command share.

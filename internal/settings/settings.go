@@ -203,6 +203,43 @@ func (caller *Settings) ForUsed(sc *script.Script) (*Settings, error) {
 	return s, err
 }
 
+// WithModels returns s for other models, which do not have the price of its own.
+func (s *Settings) WithModels(models []string) *Settings {
+	other := *s
+	other.Models = models
+	if !slices.Equal(models, s.Models) {
+		other.Price = nil
+	}
+	return &other
+}
+
+// ForJudge returns the settings of a script that judges the answers of runs with
+// s. It has their provider and models unless it names its own, and their time
+// limit, but nothing else that shapes those answers. models, if not nil, win.
+func (s *Settings) ForJudge(sc *script.Script, models []string) (*Settings, error) {
+	judge, err := User{Locate: s.User.Locate}.start(sc)
+	if err != nil {
+		return nil, err
+	}
+	judge.Timeout, judge.MaxTurns = s.Timeout, s.MaxTurns
+	if mistakes := judge.applyScript(sc); mistakes != nil {
+		return nil, mistakes[0]
+	}
+	if err := judge.User.applyTo(judge); err != nil {
+		return nil, err
+	}
+	judge.User.Options = Options{"provider": s.User.options(rowNamed("provider"))} // it holds for every script
+	judge.Predicate, judge.PredicateGiven = true, true
+	judge.Provider = cmp.Or(judge.Provider, s.Provider)
+	if judge.Models == nil && judge.Provider == s.Provider {
+		judge.Models, judge.Price = s.Models, cmp.Or(judge.Price, s.Price)
+	}
+	if models != nil {
+		return judge.WithModels(models), nil
+	}
+	return judge, nil
+}
+
 // Continue makes s the settings of a run that continues a conversation with
 // that provider and those models, which are empty for a new one. The models
 // hold unless the run has its own. The provider holds unless the user typed

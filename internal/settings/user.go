@@ -1,11 +1,13 @@
 package settings
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
 // A User is the settings that come from outside a script's keys.
@@ -137,53 +139,74 @@ type Options map[string][]string
 // For --help and --version it returns docopt.ErrHelp and docopt.ErrVersion.
 func ParseOptions(args []string) (options Options, rest []string, err error) {
 	options = make(Options)
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "-" && args[0] != "-e" {
-		name, value, hasValue := strings.Cut(args[0], "=")
-		args = args[1:]
-		switch name {
-		case "--":
-			return options, args, nil
-		case "-h", "--help":
-			return nil, nil, docopt.ErrHelp
-		case "--version":
-			return nil, nil, docopt.ErrVersion
-		case "-m":
-			name = "--model"
+	for len(args) > 0 && isOptionWord(args[0]) && err == nil {
+		if args[0] == "--" {
+			return options, args[1:], nil
 		}
-		r, nearest := find(user, (*row).option, name)
-		switch {
-		case r == nil:
-			return options, nil, status.Usage.Errorf("unknown option %s%s", name, didYouMean(nearest)).
-				WithHint("a script's own options go after its name; grsc --help lists grsc's")
-		case hasValue:
-		case r.arg == "":
-			value = "true"
-		case len(args) == 0 || strings.HasPrefix(args[0], "--"):
-			return options, nil, status.Usage.Errorf("%s needs a value", name)
-		default:
-			value, args = args[0], args[1:]
-		}
-		options[r.name] = append(options[r.name], value)
+		args, err = options.take(args, nil)
 	}
-	return options, args, nil
+	return options, args, err
 }
 
-// Extend adds the options that stand anywhere in args, and returns the other words.
-func (o Options) Extend(args []string) (words []string, err error) {
-	for len(args) > 0 {
-		more, rest, err := ParseOptions(args)
-		if err != nil {
-			return nil, err
-		}
-		for name, values := range more {
-			o[name] = append(o[name], values...)
-		}
-		taken := len(args) - len(rest)
-		optionsEnded := taken > 0 && args[taken-1] == "--"
-		if len(rest) == 0 || optionsEnded {
-			return append(words, rest...), nil
-		}
-		words, args = append(words, rest[0]), rest[1:]
+func isOptionWord(word string) bool {
+	return strings.HasPrefix(word, "-") && word != "-" && word != "-e"
+}
+
+// take adds the option that args starts with, and returns the rest. An unknown
+// one may be a slip for one of others.
+func (o Options) take(args []string, others []docopt.Param) (rest []string, err error) {
+	name, value, hasValue := strings.Cut(args[0], "=")
+	args = args[1:]
+	switch name {
+	case "-h", "--help":
+		return nil, docopt.ErrHelp
+	case "--version":
+		return nil, docopt.ErrVersion
+	case "-m":
+		name = "--model"
 	}
-	return words, nil
+	r, nearest := find(user, (*row).option, name)
+	switch {
+	case r == nil:
+		for _, p := range others {
+			nearest = cmp.Or(nearest, typo.Nearest(name, []string{p.Key}))
+		}
+		return nil, status.Usage.Errorf("unknown option %s%s", name, didYouMean(nearest)).
+			WithHint("a script's own options go after its name; grsc --help lists grsc's")
+	case hasValue:
+	case r.arg == "":
+		value = "true"
+	case len(args) == 0 || strings.HasPrefix(args[0], "--"):
+		return nil, status.Usage.Errorf("%s needs a value", name)
+	default:
+		value, args = args[0], args[1:]
+	}
+	o[r.name] = append(o[r.name], value)
+	return args, nil
+}
+
+// Extend adds the options that stand anywhere in args. It returns those that are
+// among a subcommand's own params, with their values, and the other words.
+func (o Options) Extend(args []string, params []docopt.Param) (own, words []string, err error) {
+	for len(args) > 0 {
+		word := args[0]
+		name, _, hasValue := strings.Cut(word, "=")
+		i := slices.IndexFunc(params, func(p docopt.Param) bool { return p.Role == docopt.Option && p.Key == name })
+		switch {
+		case word == "--":
+			return own, append(words, args[1:]...), nil
+		case !isOptionWord(word):
+			words, args = append(words, word), args[1:]
+		case i < 0:
+			args, err = o.take(args, params)
+		case hasValue || params[i].Kind == docopt.Flag || len(args) == 1:
+			own, args = append(own, word), args[1:]
+		default:
+			own, args = append(own, word+"="+args[1]), args[2:]
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return own, words, nil
 }

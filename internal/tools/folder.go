@@ -13,9 +13,10 @@ import (
 
 // A Folder is what a skill brings with it.
 type Folder struct {
-	Dir        string // absolute and free of links
-	HasFiles   bool   // anything besides the skill's own file and dotfiles
-	HasScripts bool   // a scripts or bin folder, or a script beside the skill's file
+	Dir        string        // absolute and free of links
+	HasFiles   bool          // anything besides the skill's own file and dotfiles
+	HasScripts bool          // a scripts or bin folder, or a script beside the skill's file
+	Withheld   []fs.FileInfo // files that are not served, under any name
 
 	shared  bool     // the folder is not the skill's alone, so only entries are served
 	entries []string // the skill's, at the top level
@@ -28,8 +29,8 @@ func Survey(dir, skillFile string, names func(entry string) bool) Folder {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed offers nothing
 	for _, entry := range entries {
 		name := entry.Name()
-		// Test cases do not count, so that recording one does not change the run.
-		isCase := strings.EqualFold(filepath.Ext(name), ".test")
+		// Test cases do not count, so that adding one does not change the run.
+		isCase := strings.EqualFold(filepath.Ext(name), ".test") || name == "evals"
 		isSkillFile := strings.EqualFold(name, filepath.Base(skillFile))
 		isForeign := found.shared && !names(name)
 		if isCase || isSkillFile || isForeign || files.Hidden(name) {
@@ -44,6 +45,19 @@ func Survey(dir, skillFile string, names func(entry string) bool) Folder {
 
 // open opens a file or folder that d serves.
 func (d Folder) open(path string) (*os.File, error) {
+	f, err := d.openOwn(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err != nil || slices.ContainsFunc(d.Withheld, func(w fs.FileInfo) bool { return os.SameFile(w, info) }) {
+		f.Close()
+		return nil, fmt.Errorf("cannot read %q: it is no part of the task", path)
+	}
+	return f, nil
+}
+
+func (d Folder) openOwn(path string) (*os.File, error) {
 	if !d.shared {
 		return files.OpenUnder(d.Dir, path)
 	}

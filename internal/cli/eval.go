@@ -1,0 +1,282 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/await"
+	"github.com/aldrinleal/garrascript/internal/eval"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/session"
+	"github.com/aldrinleal/garrascript/internal/settings"
+	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/script"
+)
+
+const evalHelp = `Run a script on labelled cases, and say how good it is. The status is 1 if too
+few pass.
+
+Usage:
+  grsc eval [options] [--vs=<model>]... <script> [<cases>]
+
+<cases> is a table, JSON Lines or a skill's evals/evals.json, which is the
+default. A row has the script's input, and any of these columns:
+
+  expect          the answer, whatever its letter case; under a schema, the value
+  expect.<field>  that field of the value
+  expect_match    a regular expression that the answer matches
+  expect_status   the code that the model gives to exit
+  expect_that     a statement that a judge must find true of the answer
+
+Options:
+  --vs=<model>           Run this model too.
+  --vs-bare              Run a skill's prompts without the skill too.
+  --repeat=<n>           Run each case so many times [default: 1].
+  --min=<percent>        The share that must pass; else 100, or the baseline's.
+  --baseline=<file>      Compare with what an earlier --json printed.
+  --judge=<script>       Judge with this script.
+  --judge-model=<model>  The judge's model; else the first.
+
+It also takes grsc's options, such as --json, --jobs, --cache and --max-cost.`
+
+func (c *command) eval(ctx context.Context, args docopt.Values) (int, error) {
+	e := &eval.Evaluation{Redact: c.secrets.Redact, Warn: c.console.Warn}
+	if err := readEvalOptions(e, args); err != nil {
+		return 0, err
+	}
+	p, err := c.loadEvaluated(args["<script>"].Words[0])
+	if err != nil {
+		return 0, err
+	}
+	set := p.Settings
+	path := eval.SuitePath(p.Script)
+	// The model must not read what is expected of it.
+	withheld := statAll(slices.Concat([]string{path}, args["<cases>"].Words, args["--baseline"].Words))
+	if given := args["<cases>"].Words; given != nil {
+		path = given[0]
+	} else if _, err := os.Stat(path); err != nil {
+		return 0, status.Usage.Errorf("no cases are given, and there is no %s", path).WithHint("grsc eval --help says what cases look like")
+	}
+	e.Cases, err = await.Result(ctx, 0, func() ([]eval.Case, error) { return c.readCases(ctx, path, p) })
+	if err != nil {
+		return 0, err
+	}
+	programs, err := c.addPrograms(e, p, args)
+	if err != nil {
+		return 0, err
+	}
+
+	supplier := c.live(p)
+	if set.DryRun {
+		supplier = c.dryRun(supplier)
+	}
+	config := c.sessionConfig(supplier, set)
+	config.Withheld = withheld
+	limited, cancel := session.WithTimeLimit(ctx, set.Timeout)
+	defer cancel()
+	s, err := session.Open(limited, config, programs...)
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	e.Name, e.Jobs, e.Call = p.Script.Name, set.Jobs, c.rowCall(p, nil)
+	if err := e.Check(ctx); err != nil {
+		return 0, err
+	}
+	if set.DryRun {
+		return 0, cmp.Or[error](p.Run(ctx, e.CallFor(&e.Cases[0])).Err, errNoVerdictInDryRun)
+	}
+	if err := s.AwaitTools(ctx); err != nil {
+		return 0, err
+	}
+	return c.runEvaluation(ctx, e, set)
+}
+
+func readEvalOptions(e *eval.Evaluation, args docopt.Values) (err error) {
+	repeat := args["--repeat"].Words[0]
+	e.Repeat, err = strconv.Atoi(repeat)
+	if err != nil || e.Repeat < 1 || e.Repeat > 1000 {
+		return status.Usage.Errorf("--repeat must be a whole number from 1 to 1000, not %q", repeat)
+	}
+	for _, text := range args["--min"].Words {
+		number, hasSign := strings.CutSuffix(text, "%")
+		percent, err := strconv.ParseFloat(number, 64)
+		if err != nil || !(0 <= percent && percent <= 100) {
+			return status.Usage.Errorf("--min must be a percentage from 0 to 100, not %q", text)
+		}
+		// Taken as it stands, 0.9 would let nearly any script pass.
+		if 0 < percent && percent <= 1 && !hasSign {
+			return status.Usage.Errorf("--min=%s is in doubt; write --min=%.6g or --min=%[1]s%%", text, 100*percent)
+		}
+		share := percent / 100
+		e.Min = &share
+	}
+	for _, path := range args["--baseline"].Words {
+		e.Baseline, err = eval.LoadBaseline(path)
+	}
+	return err
+}
+
+// loadEvaluated loads the script under test, with the settings of a batch.
+func (c *command) loadEvaluated(name string) (*session.Program, error) {
+	if err := c.readUserFile(); err != nil {
+		return nil, err
+	}
+	set, err := c.user.Settings()
+	if err != nil {
+		return nil, err
+	}
+	if set.Each != settings.NoBatch || set.Chat || cmp.Or(set.Out, set.Args, set.Record, set.Replay, set.Conversation, set.HTTP) != "" {
+		return nil, status.Usage.Errorf("--each, --out, --args, --record, --replay, --conversation, --chat and --http do not go with eval")
+	}
+	c.user.Options["each"] = []string{"true"}
+	sc, err := c.loadNamed(name)
+	if err != nil {
+		return nil, err
+	}
+	p, err := c.newProgram(sc)
+	if err != nil {
+		return nil, err
+	}
+	c.setLevel(p.Settings)
+	return p, c.openLog(p.Settings, sc.Path)
+}
+
+// statAll describes those of the files that exist.
+func statAll(paths []string) (infos []fs.FileInfo) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			infos = append(infos, info)
+		}
+	}
+	return infos
+}
+
+// readCases reads a table, JSON Lines or an evals.json. The path "-" is stdin.
+func (c *command) readCases(ctx context.Context, path string, p *session.Program) ([]eval.Case, error) {
+	read := func() (string, error) { return files.ReadText(path, files.MaxRun) }
+	if path == "-" {
+		source := files.Source{Stdin: func() io.Reader { return c.Stdin }}
+		path, read = "stdin", source.Text
+	}
+	text, err := read()
+	if err != nil {
+		return nil, err
+	}
+	if eval.IsSuite(path, text) {
+		return eval.ReadSuite(path, text, p.Script)
+	}
+	binder, err := p.Script.NewBinder(nil)
+	if err != nil {
+		return nil, err
+	}
+	kind := settings.EachCSV
+	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+		kind = settings.EachJSON
+	}
+	input, err := c.openRows(ctx, strings.NewReader(text), kind, arguments{binder: binder})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	rows := eval.Rows{Source: input.Source, File: path, Bind: input.bind, Knows: binder.Knows}
+	if input.table != nil {
+		rows.Names = input.table.Names
+	}
+	return eval.ReadRows(rows, p)
+}
+
+// addPrograms gives e its candidates, of which p is the first, and its judge.
+// It returns all their programs.
+func (c *command) addPrograms(e *eval.Evaluation, p *session.Program, args docopt.Values) ([]*session.Program, error) {
+	programs := []*session.Program{p}
+	e.Candidates = []eval.Candidate{{Program: p}}
+	add := func(sc *script.Script, set *settings.Settings, isBare bool) error {
+		other, err := session.NewProgram(sc, set)
+		programs, e.Candidates = append(programs, other), append(e.Candidates, eval.Candidate{Program: other, IsBare: isBare})
+		return err
+	}
+	for _, list := range args["--vs"].Words {
+		models := settings.SplitList(list)
+		if models == nil {
+			return nil, status.Usage.Errorf("--vs needs a model")
+		}
+		for _, model := range models {
+			if err := add(p.Script, p.Settings.WithModels([]string{model}), false); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if args["--vs-bare"].IsGiven() {
+		bare, set, err := eval.Bare(p)
+		if err == nil {
+			err = add(bare, set, true)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	namesJudge := args["--judge"].IsGiven() || args["--judge-model"].IsGiven()
+	if !eval.NeedsJudge(e.Cases) {
+		if namesJudge {
+			return nil, status.Usage.Errorf("a judge is named, but no case has a statement to judge").WithHint("put one in the column expect_that")
+		}
+		return programs, nil
+	}
+	judge, err := c.loadJudge(p.Settings, args["--judge"].Words, args["--judge-model"].Words)
+	if err != nil {
+		return nil, err
+	}
+	e.Judge, err = eval.NewJudge(judge)
+	return append(programs, judge), err
+}
+
+// loadJudge returns the named judge, or else the built-in one.
+func (c *command) loadJudge(evaluated *settings.Settings, name, models []string) (*session.Program, error) {
+	sc, err := eval.BuiltInJudge()
+	if name != nil {
+		sc, err = c.loadNamed(name[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	set, err := evaluated.ForJudge(sc, settings.SplitList(strings.Join(models, ",")))
+	if err != nil {
+		return nil, err
+	}
+	return session.NewProgram(sc, set)
+}
+
+// runEvaluation runs e, and prints its report or its lines of JSON.
+func (c *command) runEvaluation(ctx context.Context, e *eval.Evaluation, set *settings.Settings) (int, error) {
+	if set.JSON {
+		e.JSON = c.console.Stdout()
+	}
+	if c.console.ShowsProgress() {
+		c.CatchSignals() // to erase the status line
+		e.Progress = c.console.Progress
+	}
+	if err := e.Run(ctx); err != nil {
+		return 0, err
+	}
+	c.console.Close()
+	result := e.Result()
+	if !set.JSON {
+		if err := c.console.Print(result.Report(c.console.Interactive())); err != nil {
+			return 0, err
+		}
+	}
+	code, err := result.Status()
+	if err == nil {
+		c.lastLine = result.Summary()
+	}
+	return code, err
+}

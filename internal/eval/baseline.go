@@ -1,0 +1,131 @@
+package eval
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/status"
+)
+
+// version is that of the lines that --json prints. Users keep them as
+// baselines, so every earlier one must stay readable.
+const version = 1
+
+// A runHead is the start of a run's line of JSON, and all that a baseline needs.
+type runHead struct {
+	Version   int     `json:"version"`
+	Line      int     `json:"line"`
+	Input     *string `json:"input"`
+	Candidate string  `json:"candidate"`
+	Repeat    int     `json:"repeat"` // from 1
+	Pass      *bool   `json:"pass"`   // nil if there is no verdict
+}
+
+// encode returns a run's line of JSON, with no secret in it.
+func (e *Evaluation) encode(c *Case, candidate Candidate, repeat int, t *trial, report run.Report) []byte {
+	input, pass := e.Redact(c.input), t.verdict == passed
+	head := runHead{Version: version, Line: c.line, Input: &input, Candidate: candidate.name(), Repeat: repeat + 1, Pass: &pass}
+	if t.verdict == undecided {
+		head.Pass, report.Error = nil, t.err.Error()
+	}
+	misses := slices.Clone(t.misses)
+	for i, m := range misses {
+		misses[i] = miss{m.Check, e.Redact(m.Expected), e.Redact(m.Got), e.Redact(m.Reason)}
+	}
+	line, _ := jsonscan.Line(struct { // every part is valid JSON
+		runHead
+		Missed []miss `json:"missed,omitempty"`
+		run.Report
+	}{head, misses, report.Redacted(e.Redact)})
+	return line
+}
+
+// A score counts the runs that have a verdict.
+type score struct{ passes, runs int }
+
+func (s score) share() float64 { return float64(s.passes) / float64(s.runs) }
+
+func (s *score) add(other score) { s.passes, s.runs = s.passes+other.passes, s.runs+other.runs }
+
+// A Baseline is how the first candidate of an earlier evaluation did.
+type Baseline struct {
+	name    string
+	byInput map[string][]score // for each case with that input, in order
+	byCase  []score            // for each present case; zero if the baseline lacks it
+}
+
+// LoadBaseline reads what an earlier evaluation printed with --json.
+func LoadBaseline(path string) (*Baseline, error) {
+	const maxSize = 1 << 30
+	text, err := files.ReadText(path, maxSize)
+	if err != nil {
+		return nil, err
+	}
+	b := &Baseline{name: path, byInput: make(map[string][]score)}
+	type place struct {
+		line  int
+		input string
+	}
+	var first string
+	index := make(map[place]int) // of each case among those with its input
+	for i, line := range strings.Split(text, "\n") {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		var head runHead
+		err := json.Unmarshal([]byte(line), &head)
+		switch {
+		case head.Version > version:
+			return nil, status.BadInput.Errorf("%s:%d: a baseline of version %d needs a later grsc", path, i+1, head.Version)
+		case err != nil || head.Version < 1 || head.Input == nil || head.Candidate == "":
+			return nil, status.BadInput.Errorf("%s:%d: not a line that grsc eval --json printed", path, i+1)
+		case first == "":
+			first = head.Candidate
+		}
+		if head.Candidate != first {
+			continue
+		}
+		if head.Pass == nil {
+			return nil, status.BadInput.Errorf("%s:%d: the run has no verdict, so its case could get worse unseen", path, i+1).
+				WithHint("make the baseline again")
+		}
+		at := place{head.Line, *head.Input}
+		if _, seen := index[at]; !seen {
+			index[at] = len(b.byInput[at.input])
+			b.byInput[at.input] = append(b.byInput[at.input], score{})
+		}
+		s := &b.byInput[at.input][index[at]]
+		s.runs++
+		if *head.Pass {
+			s.passes++
+		}
+	}
+	if first == "" {
+		return nil, status.BadInput.Errorf("the baseline %s is empty", path).
+			WithHint("make it with grsc eval --json, and do not redirect to it in the command that reads it")
+	}
+	return b, nil
+}
+
+// match finds the cases in b by their input, wherever they have moved. It fails
+// if there is none. A nil baseline has nothing to match.
+func (b *Baseline) match(cases []Case, redact func(string) string) error {
+	if b == nil {
+		return nil
+	}
+	b.byCase = make([]score, len(cases))
+	for i, c := range cases {
+		input := redact(c.input)
+		if scores := b.byInput[input]; len(scores) > 0 {
+			b.byCase[i], b.byInput[input] = scores[0], scores[1:]
+		}
+	}
+	if !slices.ContainsFunc(b.byCase, func(s score) bool { return s.runs > 0 }) {
+		return status.BadInput.Errorf("the baseline %s has none of these cases", b.name).WithHint("make it again, with grsc eval --json")
+	}
+	return nil
+}
