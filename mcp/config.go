@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -81,7 +82,7 @@ func ParseConfig(data []byte) ([]ServerConfig, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
-	slices.SortFunc(servers, func(a, b ServerConfig) int { return strings.Compare(a.Name, b.Name) })
+	sort.SliceStable(servers, func(i, j int) bool { return servers[i].Name < servers[j].Name })
 	return servers, nil
 }
 

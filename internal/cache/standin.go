@@ -4,6 +4,7 @@ import (
 	"iter"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -27,7 +28,7 @@ func (list standIns) with(s standIn) standIns {
 		return list
 	}
 	list = append(list, s)
-	slices.SortStableFunc(list, func(a, b standIn) int { return len(b.value) - len(a.value) })
+	sort.SliceStable(list, func(i, j int) bool { return len(list[i].value) > len(list[j].value) })
 	return list
 }
 

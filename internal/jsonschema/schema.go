@@ -16,7 +16,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
-	"slices"
+	"sort"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
@@ -87,7 +87,7 @@ func (s *Schema) compile(n *node) error {
 			return fmt.Errorf("keyword %s %w", quote(m.Key), err)
 		}
 	}
-	slices.SortStableFunc(n.rules, func(a, b rule) int { return a.order - b.order })
+	sort.SliceStable(n.rules, func(i, j int) bool { return n.rules[i].order < n.rules[j].order })
 	return nil
 }
 

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -41,7 +42,7 @@ func (ps *placeholders) add(name, value string) {
 	p := placeholder{name, value}
 	if len(value) >= minReplaced && !slices.Contains(ps.list, p) {
 		ps.list = append(ps.list, p)
-		slices.SortStableFunc(ps.list, func(a, b placeholder) int { return len(b.value) - len(a.value) })
+		sort.SliceStable(ps.list, func(i, j int) bool { return len(ps.list[i].value) > len(ps.list[j].value) })
 	}
 }
 

@@ -5,6 +5,7 @@ package secret
 import (
 	"net/url"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"unicode"
@@ -75,7 +76,7 @@ func (s *Set) Add(value string) {
 			s.forms = append(s.forms, inJSON)
 		}
 	}
-	slices.SortStableFunc(s.forms, func(a, b string) int { return len(b) - len(a) })
+	sort.SliceStable(s.forms, func(i, j int) bool { return len(s.forms[i]) > len(s.forms[j]) })
 }
 
 // Exempt takes the values that are public out of the set, and keeps them out.

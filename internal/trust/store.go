@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/files"
@@ -62,8 +63,9 @@ func (s Store) All() []Decision {
 			all = append(all, d)
 		}
 	}
-	slices.SortFunc(all, func(a, b Decision) int {
-		return cmp.Or(cmp.Compare(a.Directory, b.Directory), cmp.Compare(a.File, b.File))
+	sort.SliceStable(all, func(i, j int) bool {
+		a, b := all[i], all[j]
+		return cmp.Or(cmp.Compare(a.Directory, b.Directory), cmp.Compare(a.File, b.File)) < 0
 	})
 	return all
 }
