@@ -33,15 +33,15 @@ const (
 	streamEnd = "data: [DONE]\n\n"
 )
 
-// A mock is a provider that answers at once, in OpenRouter's format or
-// Anthropic's. It makes its responses beforehand and decodes requests
+// A mock is a provider that answers at once, in the wire format that the path
+// asks for. It makes its responses beforehand and decodes requests
 // afterwards, to add as little as it can to anyone's time.
 type mock struct {
 	*httptest.Server
 	answer        []byte
-	whole, events []byte // the answer as one response, and as a stream
-	messages      []byte // the answer as a Messages stream
-	call          bool   // before the answer comes a turn that thinks and calls a tool
+	whole, events []byte            // the answer as one response, and as a stream
+	others        map[string][]byte // the answer as a stream in each other format, by path
+	call          bool              // before the answer comes a turn that thinks and calls a tool
 
 	mu       sync.Mutex
 	requests int
@@ -50,7 +50,11 @@ type mock struct {
 
 // newMock returns a mock, not yet started, whose answer is chunks.
 func newMock(chunks []string) *mock {
-	m := &mock{events: []byte(keepAlive), messages: messagesEvents(chunks)}
+	m := &mock{events: []byte(keepAlive), others: map[string][]byte{
+		"/v1/messages":  messagesEvents(chunks),
+		"/v1/responses": responsesEvents(chunks),
+		"/api/chat":     ollamaLines(chunks),
+	}}
 	for _, chunk := range chunks {
 		m.answer = append(m.answer, chunk...)
 		m.events = fmt.Appendf(m.events, deltaFormat, quote(chunk), "null", "")
@@ -72,8 +76,11 @@ func quote[T string | []string](s T) []byte {
 }
 
 func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	events, known := map[string][]byte{"/v1/chat/completions": m.events, "/v1/messages": m.messages}[r.URL.Path]
-	if r.Method != http.MethodPost || !known {
+	events := m.others[r.URL.Path]
+	if r.URL.Path == "/v1/chat/completions" {
+		events = m.events
+	}
+	if r.Method != http.MethodPost || events == nil {
 		http.NotFound(w, r)
 		return
 	}
@@ -137,12 +144,12 @@ func (m *mock) received(image []byte, parts ...string) error {
 	if m.requests != turns {
 		return fmt.Errorf("the mock received %d requests, want %d", m.requests, turns)
 	}
-	var req struct{ Messages []message }
+	var req struct{ Messages, Input []message }
 	if err := json.Unmarshal(m.body.Bytes(), &req); err != nil {
 		return fmt.Errorf("the mock received a bad request: %w", err)
 	}
 	var got content
-	for _, message := range req.Messages {
+	for _, message := range append(req.Messages, req.Input...) {
 		got.text += message.Content.text
 		got.imageURL += message.Content.imageURL
 	}
@@ -179,28 +186,6 @@ func (c *content) UnmarshalJSON(data []byte) error {
 		c.imageURL += p.Image.URL
 	}
 	return err
-}
-
-// messagesEvents returns chunks as a stream of Anthropic's Messages API.
-func messagesEvents(chunks []string) []byte {
-	var stream []byte
-	event := func(kind, fields string) {
-		stream = fmt.Appendf(stream, "event: %s\ndata: {\"type\":%[1]q%s}\n\n", kind, fields)
-	}
-	const usage = `"usage":{"input_tokens":12,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":%d}`
-	event("message_start", `,"message":{"id":"msg_01Zk3vQ8mTn2LxW7bRc5Ya9d","type":"message","role":"assistant","model":"instant",`+
-		`"content":[],"stop_reason":null,"stop_sequence":null,`+fmt.Sprintf(usage, 1)+"}")
-	event("content_block_start", `,"index":0,"content_block":{"type":"text","text":""}`)
-	for i, chunk := range chunks {
-		if i%1000 == 0 {
-			event("ping", "")
-		}
-		event("content_block_delta", fmt.Sprintf(`,"index":0,"delta":{"type":"text_delta","text":%s}`, quote(chunk)))
-	}
-	event("content_block_stop", `,"index":0`)
-	event("message_delta", `,"delta":{"stop_reason":"end_turn","stop_sequence":null},`+fmt.Sprintf(usage, len(chunks)))
-	event("message_stop", "")
-	return stream
 }
 
 // startTLS starts m with HTTP/2 and a chain shaped like a public site's: a

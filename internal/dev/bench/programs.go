@@ -84,15 +84,17 @@ Be {{tone}}.
 	}
 }
 
-// grscMessages is grsc with Anthropic as its provider.
-func grscMessages(f *fixture) invocation {
-	e := grsc(f)
-	e.label = "Messages"
-	e.env = []string{"GRSC_PROVIDER=anthropic", "ANTHROPIC_BASE_URL=" + f.mock.URL, "ANTHROPIC_API_KEY=x", "ANTHROPIC_MODEL=instant"}
-	return e
+// speaking is grsc with a provider that has the wire format of that name.
+func speaking(format string) program {
+	return func(f *fixture) invocation {
+		e := grsc(f)
+		e.label = format
+		e.env = []string{"GRSC_PROVIDER=mock", "MOCK_API=" + format, "MOCK_BASE_URL=" + f.mock.URL + "/v1", "MOCK_API_KEY=x", "MOCK_MODEL=instant"}
+		return e
+	}
 }
 
-// grscOpenAI is grsc under the name that sets it apart from grscMessages.
+// grscOpenAI is grsc under the name that sets it apart from the other formats.
 func grscOpenAI(f *fixture) invocation {
 	e := grsc(f)
 	e.label = "OpenAI"

@@ -35,7 +35,17 @@ func allRows() []row {
 		},
 		{
 			"messages", "The same on Anthropic's Messages",
-			race(job{runs: 11, chunks: 100_000, stream: true}, grscMessages, grscOpenAI),
+			race(job{runs: 11, chunks: 100_000, stream: true}, speaking("Anthropic"), grscOpenAI),
+			[]target{timeWithin(1.5, "OpenAI")},
+		},
+		{
+			"responses", "The same on OpenAI's Responses",
+			race(job{runs: 11, chunks: 100_000, stream: true}, speaking("Responses"), grscOpenAI),
+			[]target{timeWithin(1.5, "OpenAI")},
+		},
+		{
+			"ollama", "The same in Ollama's format",
+			race(job{runs: 11, chunks: 100_000, stream: true}, speaking("Ollama"), grscOpenAI),
 			[]target{timeWithin(1.5, "OpenAI")},
 		},
 		{
