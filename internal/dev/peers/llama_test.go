@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,14 +25,7 @@ func startLlama(t *testing.T) string {
 	base := "http://127.0.0.1:" + port
 	serve(t, exec.Command(installed(t, "llama/bin/llama-server"), "-m", corpus.Path(t, "tiny.gguf"),
 		"--host", "127.0.0.1", "--port", port, "--jinja", "--offline", "-c", "32768", "-np", "1", "-t", "1", "--api-key", "test",
-	), func() bool {
-		resp, err := http.Get(base + "/health")
-		if err != nil {
-			return false
-		}
-		resp.Body.Close()
-		return resp.StatusCode == http.StatusOK
-	})
+	), func() bool { return isServed(base + "/health") })
 	return base
 }
 
@@ -64,6 +56,7 @@ func TestLlama(t *testing.T) {
 	base := startLlama(t)
 	for _, format := range []struct{ name, provider, url string }{
 		{"chat completions", "openrouter", base + "/v1"},
+		{"responses", "openai", base + "/v1/responses"},
 		{"messages", "anthropic", base},
 	} {
 		t.Run(format.name, func(t *testing.T) {
