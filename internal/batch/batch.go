@@ -240,11 +240,13 @@ func (b *batch) startRow(ctx context.Context, turn int, row Row) (admitted bool,
 // runRow runs a row, and stores and prints its result.
 func (b *batch) runRow(ctx context.Context, turn int, row Row) {
 	defer b.gate.leave(len(row.Text))
-	result := b.Run(ctx, row)
+	failedBefore := sync.OnceValue(func() bool { return b.failedBefore(row) })
+	self := &requester{failedBefore: failedBefore, stepAside: b.gate.stepAside}
+	result := b.Run(context.WithValue(ctx, requesterKey{}, self), row)
 	if result.Err != nil && ctx.Err() != nil {
 		return // the row was interrupted, and did not fail
 	}
-	isFirstFailure, stops := b.tally.count(row.Line, result, result.Err != nil && b.failedBefore(row))
+	isFirstFailure, stops := b.tally.count(row.Line, result, result.Err != nil && failedBefore())
 	if stops {
 		b.gate.close()
 	}

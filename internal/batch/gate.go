@@ -10,6 +10,7 @@ type gate struct {
 	mu          sync.Mutex
 	changed     sync.Cond
 	rows, bytes int // of the rows that are running
+	aside       int // those of the rows that wait for a rate limit, and have no job
 	closed      bool
 }
 
@@ -46,8 +47,29 @@ func (g *gate) pass() bool {
 }
 
 func (g *gate) hasRoom(size int) bool {
-	fits := g.rows < g.jobs() && g.bytes+size <= maxInput
+	fits := g.rows-g.aside < g.jobs() && g.bytes+size <= maxInput
 	return fits || g.rows == 0
+}
+
+// maxAside bounds the rows that have stepped aside.
+const maxAside = 1000
+
+// stepAside lets another row have the job of one that is running, unless rows
+// are to run one at a time. To come back never waits, as the rows that have the
+// jobs may be waiting for this one.
+func (g *gate) stepAside() (comeBack func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.jobs() == 1 || g.aside == maxAside {
+		return func() {}
+	}
+	g.aside++
+	g.changed.Signal()
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.aside--
+	}
 }
 
 func (g *gate) leave(size int) {

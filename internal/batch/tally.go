@@ -145,9 +145,12 @@ func (t *tally) lengthenStreak(line int, err error) {
 
 // failsEveryRow reports whether every later row would fail as this one did.
 func failsEveryRow(err error) bool {
+	if errors.Is(err, run.ErrBudget) || errors.Is(err, errStaysDown) {
+		return true
+	}
 	var refusal *chat.Error
 	if !errors.As(err, &refusal) {
-		return errors.Is(err, run.ErrBudget)
+		return false
 	}
 	return refusal.Wait > 0 || slices.Contains([]chat.Kind{chat.BadKey, chat.NoCredit, chat.NoModel}, refusal.Kind)
 }
@@ -156,6 +159,9 @@ func failsEveryRow(err error) bool {
 func isOutage(err error) bool {
 	var refusal *chat.Error
 	if errors.As(err, &refusal) && refusal.Kind == chat.TooLong {
+		return false
+	}
+	if errors.Is(err, errRefusedAlone) {
 		return false
 	}
 	return status.Is(err, status.Unavailable) || status.Is(err, status.TimedOut)

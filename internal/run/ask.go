@@ -24,11 +24,13 @@ func (l *loop) ask(ctx context.Context) (*chat.Turn, error) {
 		complete = l.completeWhileConfirming
 	}
 	for {
+		l.firstSent = time.Time{}
 		turn, err := complete(ctx)
 		var refusal *chat.Error
 		if !errors.As(err, &refusal) || l.streamed {
 			return turn, err
 		}
+		l.noteOutage(refusal)
 		if err := l.adapt(refusal); err != nil {
 			return nil, err
 		}
@@ -40,9 +42,8 @@ func (l *loop) ask(ctx context.Context) (*chat.Turn, error) {
 // returns the failure if nothing is left to try.
 func (l *loop) adapt(refusal *chat.Error) error {
 	refusesTools := refusal.Kind == chat.NoTools && len(l.request.Tools) > 0
-	isUnavailable := refusal.Kind == chat.NoModel || refusal.Kind == chat.Unavailable || refusal.Kind == chat.RateLimited
 	refusesImages := refusal.Kind == chat.NoImages
-	needsOtherModel := refusesTools || refusesImages || isUnavailable || refusal.Kind == chat.TooLong
+	needsOtherModel := refusesTools || refusesImages || isUnavailable(refusal) || refusal.Kind == chat.TooLong
 	switch {
 	case refusesTools && l.hasIdleTools():
 		l.Log.Detail("the model refuses tools; asking again without them")
@@ -65,6 +66,26 @@ func (l *loop) adapt(refusal *chat.Error) error {
 		return refusal
 	}
 	return nil
+}
+
+func isUnavailable(refusal *chat.Error) bool {
+	return refusal.Kind == chat.NoModel || refusal.Kind == chat.Unavailable || refusal.Kind == chat.RateLimited
+}
+
+// sharesOutages reports whether the current model may be passed over when other
+// runs have found it down. The last is always tried.
+func (l *loop) sharesOutages() bool { return l.Outages != nil && len(l.fallbacks) > 0 }
+
+// noteOutage tells other runs of a refusal, if it may mean that the model is down.
+func (l *loop) noteOutage(refusal *chat.Error) {
+	wasSent := !l.firstSent.IsZero()
+	switch {
+	case l.Outages == nil || !isUnavailable(refusal):
+	case len(l.fallbacks) == 0:
+		l.Outages.retryAll()
+	case wasSent:
+		l.Outages.failed(l.request.Model, refusal, l.Account, l.firstSent)
+	}
 }
 
 // fallBack moves on to the next model for the rest of the run.
@@ -190,6 +211,9 @@ func (l *loop) listener(gate func() error) chat.Listener {
 	if l.Admit != nil {
 		on.Admit = l.admit
 	}
+	if l.sharesOutages() {
+		on.Admit = l.admitUnlessDown
+	}
 	if l.streams() && !l.awaitsOnlyVerdict() {
 		on.Text = func(text string) error {
 			if err := gate(); err != nil {
@@ -212,9 +236,33 @@ func (l *loop) logRetry(err error, wait time.Duration) {
 	l.Log.Wait("trying " + l.request.Model + " again")
 }
 
+// admitUnlessDown is like admit, but fails if the model is known to be down.
+func (l *loop) admitUnlessDown(ctx context.Context) (func(chat.Attempt) bool, error) {
+	model := l.request.Model
+	if err := l.Outages.check(model); err != nil {
+		return nil, err
+	}
+	done, err := l.admit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if l.firstSent.IsZero() {
+		l.firstSent = time.Now()
+	}
+	return func(a chat.Attempt) bool {
+		if a.Succeeded {
+			l.Outages.succeeded(model)
+		}
+		return done(a)
+	}, nil
+}
+
 // admit waits until a request may start, and then checks the budget again,
 // because other jobs may have spent it meanwhile.
 func (l *loop) admit(ctx context.Context) (func(chat.Attempt) bool, error) {
+	if l.Admit == nil {
+		return func(chat.Attempt) bool { return false }, nil
+	}
 	done, err := l.Admit(ctx, l.request.Model)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -43,6 +44,7 @@ type Job struct {
 
 	Account *Account
 	Admit   Admission // nil if no other job shares the rate limit
+	Outages *Outages  // what the jobs with these models have learnt of them; nil for nothing
 
 	Stdout io.Writer // nil to print nothing there
 	// Content, if set, gets what a report gives as the run's content: stdout
@@ -118,15 +120,16 @@ type loop struct {
 	out       output
 
 	turns         int
-	streamed      bool // some text of the current turn has been printed
-	wantsFormat   bool // the provider should enforce the schema
-	formatRefused bool // the current model has refused to
-	imagesRefused bool // the current model has refused tools' images
-	blanks        int  // turns in a row that were neither an answer nor a call
-	called        bool // a tool's result is in the conversation
-	repairs       int  // wrong values so far
-	reminded      bool // the model has been asked for its verdict
-	sentBackIn    int  // the turn in which an exit was refused for want of an answer, or 0
+	firstSent     time.Time // of the current request's attempts; zero before any
+	streamed      bool      // some text of the current turn has been printed
+	wantsFormat   bool      // the provider should enforce the schema
+	formatRefused bool      // the current model has refused to
+	imagesRefused bool      // the current model has refused tools' images
+	blanks        int       // turns in a row that were neither an answer nor a call
+	called        bool      // a tool's result is in the conversation
+	repairs       int       // wrong values so far
+	reminded      bool      // the model has been asked for its verdict
+	sentBackIn    int       // the turn in which an exit was refused for want of an answer, or 0
 	answer        string
 }
 

@@ -41,6 +41,7 @@ type Program struct {
 	canRun   bool
 	lacks    []run.Lack
 	rows     commonStart
+	outages  run.Outages
 }
 
 // NewProgram returns a script as a program, for [Open] to make ready.

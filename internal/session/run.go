@@ -154,6 +154,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 			Extra:       set.Extra,
 		},
 		Fallbacks: p.Models[1:],
+		Outages:   &p.outages,
 		Continued: call.Conversation != nil,
 		Tools:     slices.Clip(p.tools),
 		Redact:    p.session.Secrets.Redact,

@@ -21,16 +21,21 @@ import (
 )
 
 const (
-	dialTimeout      = 30 * time.Second
+	dialTimeout      = 15 * time.Second
 	handshakeTimeout = 15 * time.Second
+
+	// An HTTP/2 connection that has been silent for pingAfter is pinged, and closed
+	// if no answer comes in pingTimeout. A server answers however slow its model is.
+	pingAfter, pingTimeout = 10 * time.Second, 15 * time.Second
+
 	idleTimeout      = 90 * time.Second
 	maxIdlePerOrigin = 256
 	maxRedirects     = 10
 )
 
 // NewClient returns a client that is safe for concurrent use and does no work
-// until its first request. Only connecting has a time limit; a request's
-// context bounds the rest.
+// until its first request. Only connecting and HTTP/2 pings have a time limit; a
+// request's context bounds the rest.
 //
 // SSL_CERT_FILE and SSL_CERT_DIR come from getenv, and the proxy variables
 // from the process's environment. A certificate that cannot be verified, for
@@ -123,6 +128,7 @@ func (r *router) route(req *http.Request) *http.Transport {
 		IdleConnTimeout:     idleTimeout,
 		MaxIdleConnsPerHost: max(maxIdlePerOrigin, r.maxConns),
 		MaxConnsPerHost:     r.maxConns,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
 	}
 	if o.scheme == "https" {
 		t.TLSClientConfig = r.verifier.config(o.host)

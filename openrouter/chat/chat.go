@@ -40,8 +40,8 @@ type Listener struct {
 	// Admit lets a caller pace many requests. It is called before each
 	// attempt, and blocks until that attempt may start. An error ends the turn.
 	//
-	// When the attempt is over, done is called with its outcome. After a rate
-	// limit, done may return true to requeue the request: it then goes straight
+	// When the attempt is over, done is called with its outcome. If the request
+	// would be retried, done may return true to requeue it: it then goes straight
 	// back to Admit, and the attempt does not count against the limit on retries.
 	Admit func(context.Context) (done func(Attempt) (requeue bool), err error)
 	// Wasted receives the usage of a failed attempt, if the provider reported
@@ -55,8 +55,10 @@ type Listener struct {
 // An Attempt is the outcome of one HTTP request for a turn.
 type Attempt struct {
 	Succeeded   bool
-	RateLimited bool
-	RetryAfter  time.Duration // the wait that a rate limit asks for, if any
+	Failure     *Error        // nil after a success, or if the caller ended the attempt
+	RateLimited bool          // the failure is a rate limit that may be waited out
+	RetryAfter  time.Duration // the wait that it asks for, if any
+	Unreachable bool          // no connection could be made
 }
 
 // A Request asks for the turn that follows Messages.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"time"
 
@@ -41,7 +43,7 @@ func (s *sender) send(ctx context.Context) (*chat.Turn, error) {
 		}
 		reply := &Reply{on: s.on, req: s.req}
 		turn, err := s.attempt(ctx, reply)
-		requeue := done(outcome(err))
+		requeue := done(s.outcome(ctx, reply, err))
 		if err == nil && reply.listenerErr == nil {
 			return turn, nil
 		}
@@ -55,10 +57,8 @@ func (s *sender) send(ctx context.Context) (*chat.Turn, error) {
 		case f.isRefusal() && !reply.textSent:
 			s.refusal = f
 			return nil, s.report(f, "")
-		case !f.retry || reply.textSent:
+		case !f.retry || reply.textSent || f.after > maxRetryAfter:
 			return nil, s.report(f, "")
-		case f.after > maxRetryAfter:
-			return nil, s.report(f, fmt.Sprintf(" (it asks for a wait of %v, beyond the limit of two minutes)", f.after.Round(time.Second)))
 		case requeue && requeues < maxRequeues:
 			requeues++
 			continue
@@ -88,15 +88,29 @@ func (s *sender) admit(ctx context.Context) (done func(chat.Attempt) (requeue bo
 }
 
 // outcome describes an attempt that ended with err to whoever admitted it.
-func outcome(err error) chat.Attempt {
-	if err == nil {
-		return chat.Attempt{Succeeded: true}
+func (s *sender) outcome(ctx context.Context, reply *Reply, err error) chat.Attempt {
+	if err == nil || ctx.Err() != nil || reply.listenerErr != nil {
+		return chat.Attempt{Succeeded: err == nil}
 	}
 	f := asFailure(err)
+	a := chat.Attempt{Failure: s.report(f, ""), Unreachable: failedToConnect(f.err)}
 	if f.kind == chat.RateLimited && f.retry && f.after <= maxRetryAfter {
-		return chat.Attempt{RateLimited: true, RetryAfter: f.after}
+		a.RateLimited, a.RetryAfter = true, f.after
 	}
-	return chat.Attempt{}
+	return a
+}
+
+// failedToConnect reports whether err came before the server could see any
+// request, so that it cannot be the fault of one.
+func failedToConnect(err error) bool {
+	var op *net.OpError
+	if errors.As(err, &op) {
+		return op.Op == "dial" || op.Op == "proxyconnect"
+	}
+	// The error of a TLS handshake that hangs has no exported type. Once
+	// connected, a request has no time limit but its context's.
+	var timeout net.Error
+	return errors.As(err, &timeout) && timeout.Timeout()
 }
 
 // pause waits for about backoff, and at least as long as the server asked. The
@@ -134,7 +148,7 @@ func (s *sender) attempt(ctx context.Context, reply *Reply) (*chat.Turn, error) 
 }
 
 // report turns f into the caller's error, with note at the end of its message.
-func (s *sender) report(f *failure, note string) error {
+func (s *sender) report(f *failure, note string) *chat.Error {
 	msg := s.post.URL.Host + " " + f.what
 	secrets := secretsOf(s.endpoint.Key, s.post.URL)
 	if cause := oneLine(secrets.Redact(f.cause)); cause != "" {
@@ -143,6 +157,9 @@ func (s *sender) report(f *failure, note string) error {
 	err := &chat.Error{Kind: f.kind, Status: f.status, Msg: msg + note, Hint: f.hint, Err: f.err}
 	if f.after > maxRetryAfter {
 		err.Wait = f.after
+	}
+	if err.Wait > 0 && f.retry {
+		err.Msg += fmt.Sprintf(" (it asks for a wait of %v, beyond the limit of two minutes)", f.after.Round(time.Second))
 	}
 	return err
 }
