@@ -52,6 +52,8 @@ func TestRefusedOptionsAreLearnt(t *testing.T) {
 		{&pickyServer{refused: "temperature", status: 400, refusal: `{"error":{"message":"No.","param":"temperature","code":"unsupported_parameter"}}`}, `}],"stream":true`, 1},
 		{&pickyServer{refused: "temperature", status: 200, refusal: `{"error":{"code":400,"message":"invalid temperature: only 1 is allowed"}}`}, `}],"stream":true`, 1},
 		{&pickyServer{refused: "stream_options", status: 422, refusal: `{"message":{"detail":[{"type":"extra_forbidden","loc":["body","stream_options"]}]}}`}, `"temperature":0,"stream":true}`, 0},
+		{&pickyServer{refused: "stream_options", status: 422, refusal: `{"detail":[{"loc":["body","stream_options"],"msg":"Not permitted",` +
+			`"input":{"temperature":0,"stream":true,"messages":["insufficient balance"]}}]}`}, `"temperature":0,"stream":true}`, 0},
 		{&pickyServer{refused: `"stream":true`, status: 400, refusal: says("Your organization must be verified to stream this model.")}, `"temperature":0,"stream":false}`, 0},
 	} {
 		c, notes := mock(tt.server.answer), 0

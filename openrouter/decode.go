@@ -24,14 +24,19 @@ type decoder struct {
 	reasoning     reasoning
 	refusal       jsonscan.Builder
 	isWhole       bool
+	wantsSeveral  bool   // the request asks for more than one choice
 	index         string // of the choice that is read, as it is written; "" until one comes
+	renumbered    bool   // that index has changed
 	expectsFinish bool   // a finish reason has been null, so one is to come
 	chunkErr      error  // found in the current chunk
 	gaveUp        error  // set by a finish reason that is a failure
 }
 
+const secondChoice = "a second choice"
+
 func newDecoder(reply *exchange.Reply) exchange.Decoder {
-	return &decoder{reply: reply, calls: callSet{reply: reply}, reasoning: reasoning{reply: reply}}
+	wantsSeveral := exchange.LeadingNumber(exchange.ExtraFields(reply.Request()).Get("n").Text()) > 1
+	return &decoder{reply: reply, wantsSeveral: wantsSeveral, calls: callSet{reply: reply}, reasoning: reasoning{reply: reply}}
 }
 
 func (d *decoder) Event(data []byte) (last bool, err error) {
@@ -61,6 +66,9 @@ func (d *decoder) Turn() (*chat.Turn, error) {
 		return nil, d.gaveUp
 	}
 	turn := d.turn
+	if d.renumbered && !d.reply.Finished { // only its one finish shows that it was one choice
+		turn.Omitted = secondChoice
+	}
 	turn.Refusal = d.refusal.String()
 	if turn.Refusal != "" {
 		turn.Finish = chat.Filtered
@@ -163,7 +171,7 @@ func (d *decoder) choice(position int) {
 		case "delta":
 			switch {
 			case d.isWhole:
-			case index != nil && d.isFirst(index):
+			case index != nil && d.isReply(index, position):
 				d.calls.streamed = true
 				d.delta()
 			default: // it is read once it is known whose it is
@@ -184,8 +192,8 @@ func (d *decoder) choice(position int) {
 	if index == nil {
 		index = []byte(strconv.Itoa(position))
 	}
-	if !d.isFirst(index) {
-		d.turn.Omitted = "a second choice"
+	if !d.isReply(index, position) {
+		d.turn.Omitted = secondChoice
 		return
 	}
 	if delta != nil {
@@ -200,12 +208,21 @@ func (d *decoder) choice(position int) {
 	}
 }
 
-// isFirst reports whether index is that of the first choice to come.
-func (d *decoder) isFirst(index []byte) bool {
-	if d.index == "" {
-		d.index = string(index)
+// isReply reports whether a choice is the first to come, or goes on with it. Some
+// servers count chunks or blocks of content in the index, so a new one is taken
+// for another choice only where there is some further sign of that.
+func (d *decoder) isReply(index []byte, position int) bool {
+	switch {
+	case string(index) == d.index:
+		return true
+	case d.index == "":
+	case d.wantsSeveral, position > 0, d.reply.Finished:
+		return false
+	default:
+		d.renumbered = true
 	}
-	return string(index) == d.index
+	d.index = string(index)
+	return true
 }
 
 // readAgain calls read with the scanner at a value that was passed over.

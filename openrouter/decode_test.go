@@ -84,8 +84,13 @@ func replyCases() []replyCase {
 		{"image in a part", delta(`"content":[{"type":"image_url","image_url":{"url":"data:"}}]`) + done, "omitted=an image"},
 		{"audio", `{"choices":[{"message":{"audio":{"data":"eA=="}}}]}`, "omitted=audio"},
 		{"no image", delta(`"images":[ ],"audio":null,"content":"a"`) + done, "text=a"},
-		{"second choice", text("a") + event(`{"choices":[{"index":1,"delta":{"content":"b"},"finish_reason":"length"}]}`) + done, "text=a omitted=a second choice"},
-		{"second choice, index last", text("a") + event(`{"choices":[{"delta":{"content":"b"},"index":1}]}`) + done, "text=a omitted=a second choice"},
+		{"second choice", text("a") + finish("stop") + choice(1, "b", `"length"`) + done, "text=a omitted=a second choice"},
+		{"second choice, index last", text("a") + finish("stop") + event(`{"choices":[{"delta":{"content":"b"},"index":1}]}`) + done, "text=a omitted=a second choice"},
+		{"two choices finish", text("a") + choice(1, "b", `"stop"`) + finish("stop") + done, "text=ab omitted=a second choice"},
+		{"neither choice finishes", text("a") + event(`{"choices":[{"index":1,"delta":{"content":"b"}}]}`) + done, "text=ab omitted=a second choice"},
+		{"the index counts chunks", choice(1, "a", "null") + choice(2, "b", "null") + choice(3, "c", `"stop"`) + done, "text=abc"},
+		{"the index counts blocks", text("a") + event(`{"choices":[{"index":1,"delta":{"tool_calls":[{"id":"c","function":{"name":"f"}}]}}]}`) +
+			finish("tool_calls") + done, "text=a c:f{}"},
 		{"second choice, whole", `{"choices":[{"message":{"content":"a"}},{"message":{"content":"b"}}]}`, "text=a omitted=a second choice"},
 		{"only choice is not 0", event(`{"choices":[{"index":1,"delta":{"content":"a"}}]}`) + done, "text=a"},
 
@@ -236,6 +241,16 @@ func TestLoneClosingTag(t *testing.T) {
 		if !isRight || tt.streams && told != got {
 			t.Errorf("%s: text %q, told %q, reasoning %q", tt.name, got, told, thought)
 		}
+	}
+}
+
+func TestChoicesThatWereAskedForAreNotMixed(t *testing.T) {
+	stream := choice(0, "a", "null") + choice(1, "b", "null") + choice(0, "c", `"stop"`) + choice(1, "d", `"stop"`) + done
+	c := mock(func(*http.Request) (*http.Response, error) { return respond(200, strings.NewReader(stream)) })
+	req := hello()
+	req.Extra = []byte(`{"n":2}`)
+	if turn, err := c.Complete(t.Context(), req, chat.Listener{}); err != nil || turn.Message.Text.String() != "ac" || turn.Omitted == "" {
+		t.Errorf("got %+v, %v", turn, err)
 	}
 }
 

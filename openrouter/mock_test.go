@@ -44,6 +44,10 @@ func finish(reason string) string {
 	return event(`{"choices":[{"delta":{},"finish_reason":"` + reason + `"}]}`)
 }
 
+func choice(index int, text, finishReason string) string {
+	return event(fmt.Sprintf(`{"choices":[{"index":%d,"delta":{"content":%q},"finish_reason":%s}]}`, index, text, finishReason))
+}
+
 // calls is a stream with one chunk for each fragment.
 func calls(fragments ...string) string {
 	var stream strings.Builder

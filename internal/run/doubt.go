@@ -54,6 +54,9 @@ func (l *loop) takeText(turn chat.Message) error {
 		}
 		if l.hasIdleTools() { // a weak model calls whatever it is offered
 			l.request.Tools = nil
+		} else if l.needsTools() { // asked the same, it would write the same
+			l.add(turn)
+			l.tell("That was text, so no tool was run. Make a real tool call.")
 		}
 		return l.askAgain(failure)
 	case isBlank(text) && !l.out.written && !l.Predicate:
@@ -73,10 +76,12 @@ func (l *loop) meansCall(name string) bool {
 }
 
 // askAgain lets the loop ask the same model once more, and after that the next
-// model. It returns the failure when no model is left.
+// model. It returns the failure when no model or turn is left.
 func (l *loop) askAgain(failure error) error {
 	l.blanks++
 	switch {
+	case l.turns == l.Account.MaxTurns:
+		return failure
 	case l.blanks < triesEach:
 		l.Log.Detail(failure.Error() + "; asking again")
 	case len(l.fallbacks) > 0:

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 	"github.com/aldrinleal/garrascript/openrouter/internal/exchange"
 )
@@ -41,15 +40,13 @@ type Client struct {
 // of package openrouter's client. Like that, it learns to do without what a model
 // refuses: the temperature, encrypted reasoning, or the fields that steer a cache.
 func (c *Client) Complete(ctx context.Context, req *chat.Request, on chat.Listener) (*chat.Turn, error) {
-	return c.endpoint(req).Complete(ctx, req, on)
+	return c.endpoint().Complete(ctx, req, on)
 }
 
 // Body returns the JSON that Complete first sends for req.
-func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint(req).Body(req) }
+func (c *Client) Body(req *chat.Request) ([]byte, error) { return c.endpoint().Body(req) }
 
-// endpoint returns the endpoint for req alone, as its decoder knows req's token limit.
-func (c *Client) endpoint(req *chat.Request) *exchange.Endpoint {
-	newDecoder := func(reply *exchange.Reply) exchange.Decoder { return newDecoder(reply, tokenLimit(req)) }
+func (c *Client) endpoint() *exchange.Endpoint {
 	return &exchange.Endpoint{
 		Format: exchange.Format{
 			Name:       formatName,
@@ -89,13 +86,7 @@ func IsOpenAI(host string) bool { return exchange.InDomain(host, "api.openai.com
 
 // tokenLimit returns the limit that is sent for req, or 0.
 func tokenLimit(req *chat.Request) int {
-	return cmp.Or(req.MaxTokens, exchange.LeadingNumber(extraFields(req).Get(limitKey).Text()))
-}
-
-// extraFields returns nil if req has none that can be read. The encoder reports that.
-func extraFields(req *chat.Request) *jsonscan.Value {
-	extra, _ := jsonscan.Parse(req.Extra)
-	return extra
+	return cmp.Or(req.MaxTokens, exchange.LeadingNumber(exchange.ExtraFields(req).Get(limitKey).Text()))
 }
 
 // hint returns the way out if refusal objects to one of req's settings.
@@ -132,7 +123,7 @@ func Obstacle(req *chat.Request) string {
 // completionsField returns an extra field of req that is written for chat
 // completions, or "".
 func completionsField(req *chat.Request) string {
-	for _, m := range extraFields(req).Members() {
+	for _, m := range exchange.ExtraFields(req).Members() {
 		switch m.Key {
 		case "audio", "frequency_penalty", "function_call", "logit_bias", "logprobs", "max_completion_tokens", "max_tokens",
 			"modalities", "n", "prediction", "presence_penalty", "reasoning_effort", "response_format", "seed", "stop",

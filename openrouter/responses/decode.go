@@ -16,15 +16,14 @@ import (
 type decoder struct {
 	reply  *exchange.Reply
 	output output
-	limit  int // the token limit that was sent, or 0
 
 	model          string
 	status, reason string // of the response, and why it is incomplete
 	tellsOfCuts    bool   // the response has the member that says why it is incomplete
 }
 
-func newDecoder(reply *exchange.Reply, limit int) *decoder {
-	return &decoder{reply: reply, limit: limit, output: output{reply: reply, done: make(map[string]int)}}
+func newDecoder(reply *exchange.Reply) exchange.Decoder {
+	return &decoder{reply: reply, output: output{reply: reply, done: make(map[string]int)}}
 }
 
 func (d *decoder) Event(data []byte) (last bool, err error) {
@@ -162,6 +161,7 @@ func (d *decoder) ranOut() bool {
 	used := d.reply.Used()
 	total := used.PromptTokens + used.CompletionTokens
 	isContextSize := total >= 2048 && (bits.OnesCount(uint(total)) == 1 || total%8192 == 0)
-	reachesLimit := d.limit > 0 && used.CompletionTokens >= d.limit
+	limit := tokenLimit(d.reply.Request())
+	reachesLimit := limit > 0 && used.CompletionTokens >= limit
 	return reachesLimit || isContextSize && !d.tellsOfCuts
 }

@@ -162,7 +162,7 @@ func refused(status int, header http.Header, body []byte) error {
 // failure classifies e. The status is 0 if there is none.
 func (e *errorBody) failure(status int) *failure {
 	f := &failure{status: status, what: fmt.Sprint("answered ", status), cause: e.cause()}
-	f.words = strings.ToLower(e.codes() + " param " + string(e.Param) + " " + f.cause)
+	f.words = strings.ToLower(e.codes() + " param " + string(e.Param) + " " + withoutEcho(f.cause))
 	f.kind = e.kind(status, f.words)
 	f.hint = hint(f.kind, f.words)
 	unsupported := status == http.StatusNotImplemented || status == http.StatusHTTPVersionNotSupported
@@ -174,6 +174,15 @@ func (e *errorBody) failure(status int) *failure {
 	seconds := cmp.Or(e.Availability.RetryAfter, e.Details.RetryDelay)
 	f.after = duration(strings.TrimSuffix(string(seconds), "s"), time.Second)
 	return f
+}
+
+// withoutEcho cuts a message where Pydantic goes on to repeat the request, as JSON
+// or as Python. The words in a request say nothing of why it was refused.
+func withoutEcho(message string) string {
+	for _, start := range []string{`,"input":`, `, "input":`, `, 'input':`} {
+		message, _, _ = strings.Cut(message, start)
+	}
+	return message
 }
 
 // retryAfter returns the wait that a response asks for, or 0.

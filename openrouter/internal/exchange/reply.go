@@ -57,6 +57,9 @@ type Reply struct {
 	listenerErr error
 }
 
+// Request returns the request that r answers.
+func (r *Reply) Request() *chat.Request { return r.req }
+
 // Usage returns the turn's usage, for the decoder to set a figure in. The turn
 // has no usage unless this is called.
 func (r *Reply) Usage() *chat.Usage {

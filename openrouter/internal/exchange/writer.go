@@ -253,6 +253,16 @@ func (w *Writer) AddExtra(settings Settings, req *chat.Request) {
 	}
 }
 
+// ExtraFields returns the tree of req.Extra, or nil if there is none that can be
+// read. [Writer.AddExtra] reports that.
+func ExtraFields(req *chat.Request) *jsonscan.Value {
+	if len(req.Extra) == 0 {
+		return nil
+	}
+	extra, _ := jsonscan.Parse(req.Extra)
+	return extra
+}
+
 var errExtra = errors.New("the extra fields are not a JSON object")
 
 // ExtraMembers returns the members of an object of extra fields. A value that
