@@ -88,7 +88,7 @@ func moved(data []byte, line int, hash, input string) []byte {
 			out = append(append(out, ':'), s.Raw()...)
 		}
 	}
-	return append(out, "}\n"...)
+	return jsonscan.EscapeBreaks(append(out, "}\n"...))
 }
 
 // recordStart returns what grsc begins each stored record with.

@@ -120,3 +120,12 @@ func TestCompact(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestLineEscapesEveryLineBreak(t *testing.T) {
+	const text = "a\u0085b\u2028c\u2029…Å\\"
+	const want = `"a\u0085b\u2028c\u2029…Å\\"`
+	got, err := Line([]any{text, json.RawMessage(AppendString(nil, text))})
+	if err != nil || string(got) != "["+want+","+want+"]\n" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

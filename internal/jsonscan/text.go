@@ -6,13 +6,26 @@ import (
 )
 
 // Line returns v as one line of JSON. Unlike json.Marshal it adds no HTML
-// escapes, so the text of raw JSON stays as it is.
+// escapes, so the text of raw JSON stays as it is, but for [EscapeBreaks].
 func Line(v any) ([]byte, error) {
 	var line bytes.Buffer
 	enc := json.NewEncoder(&line)
 	enc.SetEscapeHTML(false)
 	err := enc.Encode(v)
-	return line.Bytes(), err
+	return EscapeBreaks(line.Bytes()), err
+}
+
+// EscapeBreaks returns valid JSON with U+0085, U+2028 and U+2029 escaped. JSON
+// allows them in a string, but some readers end a line at them. If there are
+// none, it returns data itself.
+func EscapeBreaks(data []byte) []byte {
+	for _, b := range [...]struct{ raw, escaped string }{{"\u0085", `\u0085`}, {"\u2028", `\u2028`}, {"\u2029", `\u2029`}} {
+		// The last byte is the rarest, and so the quickest to rule out.
+		if bytes.IndexByte(data, b.raw[len(b.raw)-1]) >= 0 && bytes.Contains(data, []byte(b.raw)) {
+			data = bytes.ReplaceAll(data, []byte(b.raw), []byte(b.escaped))
+		}
+	}
+	return data
 }
 
 // Compact removes the white space between the tokens of valid JSON, in place.

@@ -151,7 +151,7 @@ func (s *Schema) value(answer string) (string, error) {
 	if err := s.Validate(text); err != nil {
 		return "", err
 	}
-	return string(jsonscan.Compact(text)), nil
+	return string(jsonscan.EscapeBreaks(jsonscan.Compact(text))), nil
 }
 
 // unfence removes one code fence that encloses all of text.

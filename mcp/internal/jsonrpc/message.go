@@ -57,7 +57,7 @@ func (m *Message) Encode() []byte {
 func (m *Message) Line() []byte {
 	// In JSON a line break can only stand between tokens, so it can be dropped.
 	line := slices.DeleteFunc(m.Encode(), func(c byte) bool { return c == '\n' || c == '\r' })
-	return append(line, '\n')
+	return append(jsonscan.EscapeBreaks(line), '\n')
 }
 
 // An Error is a peer's refusal of a request.
