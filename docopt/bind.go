@@ -138,24 +138,66 @@ func (u *Usage) Bind(named Values) (*Call, error) {
 			c.add(p, use{name: p.Key, value: word})
 		}
 	}
+	a := u.latest.Load()
+	if a == nil || !a.suits(c) {
+		var err error
+		if a, err = u.findArrangement(c); err != nil {
+			return nil, err
+		}
+		u.latest.Store(a)
+	}
+	if a.addsDashes {
+		c = u.withDashes(c)
+	}
+	call, _ := u.buildCall(c, a.order)
+	call.Ambiguous = a.isAmbiguous
+	return call, nil
+}
+
+// An arrangement is how named values fit a pattern. It depends on how many words
+// each parameter has, and not on the words, so the rows of a table mostly share one.
+type arrangement struct {
+	params      []*param // those that have words
+	counts      []int    // how many each has
+	addsDashes  bool
+	order       []*param // the owner of each positional word
+	isAmbiguous bool
+}
+
+func (a *arrangement) suits(c *commandLine) bool {
+	return slices.EqualFunc(a.params, c.options, func(p *param, o given) bool { return p == o.param }) &&
+		slices.EqualFunc(a.counts, c.options, func(n int, o given) bool { return n == len(o.values) })
+}
+
+func (u *Usage) findArrangement(named *commandLine) (*arrangement, error) {
 	// A pattern may need the "--" that others lack, so each is also tried with one.
-	readings := []*commandLine{c}
+	readings := []*commandLine{named}
 	if p := u.byName["--"]; p != nil && !p.Required {
-		withDashes := &commandLine{options: slices.Clone(c.options), slots: maps.Clone(c.slots)}
-		withDashes.add(p, use{name: p.Key, value: p.Key})
-		readings = append(readings, withDashes)
+		readings = append(readings, u.withDashes(named))
 	}
 	gaveUp := false
 	for _, c := range readings {
 		for _, p := range u.patterns {
 			r := p.arrange(c)
-			if r.matched {
-				return u.buildCall(c, r.bound), nil
-			}
 			gaveUp = gaveUp || r.gaveUp
+			if !r.matched {
+				continue
+			}
+			_, written := u.buildCall(c, r.bound)
+			a := &arrangement{addsDashes: c != named, order: r.bound, isAmbiguous: u.isAmbiguous(written, r.bound)}
+			for _, o := range named.options {
+				a.params, a.counts = append(a.params, o.param), append(a.counts, len(o.values))
+			}
+			return a, nil
 		}
 	}
-	return nil, u.explainNamed(c, gaveUp)
+	return nil, u.explainNamed(named, gaveUp)
+}
+
+func (u *Usage) withDashes(named *commandLine) *commandLine {
+	c := &commandLine{options: slices.Clone(named.options), slots: maps.Clone(named.slots)}
+	c.add(u.byName["--"], use{name: "--", value: "--"})
+	return c
 }
 
 // arrange looks for an order in which the pattern takes the arguments and
@@ -176,7 +218,7 @@ func (p *pattern) arrange(c *commandLine) result {
 
 // buildCall writes the command line for values that were given by name. Its
 // positional word i belongs to order[i].
-func (u *Usage) buildCall(named *commandLine, order []*param) *Call {
+func (u *Usage) buildCall(named *commandLine, order []*param) (*Call, *commandLine) {
 	call := &Call{}
 	c := newCommandLine()
 	for _, o := range named.options {
@@ -200,14 +242,17 @@ func (u *Usage) buildCall(named *commandLine, order []*param) *Call {
 		}
 	}
 	call.Values = u.values(c, c.words, order)
-	// The call is ambiguous if matching its own words gives them to other parameters.
+	return call, c
+}
+
+// isAmbiguous reports whether matching c gives its words to other owners than order has.
+func (u *Usage) isAmbiguous(c *commandLine, order []*param) bool {
 	for _, p := range u.patterns {
 		if r := p.match(c, c.words); r.matched {
-			call.Ambiguous = !slices.Equal(r.bound, order)
-			break
+			return !slices.Equal(r.bound, order)
 		}
 	}
-	return call
+	return false
 }
 
 // format returns the words for one use of an option.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 )
 
 var (
@@ -108,6 +109,8 @@ type Usage struct {
 	params   []*param
 	byName   map[string]*param // by every spelling
 	patterns []*pattern
+
+	latest atomic.Pointer[arrangement] // saves Bind a search, and changes no result
 }
 
 // A param is a [Param] with what parsing and matching need to know of it.

@@ -120,6 +120,9 @@ func (m messages) takesArgs() bool { return m.has(paramNode, fileNode, arguments
 // ReadsStdin reports whether the script names {{stdin}}, or tests it in a section.
 func (s *Script) ReadsStdin() bool { return s.messages.has(stdinNode, ifStdinNode) }
 
+// ReadsFiles reports whether the script has a {{file.x}}.
+func (s *Script) ReadsFiles() bool { return s.messages.has(fileNode) }
+
 // Variables returns the names that the script's {{env.X}} placeholders use
 // and its sections test, each once, in order of first use.
 func (s *Script) Variables() []string { return s.messages.names(envNode, ifEnvNode) }

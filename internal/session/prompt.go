@@ -83,7 +83,11 @@ func (p *Program) prompt(ctx context.Context, call Call, claim *files.Claim) (*P
 			return forScript(f), s.checkNoSecrets(path, f, call.Confined)
 		},
 	}
-	prompt.Messages, err = await.Result(ctx, 0, func() ([]chat.Message, error) { return prompt.Render(s.variable) })
+	if call.Stdin != nil || p.Script.ReadsFiles() {
+		prompt.Messages, err = await.Result(ctx, 0, func() ([]chat.Message, error) { return prompt.Render(s.variable) })
+	} else {
+		prompt.Messages, err = prompt.Render(s.variable) // nothing can block, and a batch does this for every row
+	}
 	if err != nil {
 		return nil, WithStatus(err)
 	}
