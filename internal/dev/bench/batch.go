@@ -74,13 +74,18 @@ func (m *batchMock) lineIn(request []byte) int {
 	return n
 }
 
-// askedOnce checks that one request came for each line, and resets the counts.
-func (m *batchMock) askedOnce() error {
+// askedOnce checks that one request came for each line from first to last and none
+// for any other, and resets the counts.
+func (m *batchMock) askedOnce(first, last int) error {
 	if strays := m.asked[0].Swap(0); strays > 0 {
 		return fmt.Errorf("%d requests held no whole line", strays)
 	}
 	for n := 1; n < len(m.asked); n++ {
-		if times := m.asked[n].Swap(0); times != 1 {
+		want := int32(0)
+		if first <= n && n <= last {
+			want = 1
+		}
+		if times := m.asked[n].Swap(0); times != want {
 			return fmt.Errorf("line %d was requested %d times", n, times)
 		}
 	}
@@ -88,11 +93,14 @@ func (m *batchMock) askedOnce() error {
 }
 
 func (f *fixture) checkBatch(r *runner) error {
-	if err := f.batchMock.askedOnce(); err != nil {
+	if err := f.batchMock.askedOnce(1, f.lines); err != nil {
 		return err
 	}
 	if r.viaXargs {
 		return inAnyOrder(f.stdout.String(), f.lines)
+	}
+	if f.table {
+		return wholeTable(f.stdout.String(), upTo(f.lines))
 	}
 	return inOrder(f.stdout.Bytes(), f.lines)
 }

@@ -171,3 +171,20 @@ func TestTurnsRefusesShortcuts(t *testing.T) {
 		}
 	}
 }
+
+func TestWholeTableRefusesShortcuts(t *testing.T) {
+	const header = tableHeader + ",answer,status,error\r\n"
+	row := func(n, answer int) string { return tableRow(n) + "," + lineAnswer(answer) + ",0,\r\n" }
+	for out, isWhole := range map[string]bool{
+		header + row(1, 1) + row(2, 2):             true,
+		header + row(2, 2) + row(1, 1):             false,
+		header + row(1, 1) + row(2, 1):             false,
+		header + row(1, 1):                         false,
+		header + row(1, 1) + row(2, 2) + row(2, 2): false,
+		row(1, 1) + row(2, 2):                      false,
+	} {
+		if err := wholeTable(out, upTo(2)); (err == nil) != isWhole {
+			t.Errorf("%q: got %v", out, err)
+		}
+	}
+}

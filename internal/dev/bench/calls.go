@@ -50,14 +50,15 @@ func overhead(call caller) func(context.Context, *workspace) (results, error) {
 		if err != nil {
 			return nil, err
 		}
-		f := &callFixture{callMock: startCallMock(cmp.Or(ws.runs, callRuns)), grsc: filepath.Join(ws.dir, "grsc"), dir: dir}
+		calls := cmp.Or(ws.runs, callRuns)
+		f := &callFixture{callMock: startCallMock(calls), grsc: filepath.Join(ws.dir, "grsc"), dir: dir}
 		defer f.Close()
 		f.env = map[string]string{"OPENROUTER_BASE_URL": f.URL + "/v1", "OPENROUTER_API_KEY": "x", "HOME": dir, "GRSC_SERVE_TOKEN": serveToken}
 		times, err := call(ctx, f)
 		if err != nil {
 			return nil, err
 		}
-		if err := f.batchMock.askedOnce(); err != nil {
+		if err := f.batchMock.askedOnce(1, calls); err != nil {
 			return nil, err
 		}
 		bare, err := f.replay(ctx)

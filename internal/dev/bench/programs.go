@@ -72,6 +72,9 @@ Be {{tone}}.
 	if f.lines > 0 {
 		args = []string{"--each", "--jobs=" + strconv.Itoa(batchJobs), "ask.grsc"}
 	}
+	if f.table {
+		args[0] = "--each=csv"
+	}
 	files["ask.grsc"] = fmt.Sprintf(layout, usage, settings, input)
 	if f.servers > 0 {
 		files[".mcp.json"] = `{"mcpServers": ` + f.serverMap() + "}"

@@ -40,6 +40,7 @@ type job struct {
 	orders int // bytes in an answer that must match orderSchema, in place of chunks
 
 	lines   int           // on stdin, each a question of its own
+	table   bool          // the lines are rows of a CSV table
 	latency time.Duration // before the answer to a line
 }
 
@@ -53,6 +54,9 @@ func (j job) answer() []string {
 
 // stdin returns the job's standard input.
 func (j job) stdin() []byte {
+	if j.table {
+		return []byte(tableOf(upTo(j.lines)))
+	}
 	text := []byte(prose(j.input))
 	for i := range j.lines {
 		text = append(text, lineQuestion(i+1)+"\n"...)

@@ -103,6 +103,17 @@ func allRows() []row {
 			grow(job{runs: 1, lines: 500_000}),
 			[]target{memoryGrowth(1.2)},
 		},
+		{
+			"csv", "5,000 CSV rows, 64 jobs, 50 ms a reply",
+			race(job{runs: 3, lines: batchLines, table: true, latency: batchLatency}, grsc),
+			[]target{rateAtLeast(0.9, batchIdeal), memoryWithin(30)},
+		},
+		{
+			"csv-long", "500,000 CSV rows to stdout, instant replies",
+			grow(job{runs: 1, lines: 500_000, table: true}),
+			[]target{memoryGrowth(1.2)},
+		},
+		{"resume", "100,000 CSV rows again, 10 edited and one inserted", resume(100_000), []target{timeWithin(3, unchanged)}},
 		{"serve-stdio", "A served call, stdio", overhead(overStdio), []target{addsUnder(time.Millisecond)}},
 		{"serve-http", "A served call, HTTP", overhead(overHTTP), []target{addsUnder(time.Millisecond)}},
 		{"nested", "A nested script", overhead(nested), []target{addsUnder(time.Millisecond)}},
