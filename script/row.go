@@ -1,7 +1,6 @@
 package script
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 )
 
 // A Binder makes a script's arguments from rows of named values: the cells of a
@@ -34,8 +34,7 @@ func (s *Script) NewBinder(argv []string) (*Binder, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(values, func(_ string, v docopt.Value) bool { return !v.IsGiven() })
-	return s.newBinder(namedValues{values: values}), nil
+	return s.newBinder(namedValues{values: values})
 }
 
 // NewJSONBinder is [Script.NewBinder] for an object as [Script.ParseJSONArgs] takes it.
@@ -48,11 +47,16 @@ func (s *Script) NewJSONBinder(data []byte) (*Binder, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(fixed.values, func(_ string, v docopt.Value) bool { return !v.IsGiven() })
-	return s.newBinder(fixed), nil
+	return s.newBinder(fixed)
 }
 
-func (s *Script) newBinder(fixed namedValues) *Binder {
+func (s *Script) newBinder(fixed namedValues) (*Binder, error) {
+	maps.DeleteFunc(fixed.values, func(_ string, v docopt.Value) bool { return !v.IsGiven() })
+	if s.usage != nil {
+		if _, err := s.checkValues(Args{values: fixed.values}, nil); err != nil {
+			return nil, err
+		}
+	}
 	b := &Binder{script: s, properties: s.reader.properties(), isPath: s.keysOf(fileNode), fixed: fixed}
 	b.folded = make(map[string][]*property)
 	for _, name := range slices.Sorted(maps.Keys(b.properties.meanings)) {
@@ -63,7 +67,7 @@ func (s *Script) newBinder(fixed namedValues) *Binder {
 			}
 		}
 	}
-	return b
+	return b, nil
 }
 
 // Words is [Args.Words] for what holds for every row.
@@ -376,18 +380,32 @@ func (b *Binder) readList(p *property, cell string) []string {
 	if b.script.defaultUsage && !isPath {
 		return []string{cell}
 	}
-	var items []string
-	if strings.HasPrefix(strings.TrimSpace(cell), "[") && json.Unmarshal([]byte(cell), &items) == nil {
+	if items, ok := jsonStringsOf(cell); ok {
 		return items
 	}
 	if !isPath {
 		return []string{cell}
 	}
-	items = nil
+	var items []string
 	for item := range strings.FieldsFuncSeq(cell, func(r rune) bool { return strings.ContainsRune(",;\n", r) }) {
 		if !isBlank(item) {
 			items = append(items, strings.TrimSpace(item))
 		}
 	}
 	return items
+}
+
+// jsonStringsOf returns the items of text, if that is a JSON array of strings.
+func jsonStringsOf(text string) (items []string, ok bool) {
+	if !strings.HasPrefix(strings.TrimSpace(text), "[") {
+		return nil, false
+	}
+	array, err := jsonscan.Parse([]byte(text))
+	for _, item := range array.Items() {
+		if item.Kind() != jsonscan.String {
+			return nil, false
+		}
+		items = append(items, item.Text())
+	}
+	return items, err == nil
 }

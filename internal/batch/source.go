@@ -29,7 +29,7 @@ type Row struct {
 	Cells []string // of a table's row: one for each column, unless it has Err or is blank
 	Blank bool     // it is no work, and only goes to Config.Format
 
-	inTable table.Row
+	inTable *table.Row
 }
 
 // A Source gives a batch its rows.

@@ -21,9 +21,8 @@ type Table struct {
 	table.Header
 }
 
-// OpenTable reads r as far as its header. It returns io.EOF if there is none. A
-// regular file is read to its end first, so that whatever would stop the batch
-// halfway is found before any row is paid for.
+// OpenTable reads r as far as its header. A regular file is read to its end
+// first, so that what would stop the batch halfway is found before any row is paid for.
 func OpenTable(r io.Reader, options table.Options) (*Table, error) {
 	options.Limit = maxInput
 	t := new(Table)
@@ -74,7 +73,7 @@ func tableRows(reader *table.Reader) iter.Seq2[Row, error] {
 				yield(Row{}, err)
 				return
 			}
-			row := Row{Line: next.Line, Err: next.Err, Cells: next.Cells, Blank: next.Cells == nil, inTable: next}
+			row := Row{Line: next.Line, Err: next.Err, Cells: next.Cells, Blank: next.Cells == nil, inTable: &next}
 			if !row.Blank {
 				row.Text = asObject(keys, row.Cells)
 			}
@@ -129,7 +128,7 @@ func (t *Table) WithAnswers(schema string) ([]byte, func(Row, run.Report) []byte
 			fillAnswer(cells, properties, report)
 			cells[len(cells)-2], cells[len(cells)-1] = strconv.Itoa(report.Status), report.Error
 		}
-		return t.ExtendedRow(row.inTable, cells)
+		return t.ExtendedRow(*row.inTable, cells)
 	}
 	return t.Extended(names), format
 }

@@ -17,7 +17,7 @@ import (
 // rowInput is the input of a batch, and how its rows become arguments.
 type rowInput struct {
 	batch.Source
-	table *batch.Table // nil unless it is a table, and has a header
+	table *batch.Table // nil unless it is a table
 	bind  func(batch.Row) (script.Args, error)
 }
 
@@ -47,9 +47,6 @@ func (c *command) openRows(ctx context.Context, r io.Reader, kind settings.Each,
 
 func (c *command) openTable(r io.Reader, binder *script.Binder) (*rowInput, error) {
 	t, err := batch.OpenTable(r, table.Options{Knows: binder.Knows, NeedsKnown: !binder.TakesWholeRow(), Note: c.console.Warn})
-	if err == io.EOF {
-		return &rowInput{Source: batch.Lines(strings.NewReader(""))}, nil
-	}
 	if err != nil {
 		return nil, err
 	}

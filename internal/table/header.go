@@ -87,7 +87,7 @@ type search struct {
 // readHeader finds the header, and uses up the lines down to it.
 func (r *Reader) readHeader() error {
 	first, err := r.window.line(0)
-	if err != nil {
+	if err != nil && err != io.EOF {
 		return err
 	}
 	if strings.HasPrefix(first.text, `{"`) {
@@ -97,20 +97,17 @@ func (r *Reader) readHeader() error {
 	if s.declared != 0 {
 		s.nextLine = 1
 	}
-	if s.candidate(0) == nil && s.err == errWindowFull {
-		return status.BadInput.Errorf("the input has too many blank lines above its header")
-	}
-	if s.candidate(0) == nil {
-		return s.err
+	if s.candidate(0) == nil && s.failure() == nil {
+		return status.BadInput.Errorf("the input is empty, so the table has no header")
 	}
 	i := s.choose()
+	if err := s.failure(); err != nil {
+		return err // it may be what hid the real header
+	}
 	c := s.candidates[i]
 	r.Line, r.syntax, r.cells = c.index+1, c.syntax, c.cells
 	if c.isBroken {
 		return status.BadInput.Errorf("the header on line %d has a quote that is not closed", r.Line)
-	}
-	if s.err != nil && s.err != io.EOF && s.err != errWindowFull {
-		return s.err // it may be what hid the real header
 	}
 	for n, cell := range c.cells {
 		r.Names = append(r.Names, cmp.Or(strings.TrimSpace(cell), Unnamed(n)))
@@ -128,6 +125,15 @@ func (r *Reader) readHeader() error {
 		r.raw = string(r.appendCells(nil, c.cells))
 	}
 	return nil
+}
+
+// failure returns why the search could not read on, unless it was the end of the
+// input or of the window.
+func (s *search) failure() error {
+	if s.err == io.EOF || s.err == errWindowFull {
+		return nil
+	}
+	return s.err
 }
 
 // Unnamed returns what the column with index i is called if it has no name.
@@ -192,7 +198,7 @@ func (s *search) isShapedLikeHeader(i int) bool {
 		hasOneColumn := next != nil && !next.afterBlank && (next.isLone() || next.isProse())
 		return i == 0 && c.isName() && hasOneColumn
 	}
-	if next != nil && c.isTitleOf(next) {
+	if next != nil && (c.isTitleOf(next) || s.groupsColumns(i)) {
 		return false
 	}
 	if i == 0 {
@@ -215,6 +221,20 @@ func (c *candidate) isTitleOf(next *candidate) bool {
 	return isSetOff && next.filled() > c.filled() && !next.holdsData()
 }
 
+// mayGroup reports whether c has gaps where next has names, as merged cells above a header do.
+func (c *candidate) mayGroup(next *candidate) bool {
+	return next != nil && c.filled() < next.filled() && next.filled() <= len(c.cells) && !next.holdsData()
+}
+
+// groupsColumns reports whether candidate i only groups the names below it.
+func (s *search) groupsColumns(i int) bool {
+	if !s.candidates[i].mayGroup(s.candidate(i + 1)) {
+		return false
+	}
+	firstRow := s.candidate(i + 2)
+	return firstRow != nil && firstRow.holdsData()
+}
+
 // noteDoubt says why candidate i may not be the header, or that lines were passed over.
 func (s *search) noteDoubt(i int) {
 	c := s.candidates[i]
@@ -224,6 +244,8 @@ func (s *search) noteDoubt(i int) {
 	case c.known > 0 || s.options.NeedsKnown:
 	case data >= 0:
 		s.note("line %d is taken as the header, and is not run, although %.40q looks like data; add a line of names if it has none", s.Line, c.cells[data])
+	case len(s.candidates) > 1 && c.mayGroup(s.candidates[1]):
+		s.note("line %d is taken as the header, although some of its columns have no name; remove it if the names are below it", s.Line)
 	case c.isLone() && slices.ContainsFunc(s.candidates, func(row *candidate) bool { return !row.isLone() && !row.isProse() }):
 		s.note("line %d is taken as the header, although lines below it have more cells; remove it if it is a title", s.Line)
 	case c.isLone() && !c.isName() && len(s.candidates) > 1 && (s.candidates[1].afterBlank || s.candidates[1].isProse()):

@@ -58,8 +58,7 @@ type Reader struct {
 	credit  int             // the bytes that may yet be parsed in vain
 }
 
-// Open reads a table as far as its header, and a little beyond. It returns io.EOF
-// if there are only blank lines. Other errors have a status.
+// Open reads a table as far as its header, and a little beyond. Its errors have a status.
 func Open(in io.Reader, options Options) (*Reader, error) {
 	r := &Reader{options: options, noted: make(map[string]bool), credit: 4 * options.Limit}
 	r.window = window{in: bufio.NewReaderSize(in, 64<<10), limit: options.Limit}
@@ -94,6 +93,7 @@ func (r *Reader) Next() (Row, error) {
 		return row, nil
 	case columns > 1 && slices.Equal(rec.cells, r.cells):
 		r.note("line %d repeats the header, and is not run", row.Line)
+		row.raw, row.width = cmp.Or(row.raw, r.raw), columns
 		return row, nil
 	case rec.isBroken:
 		row.Err = status.BadInput.Errorf("a quote is not closed, or stands inside a quoted cell").
@@ -247,11 +247,13 @@ func mendLine(text string, s syntax, columns int) record {
 	lazy := csv.NewReader(strings.NewReader(text + "\n"))
 	lazy.Comma, lazy.TrimLeadingSpace, lazy.LazyQuotes = s.delimiter, s.isSpaced, true
 	cells, err := lazy.Read()
-	if err == nil && fits(cells) && !strings.HasSuffix(cells[len(cells)-1], "\n") {
+	isClosed := err == nil && !strings.HasSuffix(cells[len(cells)-1], "\n")
+	if isClosed && fits(cells) && s.delimiter != '\t' {
 		return record{cells: cells, lines: 1, isMended: true}
 	}
 
-	// Or its writer knows no quoting, and a cell starts with a quotation: "a" b.
+	// Or its writer knows no quoting, as is usual with tabs, and a cell starts with
+	// a quotation: "a" b.
 	cells = strings.Split(text, string(s.delimiter))
 	isUnclosed := func(cell string) bool {
 		return strings.HasPrefix(strings.TrimSpace(cell), `"`) && strings.Count(cell, `"`)%2 == 1
