@@ -226,7 +226,7 @@ func (b *Budget) check() error {
 	defer b.mu.Unlock()
 	if b.Max != nil && b.unknown {
 		return status.NoAnswer.Errorf("%w cannot be kept: the provider reports no cost", ErrBudget).
-			WithHint("give the model's price, as in --price=3,15, or bound the run with --max-tokens and --max-turns instead")
+			WithHint("if it reports tokens, give the model's price, as in --price=3,15; or bound the run with --max-tokens and --max-turns instead")
 	}
 	const rounding = 1e-12 // 0.1 + 0.7 must reach 0.8
 	if limit := b.Limit(); limit != nil && b.spent+rounding >= *limit {
