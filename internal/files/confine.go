@@ -1,7 +1,6 @@
 package files
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -39,11 +38,7 @@ func OpenUnder(dir, path string) (*os.File, error) {
 	}
 	f, err := open(dir, path)
 	if err != nil {
-		var located *fs.PathError
-		if errors.As(err, &located) {
-			err = located.Err
-		}
-		return nil, fmt.Errorf("cannot read %q: %w", path, err)
+		return nil, fmt.Errorf("cannot read %q: %w", path, withoutPath(err))
 	}
 	return f, nil
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -104,8 +103,5 @@ func remaining(r io.Reader) int64 {
 }
 
 func unreadable(name string, err error) error {
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		err = pathErr.Err
-	}
-	return status.BadInput.Errorf("%s: %w", name, err)
+	return status.BadInput.Errorf("%s: %w", name, withoutPath(err))
 }

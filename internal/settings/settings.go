@@ -45,6 +45,8 @@ type Settings struct {
 	NoMCP          bool
 	MCPConfig      string
 	Allow          []string
+	Read, Write    []string // paths, as they were given
+	Sandbox        Sandbox
 	HTTP           string
 	Trust          bool
 	Stream         *bool // nil to stream on a terminal only
@@ -87,6 +89,16 @@ const (
 	EachLine      // stdin, or one more argument
 	EachJSON      // the arguments, as for --args
 	EachCSV       // a row of a table
+)
+
+// Sandbox says how the commands that a model runs are confined.
+type Sandbox int
+
+// The kinds of sandbox.
+const (
+	NoSandbox      Sandbox = iota
+	SandboxOffline         // with no network
+	SandboxNet             // with the network
 )
 
 // WantsServers reports whether any tool of an MCP server could be offered.

@@ -151,6 +151,21 @@ func setEach(dst *Each, v string) error {
 	return nil
 }
 
+func setSandbox(dst *Sandbox, v string) error {
+	var on bool
+	switch {
+	case strings.EqualFold(v, "net"):
+		*dst = SandboxNet
+	case setBool(&on, v) != nil:
+		return errors.New("net, or have no value")
+	case on:
+		*dst = SandboxOffline
+	default:
+		*dst = NoSandbox
+	}
+	return nil
+}
+
 func setJobs(dst *int, v string) error {
 	err := setCount(dst, v)
 	if err != nil || *dst > 1000 {
