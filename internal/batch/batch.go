@@ -7,12 +7,14 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -55,7 +57,7 @@ type Config struct {
 	Run func(context.Context, Row) Result
 
 	// Hash renders a row that may have a stored answer, sends nothing, and returns
-	// the hash that Run would give. It may be called twice for a row.
+	// the hash that Run would give. It may be called several times for a row.
 	Hash func(context.Context, Row) (string, error)
 
 	// Forget, if not nil, is told the line of each row that takes a stored
@@ -115,6 +117,11 @@ func (b *batch) run(ctx context.Context) error {
 			return err
 		}
 		defer results.close()
+		defer func() {
+			if err := results.rescue(); err != nil {
+				b.Warn(err.Error())
+			}
+		}()
 		b.results = results
 	}
 
@@ -132,7 +139,7 @@ func (b *batch) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return b.tally.failure()
+	return b.tally.failure(b.allRead.Load())
 }
 
 // abort ends the batch, and interrupts the rows that are running.
@@ -205,15 +212,21 @@ func (b *batch) countRows(ctx context.Context) {
 // startRow starts a row, unless it is blank or has a stored answer. It reports
 // false if the gate has closed. The turn is the row's place in the output.
 func (b *batch) startRow(ctx context.Context, turn int, row Row) (admitted bool, err error) {
-	stored, err := b.storedAnswer(ctx, row)
-	if err != nil {
+	stored, err := b.storedAnswer(impatient(ctx), row)
+	work := b.runRow
+	if errors.Is(err, files.ErrNotReady) {
+		work = b.resumeRow
+	} else if err != nil {
 		return false, err
 	}
 	if stored == nil && !row.Blank {
 		admitted = b.gate.enter(len(row.Text))
 		if admitted {
 			b.tally.startClock()
-			go b.runRow(ctx, turn, row)
+			go func() {
+				defer b.gate.leave(len(row.Text))
+				work(ctx, turn, row)
+			}()
 		}
 		return admitted, nil
 	}
@@ -222,6 +235,25 @@ func (b *batch) startRow(ctx context.Context, turn int, row Row) (admitted bool,
 		return false, nil
 	}
 	defer b.gate.leave(0)
+	return true, b.keepRow(turn, row, stored)
+}
+
+// resumeRow waits for the hash of a row, and runs it unless it has a stored answer.
+func (b *batch) resumeRow(ctx context.Context, turn int, row Row) {
+	stored, err := b.storedAnswer(ctx, row)
+	switch {
+	case stored != nil:
+		err = b.keepRow(turn, row, stored)
+	case err == nil:
+		b.runRow(ctx, turn, row)
+	}
+	if err != nil {
+		b.abort(err)
+	}
+}
+
+// keepRow counts and prints a row that has a stored answer, or is blank.
+func (b *batch) keepRow(turn int, row Row, stored *run.Report) error {
 	var report run.Report
 	if stored != nil {
 		report = *stored
@@ -234,12 +266,11 @@ func (b *batch) startRow(ctx context.Context, turn int, row Row) (admitted bool,
 	if b.Format != nil {
 		data = b.Format(row, report)
 	}
-	return true, b.print(turn, data)
+	return b.print(turn, data)
 }
 
 // runRow runs a row, and stores and prints its result.
 func (b *batch) runRow(ctx context.Context, turn int, row Row) {
-	defer b.gate.leave(len(row.Text))
 	failedBefore := sync.OnceValue(func() bool { return b.failedBefore(row) })
 	self := &requester{failedBefore: failedBefore, stepAside: b.gate.stepAside}
 	result := b.Run(context.WithValue(ctx, requesterKey{}, self), row)

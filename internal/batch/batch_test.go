@@ -180,6 +180,7 @@ func TestStopsWhenEveryRowWouldFail(t *testing.T) {
 		{"long wait", "wait\nb\n", 0, 1, "the batch stopped at line 1"},
 		{"streak", strings.Repeat("down\n", 30), 0, 20, "the batch stopped at line 20: 20 lines in a row failed: secret is down"},
 		{"slow streak", strings.Repeat("down\n", 30), 4 * time.Second, 9, "the batch stopped at line 9: 9 lines in a row failed: secret is down"},
+		{"streak at the end", strings.Repeat("down\n", 20), time.Millisecond, 20, "20 of 20 lines failed; the first is line 1"},
 		{"broken streak", strings.Repeat(strings.Repeat("down\n", 19)+"a\n", 2), 0, 40, "38 of 40 lines failed; the first is line 1"},
 		{"the rows' own faults", strings.Repeat("unfit\n", 30) + "a\n", 0, 1, "30 of 31 lines failed; the first is line 1"},
 	} {

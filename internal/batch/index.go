@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,13 +51,16 @@ func (s *spool) add(data []byte) span {
 
 // read returns a record. It reuses buf if that is large enough.
 func (s *spool) read(at span, buf []byte) ([]byte, error) {
-	if written := s.size - int64(s.buffer.Buffered()); at.offset+int64(at.length) > written {
-		if err := s.buffer.Flush(); err != nil {
-			return nil, err
-		}
-	}
 	buf = slices.Grow(buf[:0], int(at.length))[:at.length]
 	_, err := s.file.ReadAt(buf, at.offset)
+	if err != io.EOF {
+		return buf, err
+	}
+	// The record is still in the buffer, or its write failed.
+	if err := s.buffer.Flush(); err != nil {
+		return nil, err
+	}
+	_, err = s.file.ReadAt(buf, at.offset)
 	return buf, err
 }
 

@@ -40,7 +40,7 @@ type resultsFile struct {
 	size         int64       // up to the end of the last whole record
 	torn         bool        // part of a record follows size
 	lacksNewline bool        // the last whole record has no line end
-	closed       bool
+	closed       bool        // nothing more is written
 }
 
 // A placed record has a line of the input.
@@ -264,7 +264,22 @@ func (r *resultsFile) restore(ctx context.Context) error {
 func (r *resultsFile) finish(ctx context.Context, allRead bool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.rewrite(ctx, allRead)
+	err := r.rewrite(ctx, allRead)
+	r.closed = err == nil
+	return err
+}
+
+// rescue writes the file again if someone else has changed it, and the batch is
+// ending without [resultsFile.finish]. Its answers may be nowhere else but in
+// the spool, so this cannot be interrupted.
+func (r *resultsFile) rescue() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed || !r.wasChanged() {
+		return nil
+	}
+	r.closed = true
+	return r.rewrite(context.Background(), false)
 }
 
 // rewrite replaces the file, atomically, by one record a row in input order.

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +11,9 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/files"
 )
 
 const (
@@ -62,6 +66,7 @@ func TestResume(t *testing.T) {
 		{"stopped", answerA + answerC + strings.Replace(failedB, "2", "9", 1), "a\nmodel\nx\nc\n", 69, 1, "1:a:0 2:model:69 3:c:0 9:old:69"},
 		{"only failures", failedB, "a\n", 0, 1, "1:a:0"},
 		{"no match", answerC, "a\nb\nunfit\n", 65, 0, "has no answer for any row"},
+		{"no row renders", answerC, "unfit\nunfit\n", 64, 0, "3:c:0"},
 		{"no input", answerC, "", 65, 0, "has no answer for any row"},
 		{"damaged", answerA[:20] + "\n" + answerC, abc, 65, 0, ":1: not a result"},
 		{"text", "notes", abc, 65, 0, ":1: not a result"},
@@ -234,6 +239,89 @@ func TestFileThatIsChangedDuringTheRun(t *testing.T) {
 				t.Errorf("the old file holds %q", old)
 			}
 		})
+	}
+}
+
+func TestChangedFileIsWrittenAgainAtAnEarlyEnd(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be removed")
+	}
+	r := newRig("a\nb\nx\nc\n", 1)
+	r.Out = tempFile(t, answerA+answerC)
+	ctx, cancel := context.WithCancel(t.Context())
+	r.before = func(line string) {
+		if line == "x" {
+			os.Remove(r.Out)
+			cancel()
+			<-t.Context().Done()
+		}
+	}
+	Run(ctx, r.Config)
+	if got := outline(t, readFile(t, r.Out)); got != "1:a:0 2:b:0 3:c:0" && got != "1:a:0 2:b:0 4:c:0" {
+		t.Errorf("the file holds %s", got)
+	}
+}
+
+func TestSpoolReportsWhyAWriteFailed(t *testing.T) {
+	s, err := newSpool(tempFile(t, ""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.close()
+	full := errors.New("the disk is full")
+	reader, writer := io.Pipe()
+	reader.CloseWithError(full)
+	s.buffer.Reset(writer)
+	first := s.add(make([]byte, 1<<20))
+	s.add([]byte("more"))
+	if _, err := s.read(first, nil); err != full {
+		t.Errorf("got %v, want %v", err, full)
+	}
+}
+
+func TestSlowPipeHoldsUpNoOtherRowOfAResume(t *testing.T) {
+	for _, kind := range []string{"pipe", "file"} {
+		for _, tt := range []struct {
+			stored string
+			startB time.Duration // at the latest
+			runs   int64
+		}{
+			{answerC, time.Second, 2},
+			{answerA + answerC, time.Second, 1},
+			{answerA, time.Hour, 2}, // only the slow row can show that the file is this batch's
+		} {
+			synctest.Test(t, func(t *testing.T) {
+				const input = "a\nb\nc\n"
+				r, start := newRig(input, 2), time.Now()
+				r.Out = tempFile(t, tt.stored)
+				if kind == "file" {
+					r.Source = Lines(inputFile(t, input))
+				}
+				pool := files.NewPool(nil)
+				r.Hash = func(ctx context.Context, row Row) (string, error) {
+					source := files.Source{Claim: pool.Peek(ctx, row.Line), Open: func(string, bool) (files.Input, error) {
+						pipe, writer := io.Pipe()
+						time.AfterFunc(time.Until(start.Add(time.Hour)), func() { writer.Close() })
+						return files.Input{File: pipe, IsPipe: true}, nil
+					}}
+					if row.Text == "a" {
+						if _, err := source.File("fifo"); err != nil {
+							return "", err
+						}
+					}
+					return r.render(row)
+				}
+				r.before = func(line string) {
+					if line == "b" && time.Since(start) > tt.startB {
+						t.Errorf("from a %s with %s, line 2 starts after %v", kind, tt.stored, time.Since(start))
+					}
+				}
+				if r.run(t); r.runs.Load() != tt.runs || outline(t, readFile(t, r.Out)) != "1:a:0 2:b:0 3:c:0" {
+					t.Errorf("from a %s with %s, %d lines ran and the file holds\n%s", kind, tt.stored, r.runs.Load(), readFile(t, r.Out))
+				}
+				time.Sleep(time.Hour) // for the pipe to end
+			})
+		}
 	}
 }
 

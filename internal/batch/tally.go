@@ -211,8 +211,9 @@ func (t *tally) summary() Summary {
 }
 
 // failure describes the failed rows, with the status of the first, or is nil.
-// It does not repeat the cause that has been warned of.
-func (t *tally) failure() error {
+// It does not repeat the cause that has been warned of. allStarted says that no
+// row was left for a streak to stop.
+func (t *tally) failure(allStarted bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.fatal != nil || t.failed == 0 {
@@ -220,7 +221,7 @@ func (t *tally) failure() error {
 	}
 	first, stop := t.first, t.stop
 	named, text := first, fmt.Sprintf("%d of %d lines failed; the first is line %d", t.failed, t.ran+t.kept, first.line)
-	if stop.err != nil {
+	if stop.err != nil && (!allStarted || failsEveryRow(stop.err)) {
 		named, text = stop, fmt.Sprintf("the batch stopped at line %d", stop.line)
 	}
 	if named.line != t.warned {
