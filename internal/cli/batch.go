@@ -66,6 +66,9 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 	if c.console.ShowsProgress() {
 		config.Progress = c.console.Progress
 	}
+	if set.Out != "" {
+		c.CatchSignals() // to write the file again if it has been changed
+	}
 	summary, err := batch.Run(ctx, config)
 	if err == nil || summary.Kept+summary.Ran > 0 {
 		c.lastLine = summary.String()
