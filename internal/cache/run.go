@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -57,7 +58,7 @@ func (r *cachedRun) Complete(ctx context.Context, req *chat.Request, on chat.Lis
 	case e != nil:
 		return nil, e.refusal()
 	case errors.Is(missed, fs.ErrNotExist):
-		return nil, status.Unavailable.Errorf("the cache %s has no reply to this request to %s", r.cache.Dir, req.Model).
+		return nil, status.Unavailable.Errorf("the cache %s has %w to this request to %s", r.cache.Dir, run.ErrNotCached, req.Model).
 			WithHint("a run without --offline adds it; the endpoint, model, settings, prompt and tools' results must all be the same")
 	}
 	return nil, status.Unavailable.Errorf("%w", missed).WithHint("a run without --offline replaces the entry")

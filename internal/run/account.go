@@ -217,6 +217,10 @@ type Budget struct {
 	unknown bool // some reply's cost went unreported
 }
 
+// ErrNotCached is in the error of a run that may ask no provider, and whose
+// request the cache cannot answer.
+var ErrNotCached = errors.New("no reply")
+
 // ErrBudget is in the error of a run that the cost limit ended.
 var ErrBudget = errors.New("the cost limit")
 
