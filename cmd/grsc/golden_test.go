@@ -125,13 +125,13 @@ func (s *sandbox) variables() (expand, contract func(string) string) {
 		forth, back = append(forth, v.Name, v.Value), append(back, v.Value, v.Name)
 	}
 	contract = func(text string) string {
-		return medianTime.ReplaceAllLiteralString(strings.NewReplacer(back...).Replace(text), "| $TIME       |")
+		return medianTime.ReplaceAllLiteralString(strings.NewReplacer(back...).Replace(text), "| $TIME")
 	}
 	return strings.NewReplacer(forth...).Replace, contract
 }
 
 // medianTime finds the last cell of a row in an evaluation's report.
-var medianTime = regexp.MustCompile(`\| \d+\.\d s +\|`)
+var medianTime = regexp.MustCompile(`(?m)\| \d+\.\d s$`)
 
 func (s *sandbox) copyExamples() {
 	forkLock.Lock()

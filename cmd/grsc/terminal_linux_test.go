@@ -152,3 +152,37 @@ func TestProgressLine(t *testing.T) {
 	}
 	wantAnswers(t, results, 3)
 }
+
+func TestEvalLeavesItsResultInSight(t *testing.T) {
+	t.Parallel()
+	s := evalSandbox(t, "text No.")
+	s.writeCases(1, 100, "expect", "Yes.")
+	p := s.command("grsc", "eval", "--vs=anthropic/claude-sonnet-4.5,other", "ask.grsc", "cases.csv")
+	lines := strings.Split(screen(readRest(p.startOnTerminal())), "\n")
+	p.expect(1, "")
+	last := strings.Join(lines[len(lines)-24:], "\n")
+	if !strings.Contains(last, "and 80 more") || !strings.Contains(last, "\nStart by") || strings.Count(last, "ask fails all 100 cases") != 1 {
+		t.Errorf("the last screen is\n%s", last)
+	}
+	for _, line := range lines {
+		if len(line) > 80 {
+			t.Errorf("a line is wider than the screen: %s", line)
+		}
+	}
+}
+
+func TestInterruptedEvalHasNoResult(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, parseReply(t, "text Yes."), parseReply(t, "stall"))
+	s.write("ask.grsc", "\"\"\"\nUsage: ask <n>\n\"\"\"\n---\nIs {{n}} small?\n")
+	s.writeCases(1, 3, "expect", "Yes.")
+	p := s.command("grsc", "eval", "--jobs=1", "ask.grsc", "cases.csv")
+	terminal := p.startOnTerminal()
+	output := readUntil(t, terminal, "1/3 runs, 1 passed, 0 failed")
+	s.awaitStall(p)
+	must(t, p.Process.Signal(syscall.SIGINT))
+	if output += readRest(terminal); screen(output) != "grsc: stopped after 1/3 runs, 1 passed, 0 failed\n" {
+		t.Errorf("the terminal got %q", output)
+	}
+	p.expectDeath(syscall.SIGINT)
+}

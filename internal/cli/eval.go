@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,15 +58,14 @@ func (c *command) eval(ctx context.Context, args docopt.Values) (int, error) {
 		return 0, err
 	}
 	set := p.Settings
+	withheld := c.withheldFrom(p.Script, slices.Concat(args["<cases>"].Words, args["--baseline"].Words))
 	path := eval.SuitePath(p.Script)
-	// The model must not read what is expected of it.
-	withheld := statAll(slices.Concat([]string{path}, args["<cases>"].Words, args["--baseline"].Words))
 	if given := args["<cases>"].Words; given != nil {
 		path = given[0]
 	} else if _, err := os.Stat(path); err != nil {
 		return 0, status.Usage.Errorf("no cases are given, and there is no %s", path).WithHint("grsc eval --help says what cases look like")
 	}
-	e.Cases, err = await.Result(ctx, 0, func() ([]eval.Case, error) { return c.readCases(ctx, path, p) })
+	e.Cases, err = await.Result(ctx, 0, func() ([]eval.Case, error) { return c.readCases(ctx, path, p, withheld) })
 	if err != nil {
 		return 0, err
 	}
@@ -150,18 +150,27 @@ func (c *command) loadEvaluated(name string) (*session.Program, error) {
 	return p, c.openLog(p.Settings, sc.Path)
 }
 
-// statAll describes those of the files that exist.
-func statAll(paths []string) (infos []fs.FileInfo) {
-	for _, path := range paths {
+// withheldFrom returns what could tell a script's model what is expected of it:
+// the named files, its own suite and the folder of that, and the files that the
+// command's streams lead to.
+func (c *command) withheldFrom(sc *script.Script, named []string) []fs.FileInfo {
+	withheld := c.console.Files()
+	suite := eval.SuitePath(sc)
+	for _, path := range append(named, suite, filepath.Dir(suite)) {
 		if info, err := os.Stat(path); err == nil {
-			infos = append(infos, info)
+			withheld = append(withheld, info)
 		}
 	}
-	return infos
+	if stdin, ok := c.Stdin.(fs.File); ok {
+		if info, err := stdin.Stat(); err == nil {
+			withheld = append(withheld, info)
+		}
+	}
+	return withheld
 }
 
 // readCases reads a table, JSON Lines or an evals.json. The path "-" is stdin.
-func (c *command) readCases(ctx context.Context, path string, p *session.Program) ([]eval.Case, error) {
+func (c *command) readCases(ctx context.Context, path string, p *session.Program, withheld []fs.FileInfo) ([]eval.Case, error) {
 	read := func() (string, error) { return files.ReadText(path, files.MaxRun) }
 	if path == "-" {
 		source := files.Source{Stdin: func() io.Reader { return c.Stdin }}
@@ -172,7 +181,7 @@ func (c *command) readCases(ctx context.Context, path string, p *session.Program
 		return nil, err
 	}
 	if eval.IsSuite(path, text) {
-		return eval.ReadSuite(path, text, p.Script)
+		return eval.ReadSuite(path, text, p.Script, withheld)
 	}
 	binder, err := p.Script.NewBinder(nil)
 	if err != nil {
@@ -265,17 +274,19 @@ func (c *command) runEvaluation(ctx context.Context, e *eval.Evaluation, set *se
 		e.Progress = c.console.Progress
 	}
 	if err := e.Run(ctx); err != nil {
+		c.lastLine = "stopped after " + e.Tally()
 		return 0, err
 	}
 	c.console.Close()
 	result := e.Result()
+	onTerminal := c.console.Interactive() && !set.JSON
 	if !set.JSON {
-		if err := c.console.Print(result.Report(c.console.Interactive())); err != nil {
+		if err := c.console.Print(result.Report(onTerminal)); err != nil {
 			return 0, err
 		}
 	}
 	code, err := result.Status()
-	if err == nil {
+	if err == nil && !onTerminal {
 		c.lastLine = result.Summary()
 	}
 	return code, err

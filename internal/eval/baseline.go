@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -26,9 +27,9 @@ type runHead struct {
 }
 
 // encode returns a run's line of JSON, with no secret in it.
-func (e *Evaluation) encode(c *Case, candidate Candidate, repeat int, t *trial, report run.Report) []byte {
-	input, pass := e.Redact(c.input), t.verdict == passed
-	head := runHead{Version: version, Line: c.line, Input: &input, Candidate: candidate.name(), Repeat: repeat + 1, Pass: &pass}
+func (e *Evaluation) encode(t *trial, report run.Report) []byte {
+	input, pass := e.Redact(t.input), t.verdict == passed
+	head := runHead{Version: version, Line: t.line, Input: &input, Candidate: t.candidate.name(), Repeat: t.repeat + 1, Pass: &pass}
 	if t.verdict == undecided {
 		head.Pass, report.Error = nil, t.err.Error()
 	}
@@ -49,13 +50,19 @@ type score struct{ passes, runs int }
 
 func (s score) share() float64 { return float64(s.passes) / float64(s.runs) }
 
-func (s *score) add(other score) { s.passes, s.runs = s.passes+other.passes, s.runs+other.runs }
+func (s *score) count(isPass bool) {
+	s.runs++
+	if isPass {
+		s.passes++
+	}
+}
 
 // A Baseline is how the first candidate of an earlier evaluation did.
 type Baseline struct {
 	name    string
 	byInput map[string][]score // for each case with that input, in order
 	byCase  []score            // for each present case; zero if the baseline lacks it
+	gone    int                // its cases that are not among the present ones
 }
 
 // LoadBaseline reads what an earlier evaluation printed with --json.
@@ -83,26 +90,20 @@ func LoadBaseline(path string) (*Baseline, error) {
 			return nil, status.BadInput.Errorf("%s:%d: a baseline of version %d needs a later grsc", path, i+1, head.Version)
 		case err != nil || head.Version < 1 || head.Input == nil || head.Candidate == "":
 			return nil, status.BadInput.Errorf("%s:%d: not a line that grsc eval --json printed", path, i+1)
-		case first == "":
-			first = head.Candidate
+		case head.Pass == nil: // on any candidate, as that may have stopped the evaluation
+			return nil, status.BadInput.Errorf("%s:%d: the run has no verdict, so cases could get worse unseen", path, i+1).
+				WithHint("make the baseline again")
 		}
+		first = cmp.Or(first, head.Candidate)
 		if head.Candidate != first {
 			continue
-		}
-		if head.Pass == nil {
-			return nil, status.BadInput.Errorf("%s:%d: the run has no verdict, so its case could get worse unseen", path, i+1).
-				WithHint("make the baseline again")
 		}
 		at := place{head.Line, *head.Input}
 		if _, seen := index[at]; !seen {
 			index[at] = len(b.byInput[at.input])
 			b.byInput[at.input] = append(b.byInput[at.input], score{})
 		}
-		s := &b.byInput[at.input][index[at]]
-		s.runs++
-		if *head.Pass {
-			s.passes++
-		}
+		b.byInput[at.input][index[at]].count(*head.Pass)
 	}
 	if first == "" {
 		return nil, status.BadInput.Errorf("the baseline %s is empty", path).
@@ -123,6 +124,9 @@ func (b *Baseline) match(cases []Case, redact func(string) string) error {
 		if scores := b.byInput[input]; len(scores) > 0 {
 			b.byCase[i], b.byInput[input] = scores[0], scores[1:]
 		}
+	}
+	for _, unmatched := range b.byInput {
+		b.gone += len(unmatched)
 	}
 	if !slices.ContainsFunc(b.byCase, func(s score) bool { return s.runs > 0 }) {
 		return status.BadInput.Errorf("the baseline %s has none of these cases", b.name).WithHint("make it again, with grsc eval --json")

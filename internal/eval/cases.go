@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,18 +46,15 @@ type Rows struct {
 // ReadRows returns the cases in rows. It fails on the first that could not be
 // run on p, or would check nothing.
 func ReadRows(rows Rows, p *session.Program) ([]Case, error) {
-	r := rowReader{Rows: rows}
+	r := rowReader{Rows: rows, columns: make(map[string]*column), giveaways: make(map[string]int)}
 	if text := p.SchemaText(); text != "" {
 		r.schema, _ = jsonscan.Parse([]byte(text)) // it has been compiled
 	}
-	for _, name := range rows.Names {
-		column, err := r.column(name)
-		if err != nil {
-			return nil, status.BadInput.Errorf("%s: %w", rows.File, err)
-		}
-		r.columns = append(r.columns, column)
+	if err := r.checkHeader(); err != nil {
+		return nil, badInput(rows.File, err)
 	}
 	var cases []Case
+	var cells []cell // of the latest row
 	for row, err := range rows.Rows {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", rows.File, err)
@@ -67,25 +63,62 @@ func ReadRows(rows Rows, p *session.Program) ([]Case, error) {
 			continue
 		}
 		c := Case{file: rows.File, name: fmt.Sprint("line ", row.Line), line: row.Line}
-		if err := r.fill(&c, row); err != nil {
-			return nil, status.BadInput.Errorf("%s: %v", c.where(), err).WithHint("%s", status.Of(err).Hint)
+		cells, err = r.fill(&c, row)
+		if err != nil {
+			return nil, badInput(c.where(), err)
 		}
 		cases = append(cases, c)
 	}
 	if cases == nil {
 		return nil, status.BadInput.Errorf("%s has no cases", rows.File)
 	}
+	// In some rows a column may hold the answer by chance, but not in all.
+	for _, cell := range cells {
+		if r.giveaways[cell.name] == len(cases) {
+			return nil, status.BadInput.Errorf("%s: the model would get the whole row, whose column %q has the expected answer", rows.File, cell.name).
+				WithHint("delete that column, or name the input's column stdin")
+		}
+	}
 	return cases, nil
+}
+
+// badInput says where a mistake in the cases is, and keeps its hint.
+func badInput(where string, err error) *status.Error {
+	return status.BadInput.Errorf("%s: %v", where, err).WithHint("%s", status.Of(err).Hint)
 }
 
 type rowReader struct {
 	Rows
-	schema  *jsonscan.Value // nil for none
-	columns []*column       // by a table's column; nil for one that checks nothing
+	schema    *jsonscan.Value    // nil for none
+	columns   map[string]*column // by name; nil for one that checks nothing
+	giveaways map[string]int     // by column, the rows in which it shows the model what is expected
+}
+
+// A cell is a value of a row, under the name of its column or key.
+type cell struct{ name, text string }
+
+// checkHeader fails if a table has no column of checks, or one that is in doubt.
+func (r *rowReader) checkHeader() error {
+	hasChecks := false
+	for _, name := range r.Names {
+		column, err := r.column(name)
+		if err != nil {
+			return err
+		}
+		hasChecks = hasChecks || column != nil
+	}
+	if r.Names != nil && !hasChecks {
+		return status.BadInput.Errorf("no column checks the answer; the header is %.100q", strings.Join(r.Names, ",")).
+			WithHint("name one %s", columnNames)
+	}
+	return nil
 }
 
 // column is [parseColumn], unless the name is that of one of the script's arguments.
 func (r *rowReader) column(name string) (*column, error) {
+	if c, isKnown := r.columns[name]; isKnown {
+		return c, nil
+	}
 	isArgument := r.Knows(name)
 	if isArgument && script.IsExpectation(name) {
 		return nil, fmt.Errorf("the column %q is also an argument of the script, so the model would see it; rename the argument", name)
@@ -93,82 +126,103 @@ func (r *rowReader) column(name string) (*column, error) {
 	if isArgument {
 		return nil, nil
 	}
-	return parseColumn(name, r.schema)
+	c, err := parseColumn(name, r.schema)
+	if err == nil {
+		r.columns[name] = c
+	}
+	return c, err
 }
 
-var errNoCheck = status.BadInput.Errorf("the row checks nothing").
-	WithHint("fill in expect, expect.<field>, expect_match, expect_status or expect_that")
-
-func (r *rowReader) fill(c *Case, row batch.Row) (err error) {
+// fill gives c the input and the checks of a row, and returns the row's cells.
+func (r *rowReader) fill(c *Case, row batch.Row) (cells []cell, err error) {
 	if row.Err != nil {
-		return row.Err
+		return nil, row.Err
 	}
 	c.args, err = r.Bind(row)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	c.input = c.args.String()
 	c.prompt = c.input
-	if r.Names != nil {
-		err = r.addCells(c, row.Cells)
-	} else {
-		err = r.addMembers(c, row.Text)
+	cells, err = r.cellsOf(row)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && c.checks == nil {
-		return errNoCheck
+	for _, cell := range cells {
+		column := r.columns[cell.name]
+		if column == nil || strings.TrimSpace(cell.text) == "" {
+			continue
+		}
+		k, err := column.newCheck(cell.text)
+		if err != nil {
+			return nil, err
+		}
+		c.checks = append(c.checks, k)
 	}
-	return err
-}
-
-func (r *rowReader) addCells(c *Case, cells []string) error {
-	for i, column := range r.columns {
-		if err := r.add(c, column, cells[i]); err != nil {
-			return err
+	if c.checks == nil {
+		return nil, status.BadInput.Errorf("the row checks nothing").WithHint("fill in %s", columnNames)
+	}
+	for _, cell := range cells {
+		if !r.Knows(cell.name) && c.isGivenAwayBy(cell) {
+			r.giveaways[cell.name]++
 		}
 	}
-	return nil
+	return cells, nil
 }
 
-// addMembers adds the checks of a JSON object. A list of statements or patterns
-// gives a check for each. Null is blank, except as the value of a field.
-func (r *rowReader) addMembers(c *Case, text string) error {
-	object, err := jsonscan.Parse([]byte(text))
+// isGivenAwayBy reports whether a cell has what c expects, and goes to the model
+// beside other input. That happens if the labels were copied to a column of
+// checks, and the script takes the whole row.
+func (c *Case) isGivenAwayBy(other cell) bool {
+	line := other.name + ": " + other.text
+	if c.input == line || !strings.Contains("\n"+c.input, "\n"+line) {
+		return false
+	}
+	return slices.ContainsFunc(c.checks, func(k check) bool { return sameText(k.want, other.text) })
+}
+
+// cellsOf returns the cells of a table's row, or the members of a JSON object.
+// A list of statements or patterns gives a cell for each.
+func (r *rowReader) cellsOf(row batch.Row) (cells []cell, err error) {
+	if r.Names != nil {
+		for i, name := range r.Names {
+			cells = append(cells, cell{name, row.Cells[i]})
+		}
+		return cells, nil
+	}
+	object, err := jsonscan.Parse([]byte(row.Text))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, m := range object.Members() {
 		column, err := r.column(m.Key)
-		if err != nil {
-			return err
-		}
-		if column == nil {
-			continue
-		}
-		values := []*jsonscan.Value{m.Value}
-		if m.Value.Kind() == jsonscan.Array && column.kind != equals {
-			values = m.Value.Items()
-		}
-		for _, value := range values {
-			cell := string(value.AppendJSON(nil))
-			isBlank := value.Kind() == jsonscan.Null && column.path == nil
-			if value.Kind() == jsonscan.String || isBlank {
-				cell = value.Text()
+		switch {
+		case err != nil:
+			return nil, err
+		case column != nil && (column.kind == matches || column.kind == satisfies):
+			for _, item := range listOf(m.Value) {
+				if item.Kind() != jsonscan.String {
+					return nil, fmt.Errorf("%s must be a text or a list of texts", column.name)
+				}
+				cells = append(cells, cell{m.Key, item.Text()})
 			}
-			err = errors.Join(err, r.add(c, column, cell))
-		}
-		if err != nil {
-			return err
+		case column == nil && !r.Knows(m.Key) && holdsExpectation(m.Value):
+			return nil, fmt.Errorf("a check inside %q would not be made, and the model might see it; move it to the top level", m.Key)
+		case m.Value.Kind() == jsonscan.Null && (column == nil || column.path == nil):
+			// Null is a blank, except as the value of a field.
+		default:
+			cells = append(cells, cell{m.Key, cellOf(m.Value)})
 		}
 	}
-	return nil
+	return cells, nil
 }
 
-// add gives c the check of a cell, unless that is blank or no expectation.
-func (r *rowReader) add(c *Case, column *column, cell string) error {
-	if column == nil || strings.TrimSpace(cell) == "" {
-		return nil
+// holdsExpectation reports whether a key such as expect lies anywhere in v.
+func holdsExpectation(v *jsonscan.Value) bool {
+	for _, m := range v.Members() {
+		if script.IsExpectation(m.Key) || holdsExpectation(m.Value) {
+			return true
+		}
 	}
-	k, err := column.newCheck(cell, r.schema)
-	c.checks = append(c.checks, k)
-	return err
+	return slices.ContainsFunc(v.Items(), holdsExpectation)
 }

@@ -1,15 +1,16 @@
 package eval
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/jsonschema"
+	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/typo"
 )
 
@@ -23,11 +24,18 @@ const (
 	satisfies kind = "expect_that"
 )
 
+// columnNames is for messages.
+const columnNames = "expect, expect.<field>, expect_match, expect_status or expect_that"
+
 // A column of expectations.
 type column struct {
 	name string // in lower case, with any field as the user wrote it
 	kind kind
 	path []string // for equals, the field of the value; empty for all of it
+
+	// For equals, schema is the script's and field the part of it that path leads
+	// to. Each is nil if there is none.
+	schema, field *jsonscan.Value
 }
 
 // parseColumn returns what a column checks, or nil if it is an ordinary one.
@@ -35,32 +43,39 @@ type column struct {
 // check nothing and might be sent to the model. schema is nil for none.
 func parseColumn(name string, schema *jsonscan.Value) (*column, error) {
 	stem, field, hasField := strings.Cut(strings.TrimSpace(name), ".")
-	stem = strings.ToLower(stem)
+	stem = strings.Join(wordsOf(stem), "_")
 	kinds := []string{string(equals), string(matches), string(endsWith), string(satisfies)}
-	switch k := kind(stem); {
-	case k == equals && hasField:
-		c := &column{name: stem + "." + field, kind: k, path: strings.Split(field, ".")}
-		return c, c.checkPath(schema)
-	case !hasField && (k == equals || k == matches || k == endsWith || k == satisfies):
-		return &column{name: stem, kind: k}, nil
-	case strings.HasPrefix(stem, string(equals)) || typo.Nearest(stem, kinds) != "":
-		return nil, fmt.Errorf("the column %q checks nothing; those that do are expect, expect.<field>, expect_match, expect_status and expect_that", name)
+	switch {
+	case hasField && kind(stem) == equals:
+		c := &column{name: stem + "." + field, kind: equals, path: strings.Split(field, "."), schema: schema}
+		return c, c.findField()
+	case !hasField && slices.Contains(kinds, stem):
+		return &column{name: stem, kind: kind(stem), schema: schema, field: schema}, nil
+	case strings.Contains(strings.ToLower(name), string(equals)) || typo.Nearest(stem, kinds) != "":
+		return nil, status.BadInput.Errorf("the column %q looks like a check, but is none", name).
+			WithHint("name it %s; an input needs a name that is less like those", columnNames)
 	}
 	return nil, nil
 }
 
-// checkPath fails if the schema shows that no value has c's field.
-func (c *column) checkPath(schema *jsonscan.Value) error {
-	if schema == nil {
+// wordsOf returns the same words for "Expect that", "expect-that" and "EXPECT_THAT".
+func wordsOf(name string) []string {
+	return strings.Fields(strings.NewReplacer("_", " ", "-", " ").Replace(strings.ToLower(name)))
+}
+
+// findField sets c.field. It fails if the schema shows that no value has it.
+func (c *column) findField() error {
+	if c.schema == nil {
 		return fmt.Errorf("the column %s needs a schema, and the script has none", c.name)
 	}
+	field := c.schema
 	for _, step := range c.path {
-		properties := schema.Get("properties")
+		properties := field.Get("properties")
 		if len(properties.Members()) == 0 {
 			return nil
 		}
-		schema = member(properties, step)
-		if schema == nil {
+		field = member(properties, step)
+		if field == nil {
 			var names []string
 			for _, m := range properties.Members() {
 				names = append(names, m.Key)
@@ -68,6 +83,7 @@ func (c *column) checkPath(schema *jsonscan.Value) error {
 			return fmt.Errorf("the column %s names no field of the schema, which has %s", c.name, strings.Join(names, ", "))
 		}
 	}
+	c.field = field
 	return nil
 }
 
@@ -96,32 +112,59 @@ type check struct {
 	pattern *regexp.Regexp     // for matches
 }
 
-// newCheck returns the check of a cell that is not blank.
-func (c *column) newCheck(cell string, schema *jsonscan.Value) (check, error) {
+// newCheck returns the check of a cell that is not blank. It fails if it is
+// plain that every answer would pass, or that none could.
+func (c *column) newCheck(cell string) (check, error) {
 	k := check{column: c, want: strings.TrimSpace(cell)}
 	var err error
 	switch c.kind {
 	case matches:
-		k.pattern, err = regexp.Compile(k.want)
+		err = k.readPattern()
 	case endsWith:
-		code, parseErr := strconv.ParseUint(strings.TrimSuffix(k.want, ".0"), 10, 8)
-		k.want = strconv.FormatUint(code, 10)
-		if parseErr != nil {
-			err = errors.New("it must be a whole number from 0 to 255")
-		}
+		err = k.readStatus()
 	case equals:
-		if schema != nil && jsonscan.Valid([]byte(k.want)) {
-			k.value, err = jsonschema.Compile([]byte(`{"const":` + k.want + "}"))
-		}
-		isObject := schema.Get("type").Text() == "object"
-		if isObject && c.path == nil && !strings.HasPrefix(k.want, "{") {
-			err = errors.New("the script's answer is a JSON object; give all of it, or name the column expect.<field>")
-		}
+		err = k.readValue()
 	}
 	if err != nil {
 		return k, fmt.Errorf("%s: %w", c.name, err)
 	}
 	return k, nil
+}
+
+func (k *check) readPattern() (err error) {
+	k.pattern, err = regexp.Compile(k.want)
+	if err != nil || !k.pattern.MatchString("") {
+		return err
+	}
+	// What matches between two letters needs no anchor, and so matches any text.
+	if isEverywhere, _ := regexp.MatchString(`\Aa(?:`+k.want+`)b\z`, "ab"); isEverywhere {
+		return fmt.Errorf("%q matches every answer", k.want)
+	}
+	return nil
+}
+
+func (k *check) readStatus() error {
+	code, err := strconv.ParseUint(strings.TrimSuffix(k.want, ".0"), 10, 8) // pandas adds the fraction
+	if err != nil {
+		return errors.New("it must be a whole number from 0 to 255")
+	}
+	k.want = strconv.FormatUint(code, 10)
+	return nil
+}
+
+func (k *check) readValue() (err error) {
+	isObject := k.field.Get("type").Text() == "object"
+	if isObject && k.path == nil && !strings.HasPrefix(k.want, "{") {
+		return errors.New("the script's answer is a JSON object; give all of it, or name the column expect.<field>")
+	}
+	if k.schema != nil && jsonscan.Valid([]byte(k.want)) {
+		k.value, err = jsonschema.Compile([]byte(`{"const":` + k.want + "}"))
+	}
+	allowed := k.field.Get("enum")
+	if err == nil && allowed != nil && !slices.ContainsFunc(allowed.Items(), k.accepts) {
+		return fmt.Errorf("no answer can be %q, as the schema allows only %s", k.want, allowed.AppendJSON(nil))
+	}
+	return err
 }
 
 // An answer is what a run gave.
@@ -149,16 +192,24 @@ func (k check) test(a answer) (got string, passes bool) {
 	if field == nil {
 		return "", false
 	}
-	data := field.AppendJSON(nil)
-	if k.value != nil && k.value.Validate(data) == nil {
-		return string(data), true
+	return cellOf(field), k.accepts(field)
+}
+
+// accepts reports whether a value is the one that k wants. It may be so as
+// text alone, since a cell has no types and a spreadsheet writes true as TRUE.
+func (k check) accepts(value *jsonscan.Value) bool {
+	if k.value != nil && k.value.Validate(value.AppendJSON(nil)) == nil {
+		return true
 	}
-	// A cell has no types, and a spreadsheet writes true as TRUE.
-	got = string(data)
-	if field.Kind() == jsonscan.String {
-		got = cmp.Or(field.Text(), got)
+	return sameText(cellOf(value), k.want)
+}
+
+// cellOf returns a string as it is, and any other value as JSON.
+func cellOf(value *jsonscan.Value) string {
+	if value.Kind() == jsonscan.String {
+		return value.Text()
 	}
-	return got, sameText(got, k.want)
+	return string(value.AppendJSON(nil))
 }
 
 // sameText ignores letter case, white space at the ends, and the kind of line end.

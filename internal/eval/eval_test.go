@@ -59,7 +59,7 @@ func TestFieldAgainstCell(t *testing.T) {
 		{`["a"]`, "a", false},
 	} {
 		column, _ := parseColumn("expect.x", anyValue)
-		k, err := column.newCheck(tt.cell, anyValue)
+		k, err := column.newCheck(tt.cell)
 		value, _ := jsonscan.Parse([]byte(`{"x":` + tt.field + "}"))
 		if _, passes := k.test(answer{value: value}); err != nil || passes != tt.want {
 			t.Errorf("%s against the cell %q: got %t and %v", tt.field, tt.cell, passes, err)
@@ -78,7 +78,7 @@ func FuzzReadSuite(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		cases, err := ReadSuite("evals.json", text, skill)
+		cases, err := ReadSuite("evals.json", text, skill, nil)
 		if err == nil && len(cases) == 0 {
 			t.Error("a suite has no cases")
 		}

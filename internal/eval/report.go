@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,136 +9,111 @@ import (
 	"unicode/utf8"
 
 	"github.com/aldrinleal/garrascript/internal/run"
-	"github.com/aldrinleal/garrascript/internal/status"
 )
 
 // A report is Markdown that also reads well as it is.
 type report struct {
 	*Result
 	strings.Builder
-	maxListed int // entries in a list of cases
-	maxQuoted int // characters of a text
+	maxListed int // cases in a list
+	maxQuoted int // characters of an input or an answer
+	maxMixUps int
 }
 
-// Report returns the result as Markdown. A brief one is for a terminal, where
-// its start must not scroll far away.
-func (r *Result) Report(brief bool) string {
-	w := &report{Result: r, maxListed: math.MaxInt, maxQuoted: 300}
-	if brief {
-		w.maxListed, w.maxQuoted = 5, 60
+// A list names cases, and shows how a candidate failed them, if it did.
+type list struct {
+	heading   string
+	candidate int
+	cases     []int
+}
+
+// Report returns the result as Markdown, with what matters most at its start. On
+// a terminal that goes at the end, since it is the end that stays in sight.
+func (r *Result) Report(onTerminal bool) string {
+	lists := r.lists()
+	if onTerminal {
+		w := &report{Result: r, maxListed: 20, maxQuoted: 60, maxMixUps: 3}
+		slices.Reverse(lists)
+		w.writeLists(lists)
+		w.writeOverview()
+		return w.String()
 	}
-	w.printf("# %s\n\n%s\n\n", r.Summary(), w.advice())
-	w.writeStandings()
-	w.writeMixUps()
-	if r.Baseline != nil {
-		w.writeCases("Newly failing", 0, r.newlyFail)
-		w.writeCases("Newly passing", 0, r.newlyPass)
-	}
-	for candidate, c := range r.Candidates {
-		heading := "Failed"
-		if len(r.Candidates) > 1 {
-			heading += " on " + c.name()
-		}
-		cases := r.casesWith(failed, candidate)
-		if candidate == 0 && r.newlyFail != nil {
-			heading = "Also " + strings.ToLower(heading[:1]) + heading[1:]
-			cases = slices.DeleteFunc(cases, func(i int) bool { _, found := slices.BinarySearch(r.newlyFail, i); return found })
-		}
-		w.writeCases(heading, candidate, cases)
-	}
+	w := &report{Result: r, maxListed: math.MaxInt, maxQuoted: 300, maxMixUps: 10}
+	w.writeOverview()
+	w.writeLists(lists)
 	return w.String()
+}
+
+// lists returns the lists of cases, from the most urgent on. A case that the
+// first candidate fails is not listed again for the others.
+func (r *Result) lists() []list {
+	newlyFailing, first := r.sinceBaseline.worse, r.standings[0].byCase
+	failing := list{heading: "Failing"}
+	if newlyFailing != nil {
+		failing.heading = "Also failing"
+	}
+	for i, s := range first {
+		_, isListed := slices.BinarySearch(newlyFailing, i)
+		if s.passes < s.runs && !isListed {
+			failing.cases = append(failing.cases, i)
+		}
+	}
+	lists := []list{{"Newly failing", 0, newlyFailing}, failing, {"Newly passing", 0, r.sinceBaseline.better}}
+	for candidate := 1; candidate < len(r.Candidates); candidate++ {
+		heading := "Worse on " + r.Candidates[candidate].name()
+		if r.Candidates[candidate].IsBare {
+			heading = "Worse without the skill"
+		}
+		lists = append(lists, list{heading, candidate, compare(first, r.standings[candidate].byCase).worse})
+	}
+	return lists
 }
 
 func (w *report) printf(format string, args ...any) { fmt.Fprintf(w, format, args...) }
 
-// casesWith returns the cases in which some run of a candidate got the verdict.
-func (r *Result) casesWith(v verdict, candidate int) (cases []int) {
-	for i := range r.Cases {
-		if slices.ContainsFunc(r.trialsOf(i, candidate), func(t trial) bool { return t.verdict == v }) {
-			cases = append(cases, i)
-		}
+// writeBlock starts a block of Markdown with these lines, if there are any.
+func (w *report) writeBlock(lines ...string) {
+	if len(lines) == 0 {
+		return
 	}
-	return cases
+	if w.Len() > 0 {
+		w.printf("\n")
+	}
+	w.printf("%s\n", strings.Join(lines, "\n"))
 }
 
-// advice says what to do next.
-func (w *report) advice() string {
-	first := w.standings[0]
-	if w.open > 0 {
-		return "The first cause: " + w.quoteAll(w.openCause.Error()) + "\nRun it again once that is mended. With `--cache`, no answer is paid for twice."
+func (w *report) writeOverview() {
+	w.writeBlock("# " + oneLine(w.Summary()))
+	w.writeBlock(w.advice()...)
+	if w.open < len(w.trials) {
+		w.writeStandings()
 	}
-	if w.passes() {
-		low, _ := interval(first.share(), first.cases)
-		switch {
-		case w.newlyFail != nil:
-			return fmt.Sprintf("Look at the %s under Newly failing before you accept it.", counted(len(w.newlyFail), "case"))
-		case w.newlyPass != nil:
-			return "It got better. To hold it to that, save a new baseline with `--json`."
-		case first.share()-low > 0.2:
-			return fmt.Sprintf("With so few cases, the true share may be as low as %.0f%%. More cases would tell.", 100*low)
-		}
-		return "There is nothing to do."
+	notes := w.comparisons()
+	if w.judgeCost.dollars > 0 {
+		notes = append(notes, fmt.Sprintf("The judge cost another %s.", run.Dollars(w.judgeCost.dollars)))
 	}
-	advice := w.whereToStart()
-	if w.Baseline == nil && w.Min == nil && first.passes > 0 {
-		advice += fmt.Sprintf("\nTo accept this share, give `--min=%.0f`, or save `--json` output as a `--baseline`.", math.Floor(100*first.share()))
-	}
-	return advice
-}
-
-func (w *report) whereToStart() string {
-	var unanswered []error
-	for _, i := range w.casesWith(failed, 0) {
-		for _, t := range w.trialsOf(i, 0) {
-			if t.err != nil {
-				unanswered = append(unanswered, t.err)
-			}
-		}
-	}
-	failures := w.standings[0].runs - w.standings[0].passes
-	pairs, counts := w.mixUps()
-	switch {
-	case 2*len(unanswered) > failures:
-		failure := status.Of(unanswered[0])
-		advice := fmt.Sprintf("Start with the %s with no usable answer: %s", counted(len(unanswered), "run"), w.quoteAll(failure.Error()))
-		if failure.Hint != "" {
-			advice += "\nHint: " + w.quoteAll(failure.Hint)
-		}
-		return advice
-	case w.newlyFail != nil:
-		return fmt.Sprintf("Start with the %s under Newly failing.", counted(len(w.newlyFail), "case"))
-	case len(pairs) > 0 && counts[pairs[0]] > 1:
-		return fmt.Sprintf("Start with %s, which was taken for %s %d times.", w.quote(pairs[0].expected), w.quote(pairs[0].got), counts[pairs[0]])
-	}
-	return "For each failed case below, mend the prompt or what the case expects."
+	w.writeBlock(notes...)
+	w.writeMixUps()
 }
 
 func (w *report) writeStandings() {
-	rows := [][]string{{"Model", "Passed", "Share", "95% interval", "Cost", "Median time"}}
+	rows := [][]string{{"Model", "Passed", "Score", "95% interval", "Cost", "Time"}}
 	for i, s := range w.standings {
-		row := []string{strings.ReplaceAll(oneLine(w.Candidates[i].name()), "|", `\|`), fmt.Sprintf("%d/%d", s.passes, s.runs), "", "", s.cost.String(), ""}
+		name := strings.ReplaceAll(oneLine(w.Candidates[i].name()), "|", `\|`)
+		share, bounds, median := "-", "-", "-"
 		if s.runs > 0 {
 			low, high := interval(s.share(), s.cases)
-			row[2], row[5] = percent(s.share()), fmt.Sprintf("%.1f s", s.median.Seconds())
-			row[3] = fmt.Sprintf("%.1f to %.1f%%", 100*low, 100*high)
+			share, median = percent(s.share()), fmt.Sprintf("%.1f s", s.median.Seconds())
+			bounds = fmt.Sprintf("%.0f to %.0f%%", 100*low, 100*high)
 		}
-		rows = append(rows, row)
+		rows = append(rows, []string{name, fmt.Sprintf("%d/%d", s.passes, s.runs), share, bounds, s.cost.String(), median})
 	}
-	w.writeTable(rows)
-	if w.judgeCost.dollars > 0 {
-		w.printf("\nThe judge cost %s more.\n", run.Dollars(w.judgeCost.dollars))
-	}
+	w.writeBlock(table(rows)...)
 }
 
-func (c cost) String() string {
-	if c.unknown {
-		return "unknown"
-	}
-	return run.Dollars(c.dollars)
-}
-
-// writeTable aligns the columns. The first row is the header.
-func (w *report) writeTable(rows [][]string) {
+// table returns the lines of a table whose first row is the header. It has no
+// bars at its sides, which leaves room on a terminal for a model's long name.
+func table(rows [][]string) (lines []string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -152,25 +126,25 @@ func (w *report) writeTable(rows [][]string) {
 	}
 	for _, row := range slices.Insert(rows, 1, rule) {
 		for i, cell := range row {
-			w.printf("| %-*s ", widths[i], cell)
+			row[i] = fmt.Sprintf("%-*s", widths[i], cell)
 		}
-		w.printf("|\n")
+		lines = append(lines, strings.TrimSpace(strings.Join(row, " | ")))
 	}
+	return lines
 }
 
 func (w *report) writeMixUps() {
-	const most = 10
 	pairs, counts := w.mixUps()
-	if len(pairs) == 0 {
+	if pairs == nil {
 		return
 	}
-	w.printf("\n## Mistaken labels\n\n")
-	shown := min(len(pairs), most, w.maxListed)
+	w.writeBlock("## Mistaken labels\n")
+	shown := min(len(pairs), w.maxMixUps)
 	for _, pair := range pairs[:shown] {
-		w.printf("- %s%s taken for %s: %d\n", fieldOf(pair.check), w.quote(pair.expected), w.quote(pair.got), counts[pair])
+		w.printf("- %s%s was taken for %s %s\n", fieldOf(pair.check), w.quote(pair.expected), w.quote(pair.got), times(counts[pair]))
 	}
 	if shown < len(pairs) {
-		w.printf("- and %s\n", counted(len(pairs)-shown, "rarer pair"))
+		w.printf("- and %s\n", counted(len(pairs)-shown, "more pair"))
 	}
 }
 
@@ -185,53 +159,60 @@ func fieldOf(check string) string {
 	return ""
 }
 
-func (w *report) writeCases(heading string, candidate int, cases []int) {
-	if len(cases) == 0 {
-		return
-	}
-	w.printf("\n## %s (%d)\n\n", oneLine(heading), len(cases))
-	shown := min(len(cases), w.maxListed)
-	for _, i := range cases[:shown] {
-		c, trials := &w.Cases[i], w.trialsOf(i, candidate)
-		name := oneLine(c.name)
-		if s := scoreOf(trials); w.Repeat > 1 {
-			name += fmt.Sprintf(" (%d/%d pass)", s.passes, s.runs)
+func (w *report) writeLists(lists []list) {
+	for _, l := range lists {
+		if l.cases == nil {
+			continue
 		}
-		w.printf("- %s: %s\n", name, w.quote(c.input))
-		if first := slices.IndexFunc(trials, func(t trial) bool { return t.verdict == failed }); first >= 0 {
-			w.writeMisses(trials[first])
+		w.writeBlock(fmt.Sprintf("## %s (%d)\n", oneLine(l.heading), len(l.cases)))
+		shown := min(len(l.cases), w.maxListed)
+		for _, i := range l.cases[:shown] {
+			w.writeCase(i, l.candidate)
+		}
+		if shown < len(l.cases) {
+			w.printf("- and %d more; a report to a file or a pipe has them all\n", len(l.cases)-shown)
 		}
 	}
-	if shown < len(cases) {
-		w.printf("- and %d more; the report has them all in a pipe or a file\n", len(cases)-shown)
+}
+
+// writeCase shows a case, with the first of its runs that failed.
+func (w *report) writeCase(i, candidate int) {
+	name := oneLine(w.Cases[i].name)
+	if s := w.standings[candidate].byCase[i]; w.Repeat > 1 {
+		name += fmt.Sprintf(" (passes %d/%d)", s.passes, s.runs)
+	}
+	w.printf("- %s: %s\n", name, w.quote(w.Cases[i].input))
+	for _, t := range w.trialsOf(i, candidate) {
+		if t.verdict == failed {
+			w.writeMisses(t)
+			return
+		}
 	}
 }
 
 func (w *report) writeMisses(t trial) {
 	if t.err != nil {
-		w.printf("  - no usable answer: %s\n", w.quoteAll(t.err.Error()))
+		w.printf("  - no usable answer: %s\n", w.message(t.err.Error()))
 	}
-	judged := ""
 	for _, m := range t.misses {
-		expected := "expected " + fieldOf(m.Check) + w.quote(m.Expected)
-		switch kind(m.Check) {
-		case satisfies:
-			w.printf("  - expected that %s\n  - the judge: %s\n", w.quoteAll(m.Expected), w.quoteAll(cmp.Or(m.Reason, "It gave no reason.")))
-			judged = m.Got
+		if kind(m.Check) == satisfies {
+			w.printf("  - not true: %s\n    - the judge: %s\n", w.message(m.Expected), w.message(m.Reason))
 			continue
-		case matches:
+		}
+		expected, got := "expected "+fieldOf(m.Check)+w.quote(m.Expected), "got "+w.quote(m.Got)
+		if kind(m.Check) == matches {
 			expected = "expected a match for " + w.quote(m.Expected)
 		}
-		got := "got " + w.quote(m.Got)
-		const width = 74 // what a terminal has after the dash
+		const width = 76 // what a terminal has after the dash
 		if utf8.RuneCountInString(expected+", "+got) <= width {
 			w.printf("  - %s, %s\n", expected, got)
 		} else {
 			w.printf("  - %s\n  - %s\n", expected, got)
 		}
 	}
-	if judged != "" {
-		w.printf("  - got %s\n", w.quote(judged))
+	// An answer is judged only if it has missed no other check, so it is shown once.
+	if len(t.misses) > 0 && kind(t.misses[0].Check) == satisfies {
+		w.printf("  - got %s\n", w.quote(t.misses[0].Got))
 	}
 }
 
@@ -239,8 +220,8 @@ func (w *report) writeMisses(t trial) {
 // Markdown nor a command to a terminal.
 func (w *report) quote(text string) string { return codeSpan(w.Redact(text), w.maxQuoted) }
 
-// quoteAll is like quote, for a message that is of no use in part.
-func (w *report) quoteAll(text string) string { return codeSpan(w.Redact(text), 500) }
+// message is like quote, for a text that is of no use in part.
+func (w *report) message(text string) string { return codeSpan(w.Redact(text), 500) }
 
 func codeSpan(text string, limit int) string {
 	text = oneLine(strings.ReplaceAll(strings.TrimSpace(text), "\n", "↵"))

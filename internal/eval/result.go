@@ -2,7 +2,6 @@ package eval
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -17,52 +16,62 @@ type Result struct {
 	standings []standing // by candidate
 	judgeCost cost
 
-	open      int   // runs that have no verdict, or never started
-	openCause error // of the first that has a cause
+	open      int    // runs that have no verdict, or never started
+	firstOpen *trial // the first of them that started
 
-	// The rest is of the first candidate. With a baseline, before and now are the
-	// mean shares of the cases that both have.
-	common               int
-	before, now          float64
-	newlyFail, newlyPass []int // cases
+	sinceBaseline change // of the first candidate; zero without a baseline
 }
 
 // A standing is how one candidate did.
 type standing struct {
 	score
+	byCase []score
 	cases  int // that have a verdict
 	cost   cost
 	median time.Duration
+}
+
+// A change compares two sets of scores, on the cases that both have.
+type change struct {
+	common        int
+	before, now   float64 // the mean shares
+	worse, better []int   // cases
 }
 
 // Result sums up the evaluation once it has run.
 func (e *Evaluation) Result() *Result {
 	r := &Result{Evaluation: e}
 	for candidate := range e.Candidates {
-		r.standings = append(r.standings, r.rank(candidate))
+		r.standings = append(r.standings, e.standingOf(candidate))
+		r.open += len(e.Cases)*e.Repeat - r.standings[candidate].runs
+	}
+	for i := range e.trials {
+		t := &e.trials[i]
+		r.judgeCost.add(t.judgeCost)
+		if t.verdict == undecided && r.firstOpen == nil {
+			r.firstOpen = t
+		}
 	}
 	if e.Baseline != nil {
-		r.compare()
+		r.sinceBaseline = compare(e.Baseline.byCase, r.standings[0].byCase)
 	}
 	return r
 }
 
-func (r *Result) rank(candidate int) (s standing) {
+func (e *Evaluation) standingOf(candidate int) standing {
+	s := standing{byCase: make([]score, len(e.Cases))}
 	var times []time.Duration
-	for i := range r.Cases {
-		own := scoreOf(r.trialsOf(i, candidate))
-		s.add(own)
-		s.cases += min(own.runs, 1)
-		r.open += r.Repeat - own.runs
-		for _, t := range r.trialsOf(i, candidate) {
+	for i := range e.Cases {
+		for _, t := range e.trialsOf(i, candidate) {
 			s.cost.add(t.cost)
-			r.judgeCost.add(t.judgeCost)
-			switch t.verdict {
-			case passed, failed:
+			if t.verdict == passed || t.verdict == failed {
+				s.count(t.verdict == passed)
+				s.byCase[i].count(t.verdict == passed)
 				times = append(times, t.took)
-			case undecided:
-				r.openCause = cmp.Or(r.openCause, t.err)
 			}
+		}
+		if s.byCase[i].runs > 0 {
+			s.cases++
 		}
 	}
 	if len(times) > 0 {
@@ -72,55 +81,46 @@ func (r *Result) rank(candidate int) (s standing) {
 	return s
 }
 
-func scoreOf(trials []trial) (s score) {
-	for _, t := range trials {
-		switch t.verdict {
-		case passed:
-			s.add(score{1, 1})
-		case failed:
-			s.add(score{0, 1})
-		}
-	}
-	return s
-}
-
-func (r *Result) compare() {
-	for i, before := range r.Baseline.byCase {
-		now := scoreOf(r.trialsOf(i, 0))
-		if before.runs == 0 || now.runs == 0 {
+func compare(before, now []score) (c change) {
+	for i := range now {
+		if before[i].runs == 0 || now[i].runs == 0 {
 			continue
 		}
-		r.common++
-		r.before, r.now = r.before+before.share(), r.now+now.share()
-		switch cmp.Compare(now.share(), before.share()) {
+		c.common++
+		c.before += before[i].share()
+		c.now += now[i].share()
+		switch cmp.Compare(now[i].share(), before[i].share()) {
 		case -1:
-			r.newlyFail = append(r.newlyFail, i)
+			c.worse = append(c.worse, i)
 		case +1:
-			r.newlyPass = append(r.newlyPass, i)
+			c.better = append(c.better, i)
 		}
 	}
-	r.before, r.now = r.before/float64(max(r.common, 1)), r.now/float64(max(r.common, 1))
+	if c.common > 0 {
+		c.before /= float64(c.common)
+		c.now /= float64(c.common)
+	}
+	return c
 }
 
-// usesBaseline reports whether the baseline sets the bar. Only the cases that
-// both have count then, so that new easy ones cannot hide a loss.
+// isBelow reports whether one share is less than another, by more than rounding.
+func isBelow(share, other float64) bool { return share+1e-9 < other }
+
+// usesBaseline reports whether the baseline says what is good enough.
 func (r *Result) usesBaseline() bool { return r.Baseline != nil && r.Min == nil }
 
-// bar returns the first candidate's share, and the share that it must have.
-func (r *Result) bar() (share, least float64) {
+// isGoodEnough judges the first candidate. Against a baseline only the cases that
+// both have count, so that new easy ones cannot hide a loss, and some must pass,
+// as nothing could do worse than a baseline in which none did.
+func (r *Result) isGoodEnough() bool {
+	first, since := r.standings[0], r.sinceBaseline
 	switch {
-	case r.usesBaseline():
-		return r.now, r.before
 	case r.Min != nil:
-		return r.standings[0].share(), *r.Min
+		return !isBelow(first.share(), *r.Min)
+	case r.Baseline != nil:
+		return !isBelow(since.now, since.before) && since.now > 0
 	}
-	return r.standings[0].share(), 1
-}
-
-func (r *Result) passes() bool {
-	const rounding = 1e-9
-	share, least := r.bar()
-	return r.open == 0 && share+rounding >= least
+	return first.passes == first.runs
 }
 
 // Status returns 0 if the script is good enough and 1 if it is not. It fails if
@@ -128,35 +128,15 @@ func (r *Result) passes() bool {
 func (r *Result) Status() (int, error) {
 	switch {
 	case r.open > 0:
-		code := status.NoAnswer
-		if status.Is(r.openCause, status.Unavailable) || status.Is(r.openCause, status.TimedOut) {
+		cause, code := status.Of(r.firstOpen.err), status.NoAnswer
+		if cause.Code == status.Unavailable || cause.Code == status.TimedOut {
 			code = status.Unavailable
 		}
-		return 0, code.Errorf("%s", r.Summary()).WithHint("%s", status.Of(r.openCause).Hint)
-	case r.passes():
+		return 0, code.Errorf("%s", r.Summary()).WithHint("%s", cause.Hint)
+	case r.isGoodEnough():
 		return 0, nil
 	}
 	return 1, nil
-}
-
-// Summary says in one line whether the script passes, and by which measure.
-func (r *Result) Summary() string {
-	if r.open > 0 {
-		return fmt.Sprintf("%s has no result: there is no verdict for %d of %s", r.Name, r.open, counted(len(r.trials), "run"))
-	}
-	word, first := "fails", r.standings[0]
-	if r.passes() {
-		word = "passes"
-	}
-	share, least := r.bar()
-	if r.usesBaseline() {
-		return fmt.Sprintf("%s %s: %s against the baseline's %s, on the %s that both have", r.Name, word, percent(share), percent(least), counted(r.common, "case"))
-	}
-	unit := "case"
-	if r.Repeat > 1 {
-		unit = "run"
-	}
-	return fmt.Sprintf("%s %s: %d of %s, or %s, where %s must pass", r.Name, word, first.passes, counted(first.runs, unit), percent(share), percent(least))
 }
 
 // interval returns Wilson's 95% interval of a share that n cases gave. Repeats
@@ -177,27 +157,35 @@ type mixUp struct {
 // maxLabels is the most different values that a column of labels has.
 const maxLabels = 50
 
-// mixUps returns how often the first candidate took each label for another, and
-// those pairs from the most frequent on. A column holds labels if its values repeat.
-func (r *Result) mixUps() (pairs []mixUp, counts map[mixUp]int) {
-	values, cells := make(map[string]map[string]bool), make(map[string]int)
-	for _, c := range r.Cases {
+// labelColumns returns the columns that hold labels: few values, which repeat.
+func labelColumns(cases []Case) map[string]bool {
+	values := make(map[string][]string) // by column
+	for _, c := range cases {
 		for _, k := range c.checks {
 			if k.kind == equals || k.kind == endsWith {
-				if values[k.name] == nil {
-					values[k.name] = make(map[string]bool)
-				}
-				values[k.name][strings.ToLower(k.want)] = true
-				cells[k.name]++
+				values[k.name] = append(values[k.name], strings.ToLower(k.want))
 			}
 		}
 	}
+	holdsLabels := make(map[string]bool)
+	for name, all := range values {
+		slices.Sort(all)
+		distinct := len(slices.Compact(all))
+		holdsLabels[name] = distinct <= maxLabels && distinct < len(all)
+	}
+	return holdsLabels
+}
+
+// mixUps returns the labels that the first candidate took for others, from the
+// most frequent on. It returns none unless some mistake was made twice, as they
+// would say no more than the failed cases do.
+func (r *Result) mixUps() (pairs []mixUp, counts map[mixUp]int) {
+	holdsLabels := labelColumns(r.Cases)
 	counts = make(map[mixUp]int)
 	for i := range r.Cases {
 		for _, t := range r.trialsOf(i, 0) {
 			for _, m := range t.misses {
-				labels := len(values[m.Check])
-				if labels > maxLabels || labels == cells[m.Check] {
+				if !holdsLabels[m.Check] {
 					continue
 				}
 				pair := mixUp{m.Check, strings.ToLower(m.Expected), strings.ToLower(m.Got)}
@@ -209,18 +197,8 @@ func (r *Result) mixUps() (pairs []mixUp, counts map[mixUp]int) {
 		}
 	}
 	slices.SortStableFunc(pairs, func(a, b mixUp) int { return cmp.Compare(counts[b], counts[a]) })
-	return pairs, counts
-}
-
-// percent has at most one decimal, and rounds down, so that only all is 100%.
-func percent(share float64) string {
-	const rounding = 1e-6
-	return fmt.Sprintf("%g%%", math.Floor(share*1000+rounding)/10)
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+	if pairs == nil || counts[pairs[0]] == 1 {
+		return nil, nil
 	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return pairs, counts
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ const suiteShape = `it should look like {"evals": [{"prompt": "...", "expected_o
 // and not rows.
 func IsSuite(name, text string) bool {
 	root, err := jsonscan.Parse([]byte(text))
-	if err == nil && root.Get("evals") != nil {
+	if err == nil && (root.Get("evals") != nil || root.Kind() == jsonscan.Array) {
 		return true
 	}
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
@@ -37,13 +38,15 @@ func IsSuite(name, text string) bool {
 }
 
 // ReadSuite returns the cases of an evals.json for a skill. Keys that it does not
-// know mean nothing, as such files have many.
-func ReadSuite(name, text string, skill *script.Script) ([]Case, error) {
+// know mean nothing, as such files have many. No case may send a withheld file.
+func ReadSuite(name, text string, skill *script.Script, withheld []fs.FileInfo) ([]Case, error) {
 	root, err := jsonscan.Parse([]byte(text))
 	var mistake *jsonscan.SyntaxError
 	switch {
 	case errors.As(err, &mistake):
 		return nil, status.BadInput.Errorf("%s:%d: not valid JSON: %w", name, 1+strings.Count(text[:mistake.Offset], "\n"), err)
+	case root.Kind() == jsonscan.Array:
+		return nil, status.BadInput.Errorf("%s is one JSON array", name).WithHint("jq -c '.[]' makes rows of it; as a skill's evals.json, %s", suiteShape)
 	case len(root.Get("evals").Items()) == 0:
 		return nil, status.BadInput.Errorf("%s has no list of cases under the key evals", name).WithHint("%s", suiteShape)
 	case !skill.IsOpen():
@@ -53,48 +56,66 @@ func ReadSuite(name, text string, skill *script.Script) ([]Case, error) {
 	var cases []Case
 	for i, entry := range root.Get("evals").Items() {
 		c := Case{file: name, name: "case " + cmp.Or(entry.Get("id").Text(), fmt.Sprint(i+1)), line: i + 1}
-		if err := c.fillFromEntry(entry, skill); err != nil {
-			return nil, status.BadInput.Errorf("%s: %v", c.where(), err).WithHint("%s", cmp.Or(status.Of(err).Hint, suiteShape))
+		if err := c.fillFromEntry(entry, skill, withheld); err != nil {
+			return nil, badInput(c.where(), err)
 		}
 		cases = append(cases, c)
 	}
 	return cases, nil
 }
 
-func (c *Case) fillFromEntry(entry *jsonscan.Value, skill *script.Script) error {
+func (c *Case) fillFromEntry(entry *jsonscan.Value, skill *script.Script, withheld []fs.FileInfo) (err error) {
 	c.input = strings.TrimSpace(entry.Get("prompt").Text())
 	if c.input == "" {
-		return errors.New("it has no prompt")
+		return wrongShape("it has no prompt")
 	}
 	c.prompt = c.input
 	for _, path := range listOf(entry.Get("files")) {
-		if err := c.addFile(skill.Dir(), path.Text()); err != nil {
+		if path.Kind() != jsonscan.String {
+			return errors.New("its files must be a list of paths in the skill's folder")
+		}
+		if err := c.addFile(skill.Dir(), path.Text(), withheld); err != nil {
 			return err
 		}
 	}
-	args, err := skill.ParseArgsWith(nil, c.prompt)
+	c.args, err = skill.ParseArgsWith(nil, c.prompt)
 	if err != nil {
 		return err
 	}
-	c.args = args
 
-	addStatement := func(text string) {
-		c.checks = append(c.checks, check{column: &column{name: string(satisfies), kind: satisfies}, want: text})
+	for _, outcome := range listOf(entry.Get("expected_output")) {
+		c.addStatement("The answer fits this description: ", cellOf(outcome))
 	}
-	if outcome := strings.TrimSpace(entry.Get("expected_output").Text()); outcome != "" {
-		addStatement("The answer fits this description: " + outcome)
-	}
-	for _, item := range append(listOf(entry.Get("assertions")), listOf(entry.Get("expectations"))...) {
-		text := strings.TrimSpace(cmp.Or(item.Text(), item.Get("text").Text(), item.Get("description").Text(), item.Get("check").Text()))
-		if text == "" {
-			return errors.New("an assertion must be a text, or an object with text, description or check")
+	for _, item := range slices.Concat(listOf(entry.Get("assertions")), listOf(entry.Get("expectations"))) {
+		text := cmp.Or(item.Get("text").Text(), item.Get("description").Text(), item.Get("check").Text())
+		// With "type": "not_contains", the text alone would say the opposite.
+		isWhole := text != "" && item.Get("type") == nil && item.Get("value") == nil
+		switch {
+		case item.Kind() == jsonscan.String:
+			c.addStatement("", item.Text())
+		case isWhole:
+			c.addStatement("", text)
+		case len(item.Members()) > 0:
+			c.addStatement("The answer passes this check: ", cellOf(item))
+		default:
+			return wrongShape("an assertion must be a text or an object")
 		}
-		addStatement(text)
 	}
 	if c.checks == nil {
-		return errors.New("it checks nothing")
+		return wrongShape("it checks nothing")
 	}
 	return nil
+}
+
+func wrongShape(problem string) error {
+	return status.BadInput.Errorf("%s", problem).WithHint("%s", suiteShape)
+}
+
+// addStatement gives c a statement for the judge, unless its text is blank.
+func (c *Case) addStatement(lead, text string) {
+	if text = strings.TrimSpace(text); text != "" {
+		c.checks = append(c.checks, check{column: &column{name: string(satisfies), kind: satisfies}, want: lead + text})
+	}
 }
 
 // listOf returns the items of an array, or else a lone value.
@@ -103,35 +124,44 @@ func listOf(v *jsonscan.Value) []*jsonscan.Value {
 	case jsonscan.Absent, jsonscan.Null:
 		return nil
 	case jsonscan.Array:
-		return slices.Clone(v.Items())
+		return v.Items()
 	}
 	return []*jsonscan.Value{v}
 }
 
-// addFile puts a file of the skill into the prompt, so that a run has it with or
-// without the skill and its tools. The suite may be a stranger's, so the file
-// must lie in the skill's folder.
-func (c *Case) addFile(dir, path string) error {
+// addFile puts a file or a folder of the skill into the prompt, so that a run has
+// it with or without the skill and its tools. The suite may be a stranger's, so
+// it must lie in the skill's folder.
+func (c *Case) addFile(dir, path string, withheld []fs.FileInfo) error {
+	info, err := os.Stat(files.Dir(dir).Locate(path))
+	if err == nil && !info.IsDir() && slices.ContainsFunc(withheld, func(w fs.FileInfo) bool { return os.SameFile(w, info) }) {
+		return fmt.Errorf("%s would show the model what is expected", path)
+	}
 	source := files.Source{
 		Stdin:   func() io.Reader { return nil },
 		Open:    func(path string, _ bool) (files.Input, error) { return files.Dir(dir).Open(path, true) },
-		Outputs: func() []fs.FileInfo { return nil },
-		Note:    func(string) {},
+		Outputs: func() []fs.FileInfo { return withheld },
+		Note:    func(note string) { c.prompt += fileSection(path, "["+note+"]") },
 	}
 	file, err := source.File(path)
 	data, wasRead := source.Contents()[path]
 	switch {
 	case err != nil && wasRead: // such as a spreadsheet, which the skill's programs may read
-		c.prompt += fmt.Sprintf("\n\n==> %s <==\n[%s, at %s]", path, files.Identify(data), filepath.Join(dir, path))
+		c.prompt += fileSection(path, fmt.Sprintf("[%s, at %s]", files.Identify(data), files.Dir(dir).Locate(path)))
 	case err != nil:
 		return err
 	case file.Files != nil:
-		return fmt.Errorf("%s is a folder; list its files", path)
+		for _, inner := range file.Files {
+			c.prompt += fileSection(inner.Name, inner.Text)
+		}
 	case file.MediaType != "":
 		c.attachments = append(c.attachments, chat.Attachment{Name: file.Name, MediaType: file.MediaType, Data: file.Data})
-		c.prompt += fmt.Sprintf("\n\n==> %s <==\n[attached]", path)
+		c.prompt += fileSection(path, "[attached]")
 	default:
-		c.prompt += fmt.Sprintf("\n\n==> %s <==\n%s", path, file.Text)
+		c.prompt += fileSection(path, file.Text)
 	}
 	return nil
 }
+
+// fileSection returns a file as it follows a prompt.
+func fileSection(path, text string) string { return "\n\n==> " + path + " <==\n" + text }

@@ -1,0 +1,187 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aldrinleal/garrascript/internal/batch"
+	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/session"
+	"github.com/aldrinleal/garrascript/internal/status"
+)
+
+// A verdict is how a run did.
+type verdict int
+
+const (
+	notRun    verdict = iota
+	undecided         // an outage, or a judge that gave no verdict
+	passed
+	failed
+)
+
+// A trial is one run of a case, and what its checks found.
+type trial struct {
+	*Case
+	candidate *Candidate
+	repeat    int // from 0
+
+	verdict   verdict
+	misses    []miss
+	err       error // why it is undecided, or failed without an answer
+	took      time.Duration
+	cost      cost
+	judgeCost cost
+	cached    bool   // no provider was asked, for the answer or the judge
+	json      []byte // its line, until that is printed
+}
+
+// A miss is a check that an answer did not pass.
+type miss struct {
+	Check    string `json:"check"`
+	Expected string `json:"expected"`
+	Got      string `json:"got"`
+	Reason   string `json:"reason,omitempty"` // the judge's
+}
+
+// A cost is a sum of dollars, which is unknown if any part is.
+type cost struct {
+	dollars float64
+	unknown bool
+}
+
+func costOf(report run.Report) cost {
+	if report.Usage == nil || report.Usage.Cost == nil {
+		return cost{unknown: report.Model != nil} // a run that got no reply cost nothing
+	}
+	return cost{dollars: *report.Usage.Cost}
+}
+
+func (c *cost) add(other cost) {
+	c.dollars += other.dollars
+	c.unknown = c.unknown || other.unknown
+}
+
+func (c cost) String() string {
+	if c.unknown {
+		return "unknown"
+	}
+	return run.Dollars(c.dollars)
+}
+
+// runTrial runs t and gives it a verdict. The result tells the batch what was
+// paid, and whether there is reason to stop.
+func (e *Evaluation) runTrial(ctx context.Context, t *trial) batch.Result {
+	call := e.CallFor(t.Case)
+	call.Repeat = t.repeat
+	start := time.Now()
+	outcome := t.candidate.Program.Run(ctx, call)
+	t.took, t.cost, t.cached = time.Since(start), costOf(outcome.Report), outcome.Cached
+	t.err = outcome.Err
+	if t.err == nil {
+		t.err = e.checkAnswer(ctx, t, outcome)
+	}
+	switch {
+	case t.err != nil && !isModelsFault(outcome.Err):
+		t.verdict = undecided
+	case t.err != nil || t.misses != nil:
+		t.verdict = failed
+	default:
+		t.verdict = passed
+	}
+	if e.JSON != nil {
+		t.json = e.encode(t, outcome.Report)
+	}
+
+	paid := t.cost.dollars + t.judgeCost.dollars
+	result := batch.Result{Report: run.Report{Usage: &run.Usage{Cost: &paid}, Cached: t.cached}}
+	if t.verdict == undecided {
+		// To the batch it is an outage, so that a judge which never gives a
+		// verdict stops it too.
+		result.Err = status.Unavailable.Errorf("%w", t.err)
+		if ctx.Err() != nil {
+			return result // it was interrupted, and does not count
+		}
+	}
+	isFirst := e.count(t.verdict) == 1
+	if isFirst && t.verdict == undecided {
+		e.Warn(fmt.Sprintf("%s has no verdict on %s: %v", t.name, t.candidate.name(), t.err))
+	}
+	return result
+}
+
+// isModelsFault reports whether a run failed for what the model said, as when
+// its answer is cut off or invalid, or it needs a tool that it does not have.
+func isModelsFault(err error) bool {
+	gaveNoAnswer := status.Is(err, status.NoAnswer) && !errors.Is(err, run.ErrBudget)
+	return gaveNoAnswer || status.Is(err, status.Untrusted)
+}
+
+// checkAnswer notes the checks that an answer does not pass, and fails if the
+// judge does. The judge is not paid for an answer that has missed another check.
+func (e *Evaluation) checkAnswer(ctx context.Context, t *trial, outcome session.Outcome) error {
+	a := answer{text: strings.TrimSpace(outcome.Content), code: outcome.Status}
+	if len(outcome.Data) > 0 {
+		a.text = string(outcome.Data)
+		a.value, _ = jsonscan.Parse(outcome.Data) // it is valid under the schema
+	}
+	var statements []check
+	for _, k := range t.checks {
+		switch {
+		case k.kind != satisfies:
+			if got, passes := k.test(a); !passes {
+				t.misses = append(t.misses, miss{Check: k.name, Expected: k.want, Got: got})
+			}
+		case a.text == "":
+			t.misses = append(t.misses, miss{Check: k.name, Expected: k.want, Reason: "There is no answer to judge."})
+		default:
+			statements = append(statements, k)
+		}
+	}
+	if t.misses != nil || statements == nil {
+		return nil
+	}
+	return e.judge(ctx, t, t.prompt+textFiles(outcome.Prompt), a.text, statements)
+}
+
+// textFiles returns the text files that a prompt's arguments named. A judge
+// that got only their names could not tell whether an answer is true to them.
+func textFiles(prompt *session.Prompt) string {
+	var sections strings.Builder
+	inputs := prompt.Inputs()
+	for _, path := range slices.Sorted(maps.Keys(inputs)) {
+		if path != "-" && files.Identify(inputs[path]) == files.UTF8 {
+			sections.WriteString(fileSection(path, string(inputs[path])))
+		}
+	}
+	return sections.String()
+}
+
+// judge notes the statements that are not true of an answer.
+func (e *Evaluation) judge(ctx context.Context, t *trial, input, answer string, statements []check) error {
+	call := e.CallFor(t.Case)
+	call.Attachments = nil // the judge's model may not take them
+	for _, k := range statements {
+		ruling := e.Judge.ask(ctx, call, input, answer, k.want)
+		t.judgeCost.add(costOf(ruling.Report))
+		t.cached = t.cached && ruling.Cached
+		if ruling.Err != nil {
+			failure := status.Of(fmt.Errorf("the judge: %w", ruling.Err))
+			if isModelsFault(ruling.Err) {
+				failure.Hint = "choose a stronger model with --judge-model"
+			}
+			return failure
+		}
+		if ruling.Status != 0 {
+			t.misses = append(t.misses, miss{Check: k.name, Expected: k.want, Got: answer, Reason: strings.TrimSpace(ruling.Content)})
+		}
+	}
+	return nil
+}
