@@ -31,6 +31,8 @@ type Options struct {
 	// HTTP, if not nil, makes the requests. Whatever its own policy, no
 	// redirect to another origin is followed.
 	HTTP *http.Client
+	// Authorize, if not nil, gives a remote server's requests their token.
+	Authorize Authorizer
 	// Era is what an earlier connection found. It saves probing the server;
 	// a wrong one only costs time.
 	Era Era

@@ -41,6 +41,7 @@ type ServerConfig struct {
 	// For HTTP and SSE.
 	URL     string
 	Headers map[string]string
+	OAuth   OAuth
 
 	Timeout time.Duration // of one call; 0 is the default
 }
@@ -157,6 +158,7 @@ func (f *configFile) server(entry setting) (s ServerConfig, wanted bool) {
 	default:
 		s.URL = url
 		s.Headers = f.table(fields["headers"])
+		s.OAuth = f.oauth(fields)
 	}
 	return s, true
 }

@@ -3,7 +3,8 @@
 //
 // The client speaks every revision from 2024-11-05 to 2026-07-28, over stdio,
 // streamable HTTP and HTTP+SSE, and finds out by itself which one a server
-// expects. It leaves out resources, prompts, sampling, tasks and OAuth.
+// expects. It leaves out resources, prompts, sampling and tasks, and leaves
+// OAuth to an [Authorizer].
 //
 // Servers are not trusted to behave. Every wait has a time limit, a message
 // may be 64 MiB long and 200 levels deep, and configured headers go to the

@@ -42,6 +42,8 @@ type statusError struct {
 	code   int
 	causes []error // the body's JSON-RPC error, and what the code stands for
 	detail string
+
+	challenge *Challenge // of a 401 or 403
 }
 
 func (e *statusError) Error() string {

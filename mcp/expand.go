@@ -35,8 +35,8 @@ func (s ServerConfig) Variables() []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-// Expand returns a copy of s with these replaced in Command, Args, Dir, URL
-// and the values of Env and Headers:
+// Expand returns a copy of s with these replaced in Command, Args, Dir, URL,
+// OAuth and the values of Env and Headers:
 //
 //	${NAME}, ${env:NAME}  the variable's value, which is not expanded again
 //	${NAME:-default}      the same, or the default if it is unset or empty
@@ -55,6 +55,9 @@ func (s ServerConfig) Expand(lookup func(name string) (string, bool)) (ServerCon
 	s.Headers = maps.Clone(s.Headers)
 	for i, arg := range s.Args {
 		s.Args[i] = e.expand(arg)
+	}
+	for _, text := range s.OAuth.texts() {
+		*text = e.expand(*text)
 	}
 	for _, table := range []map[string]string{s.Env, s.Headers} {
 		for key, value := range table {
@@ -182,13 +185,14 @@ func parseReference(body string) (ref reference) {
 	return ref
 }
 
-// Credentials returns the secrets in an expanded entry, sorted: the login of
-// its URL and of any URL among its arguments and variables, the Cookie header,
-// and each header or query parameter whose name speaks of a key, token, secret,
-// password, credential, authorization or signature. A header's value is also
-// given without its scheme, and a part of a URL both as written and unescaped.
+// Credentials returns the secrets in an expanded entry, sorted: its client
+// secret, the login of its URL and of any URL among its arguments and variables,
+// the Cookie header, and each header or query parameter whose name speaks of a
+// key, token, secret, password, credential, authorization or signature. A header's
+// value is also given without its scheme, and a part of a URL both as written and
+// unescaped.
 func (s ServerConfig) Credentials() []string {
-	found := secret.InURL(s.URL)
+	found := append(secret.InURL(s.URL), s.OAuth.ClientSecret)
 	for _, value := range slices.AppendSeq(slices.Clone(s.Args), maps.Values(s.Env)) {
 		found = append(found, secret.InURL(value)...)
 	}

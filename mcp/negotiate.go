@@ -165,7 +165,7 @@ func (c *Client) detect(ctx context.Context) (serverInfo, error) {
 
 // isFinal reports whether a request of any other era would fail with err too.
 func isFinal(err error) bool {
-	return errors.Is(err, ErrUnreachable) || hasStatus(err, http.StatusUnauthorized, http.StatusForbidden)
+	return errors.Is(err, ErrUnreachable) || errors.Is(err, errNoToken) || hasStatus(err, http.StatusUnauthorized, http.StatusForbidden)
 }
 
 // An attempt is a probe or a handshake that runs in the background. Its info

@@ -63,6 +63,8 @@ type remote struct {
 	header http.Header // sent with every request
 	client *http.Client
 
+	authorize Authorizer // or nil
+
 	life    context.Context // ends when the link is closed
 	end     context.CancelFunc
 	readers sync.WaitGroup
@@ -74,7 +76,7 @@ func (c *Client) newRemote() *remote {
 		header.Set(name, strings.TrimSpace(value))
 	}
 	life, end := context.WithCancel(context.Background())
-	return &remote{url: c.url, header: header, client: c.httpClient, life: life, end: end}
+	return &remote{url: c.url, header: header, client: c.httpClient, authorize: c.authorizer(), life: life, end: end}
 }
 
 // shutDown ends all responses and waits for their readers.
@@ -115,8 +117,8 @@ func (r *remote) fetch(ctx context.Context, method string, u *url.URL, h http.He
 	return resp, release, nil
 }
 
-// do makes a request and returns the response if it is a success.
-func (r *remote) do(ctx context.Context, method string, u *url.URL, h http.Header, body []byte) (*http.Response, error) {
+// doOnce is [remote.do] without the Authorizer.
+func (r *remote) doOnce(ctx context.Context, method string, u *url.URL, h http.Header, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, withoutURL(err)
@@ -151,7 +153,7 @@ func withoutURL(err error) error {
 
 // statusError describes a response that is not a success.
 func (r *remote) statusError(resp *http.Response, inSession bool) error {
-	e := &statusError{code: resp.StatusCode}
+	e := &statusError{code: resp.StatusCode, challenge: challengeOf(resp)}
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status says enough without it
 	if batch, err := jsonrpc.Decode(body); err == nil && batch[0].Error != nil {
 		e.causes = append(e.causes, batch[0].Error)

@@ -25,6 +25,9 @@ type Config struct {
 	Redact   func(string) string // a list that this changes is not remembered
 	Warn     func(line string)   // of tools that are left out
 	Log      run.Log
+
+	// Authorizers holds, by name, those of the servers that may have a login.
+	Authorizers map[string]mcp.Authorizer
 }
 
 // A Box is a set of servers that any number of runs may share.

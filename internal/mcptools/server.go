@@ -72,6 +72,8 @@ func (s *server) connect(ctx context.Context) (*mcp.Client, error) {
 		Era:     s.memory.Era,
 		Stderr:  func(line string) { log.Detail(s.Name + ": " + line) },
 		Warn:    func(msg string) { s.box.Warn("MCP server " + s.Name + ": " + msg) },
+
+		Authorize: s.box.Authorizers[s.Name],
 	})
 	if err == nil {
 		log.Detail(fmt.Sprintf("MCP server %s: ready in %v", s.Name, time.Since(start).Round(time.Millisecond)))
