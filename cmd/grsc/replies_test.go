@@ -182,12 +182,27 @@ func TestAnotherCheckoutHits(t *testing.T) {
 func TestWorkingDirectoryByChanceHits(t *testing.T) {
 	t.Parallel()
 	s := helloSandbox(t, "text Hello.")
-	app := filepath.Join(s.dir, "../app")
-	must(t, os.Mkdir(app, 0o755))
-	args := []string{"--cache=" + filepath.Join(s.dir, "replies"), "-e", "COPY x " + filepath.Join(app, "x")}
-	s.cached("Hello.", args...)
-	s.dir = app
-	s.cached("Hello.", append([]string{"--offline"}, args...)...)
+	app := s.cloned()
+	prompt := "COPY x " + filepath.Join(app.dir, "x")
+	s.cached("Hello.", "-e", prompt)
+	must(t, os.Rename(filepath.Join(s.dir, "replies"), filepath.Join(app.dir, "replies")))
+	app.cached("Hello.", "--offline", "-e", prompt)
+}
+
+func TestFoldersThatShareACacheAreNotConfused(t *testing.T) {
+	t.Parallel()
+	folders := []string{"x", "y", ".", "a", "a/replies"}
+	var replies []string
+	for _, folder := range folders {
+		replies = append(replies, "text About "+folder+"!")
+	}
+	s := helloSandbox(t, replies...)
+	root := s.dir
+	for _, folder := range folders {
+		s.dir = filepath.Join(root, folder)
+		must(t, os.MkdirAll(s.dir, 0o755))
+		s.cached("About "+folder+"!", "--cache="+filepath.Join(root, "a/replies"), "-e", "May I delete "+filepath.Join(s.dir, "*")+"?")
+	}
 }
 
 func TestCacheHoldsNoSecret(t *testing.T) {

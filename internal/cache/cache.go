@@ -53,7 +53,7 @@ func (c *Cache) Wrap(supplier session.Supplier) session.Supplier {
 			if err != nil {
 				return nil, err
 			}
-			keys, err := newKeyer(p, programs, inner, c.Secrets)
+			keys, err := c.newKeyer(p, programs, inner)
 			if err != nil {
 				return nil, err
 			}

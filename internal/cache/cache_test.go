@@ -141,6 +141,18 @@ func TestWhichPathsAreTheCheckouts(t *testing.T) {
 	}
 }
 
+func TestBothPathsOfTheWorkingDirectoryComeBack(t *testing.T) {
+	k := &keyer{folders: standIns{}.withFolder(workDir, "/real").withFolder(workDir, "/link")}
+	const text = "cp /link/a /real/b"
+	q := k.asked(say(chat.User, text))
+	if got, _ := stored(t, say(chat.Assistant, text), q, q, new(secret.Set)); got.Text.String() != text {
+		t.Errorf("got %q", got.Text)
+	}
+	if q.key == k.asked(say(chat.User, "cp /link/a /link/b")).key {
+		t.Error("the two paths give one key")
+	}
+}
+
 func TestOnlyTextCountsAndNotItsPieces(t *testing.T) {
 	k := keyerIn("/a")
 	whole := k.asked(say(chat.User, "ab")).key

@@ -6,13 +6,13 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
-	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
@@ -23,13 +23,14 @@ type keyer struct {
 	models   []string
 	folders  standIns // what differs between checkouts
 	secrets  standIns // the script's variables that hold one
+	depth    int      // how many folders lie between the working directory and the cache
 }
 
 // workDir is the name that stands for the working directory.
 const workDir = "cwd"
 
 // newKeyer returns the keyer of p, which is one of a session's programs.
-func newKeyer(p *session.Program, programs []*session.Program, world session.World, secrets *secret.Set) (*keyer, error) {
+func (c *Cache) newKeyer(p *session.Program, programs []*session.Program, world session.World) (*keyer, error) {
 	endpoint, err := p.Settings.Provider.Find(world.Env)
 	if err != nil {
 		return nil, err
@@ -45,19 +46,40 @@ func newKeyer(p *session.Program, programs []*session.Program, world session.Wor
 			k.folders = k.folders.withFolder(name, other.Script.Dir())
 		}
 	}
-	// The working directory has two paths if it was reached through a link.
-	for _, find := range []func() (string, error){files.WorkingDir, os.Getwd} {
-		if dir, err := find(); err == nil {
-			k.folders = k.folders.withFolder(workDir, dir)
-		}
-	}
+	k.addWorkDir(c.Dir)
 	for _, name := range slices.Sorted(slices.Values(p.Script.Variables())) {
 		value, _ := world.Variable(name)
-		if secrets.Redact(value) != value {
+		if c.Secrets.Redact(value) != value {
 			k.secrets = k.secrets.with(standIn{name: "env." + name, value: strings.TrimSpace(value)})
 		}
 	}
 	return k, nil
+}
+
+// addWorkDir lets a name stand for the working directory, if that holds the cache.
+// Only then is it a checkout, which moves with the cache. Folders that share a cache
+// elsewhere are different places, and what is true of one may be false of another.
+func (k *keyer) addWorkDir(cacheDir string) {
+	// It has two paths if it was reached through a link.
+	var paths []string
+	for _, find := range []func() (string, error){files.WorkingDir, os.Getwd} {
+		if path, err := find(); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	below := filepath.Clean(cacheDir)
+	for _, path := range paths {
+		if rel, err := filepath.Rel(path, cacheDir); err == nil && filepath.IsLocal(rel) {
+			below = rel
+		}
+	}
+	if below == "." || !filepath.IsLocal(below) {
+		return
+	}
+	k.depth = strings.Count(below, string(filepath.Separator))
+	for _, path := range paths {
+		k.folders = k.folders.withFolder(workDir, path)
+	}
 }
 
 func (k keyer) withoutWorkDir() *keyer {
@@ -116,6 +138,9 @@ func (k *keyer) question(req *chat.Request, repeat, again int) question {
 	for _, m := range req.Messages {
 		d.message(m)
 	}
+	if d.found.has(workDir) {
+		d.number("depth", k.depth) // as every folder above the cache holds it
+	}
 	d.w.Flush()
 	return question{key: hex.EncodeToString(hash.Sum(nil)[:20]), folders: d.found, secrets: k.secrets}
 }
@@ -164,7 +189,10 @@ func (d *digest) text(label string, pieces ...string) {
 			end := start + len(folder.value)
 			// "What is /etc for?" is not "What is /tmp for?", wherever each is asked.
 			leadsOn := end < len(piece) && os.IsPathSeparator(piece[end])
-			if d.inUsers && folder.name == workDir && !leadsOn {
+			isTopic := d.inUsers && folder.name == workDir && !leadsOn
+			// A name stands for one path, or a reply could not get its own back.
+			isSecondPath := d.found.has(folder.name) && !slices.Contains(d.found, folder)
+			if isTopic || isSecondPath {
 				continue
 			}
 			d.write(piece[done:start])
