@@ -303,6 +303,21 @@ func TestEqualRowsGetTheCachedAnswer(t *testing.T) {
 	}
 }
 
+func TestOfflineMissesDoNotStopABatch(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, "text Lost.", "text Kept.")
+	s.cached("Lost.", "-e", "Hi.", "damaged")
+	s.write(s.entries()[0], "{")
+	s.cached("Kept.", "-e", "Hi.", "last")
+	p := s.command("grsc", withCache, "--offline", "--each", "--jobs=1", "-e", "Hi.")
+	p.Stdin = strings.NewReader(strings.Repeat("new\n", 21) + strings.Repeat("damaged\n", 21) + "last\n")
+	p.start()
+	p.expect(69, "42 of 43 lines failed")
+	if !strings.Contains(p.stdout.String(), "Kept.") {
+		t.Errorf("it printed %s", &p.stdout)
+	}
+}
+
 func TestProcessesShareACache(t *testing.T) {
 	t.Parallel()
 	const processes, jobs, lines = 16, 2, 20

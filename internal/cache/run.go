@@ -61,7 +61,8 @@ func (r *cachedRun) Complete(ctx context.Context, req *chat.Request, on chat.Lis
 		return nil, status.Unavailable.Errorf("the cache %s has %w to this request to %s", r.cache.Dir, run.ErrNotCached, req.Model).
 			WithHint("a run without --offline adds it; the endpoint, model, settings, prompt and tools' results must all be the same")
 	}
-	return nil, status.Unavailable.Errorf("%w", missed).WithHint("a run without --offline replaces the entry")
+	return nil, status.Unavailable.Errorf("the cache has %w that can be read: %w", run.ErrNotCached, missed).
+		WithHint("a run without --offline replaces the entry")
 }
 
 // question identifies the run's next request. One that is made again, as after
