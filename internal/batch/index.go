@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -141,6 +142,6 @@ func (x answerIndex) unwanted() (spans []span) {
 			spans = append(spans, a.span)
 		}
 	}
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.offset, b.offset) })
+	sort.Slice(spans, func(i, j int) bool { return spans[i].offset < spans[j].offset })
 	return spans
 }

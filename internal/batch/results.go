@@ -9,7 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
+	"sort"
 	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/files"
@@ -69,7 +69,7 @@ func openResults(ctx context.Context, name string, input fs.FileInfo) (*resultsF
 		r.close()
 		return nil, err
 	}
-	slices.SortFunc(r.answers, compareAnswers)
+	sort.Slice(r.answers, func(i, j int) bool { return compareAnswers(r.answers[i], r.answers[j]) < 0 })
 	r.free = len(r.answers)
 	return r, nil
 }
@@ -286,7 +286,7 @@ func (r *resultsFile) rescue() error {
 // Until all rows are read, what those yet to come may want follows them.
 // Afterwards the answers that no row wanted are set aside.
 func (r *resultsFile) rewrite(ctx context.Context, allRead bool) error {
-	slices.SortFunc(r.rows, func(a, b placed) int { return cmp.Compare(a.line, b.line) })
+	sort.Slice(r.rows, func(i, j int) bool { return r.rows[i].line < r.rows[j].line })
 	var kept, aside []span
 	lastLine := 0
 	for _, row := range r.rows {

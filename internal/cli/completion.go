@@ -4,7 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sort"
 
 	"github.com/aldrinleal/garrascript/docopt"
 	"github.com/aldrinleal/garrascript/internal/completion"
@@ -64,6 +64,6 @@ func describeSelf() completion.Command {
 		}
 		self.Subcommands = append(self.Subcommands, completion.Command{Name: sub.name, Help: sub.summary, Params: params})
 	}
-	slices.SortFunc(self.Subcommands, func(a, b completion.Command) int { return strings.Compare(a.Name, b.Name) })
+	sort.Slice(self.Subcommands, func(i, j int) bool { return self.Subcommands[i].Name < self.Subcommands[j].Name })
 	return self
 }
