@@ -36,6 +36,19 @@ func setText(dst *string, v string) error {
 	return nil
 }
 
+// setPath reads a path, or a word such as "off", which takes back a default. An
+// empty text does not, as it is mostly a variable that was never set.
+func setPath(dst *string, v string) error {
+	if setText(dst, v) != nil {
+		return errors.New("a path, or off")
+	}
+	var isOn bool
+	if setBool(&isOn, *dst) == nil && !isOn {
+		*dst = ""
+	}
+	return nil
+}
+
 func setNames(dst *[]string, names []string) error {
 	*dst = names
 	if len(names) == 0 || slices.Contains(names, "") {
