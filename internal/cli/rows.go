@@ -46,7 +46,17 @@ func (c *command) openRows(ctx context.Context, r io.Reader, kind settings.Each,
 }
 
 func (c *command) openTable(r io.Reader, binder *script.Binder) (*rowInput, error) {
-	t, err := batch.OpenTable(r, table.Options{Knows: binder.Knows, NeedsKnown: !binder.TakesWholeRow(), Note: c.console.Warn})
+	options := table.Options{Knows: binder.Knows, NeedsKnown: true, Note: c.console.Warn}
+	if binder.TakesWholeRow() {
+		// Under a wrong header the expectations would reach the model, so their names
+		// mark the right one too. Words with spaces between them are more likely data.
+		options.NeedsKnown = false
+		options.Knows = func(name string) bool {
+			isExpectation := script.IsExpectation(name) && !strings.Contains(name, " ")
+			return isExpectation || binder.Knows(name)
+		}
+	}
+	t, err := batch.OpenTable(r, options)
 	if err != nil {
 		return nil, err
 	}

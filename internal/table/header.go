@@ -31,6 +31,9 @@ type Header struct {
 	Names []string
 
 	syntax
+	isGuessed  bool // it has no known name
+	mayBeTitle bool // it is one cell, and not plainly a name
+
 	cells []string
 	above string // any BOM, sep= line, title and blank lines, as written
 	raw   string
@@ -106,6 +109,7 @@ func (r *Reader) readHeader() error {
 	}
 	c := s.candidates[i]
 	r.Line, r.syntax, r.cells = c.index+1, c.syntax, c.cells
+	r.isGuessed, r.mayBeTitle = c.known == 0, c.isLone() && !c.isName()
 	if c.isBroken {
 		return status.BadInput.Errorf("the header on line %d has a quote that is not closed", r.Line)
 	}
@@ -235,6 +239,8 @@ func (s *search) groupsColumns(i int) bool {
 	return firstRow != nil && firstRow.holdsData()
 }
 
+const hasWiderRows = "line %d is taken as the header, although lines below it have more cells; remove it if it is a title"
+
 // noteDoubt says why candidate i may not be the header, or that lines were passed over.
 func (s *search) noteDoubt(i int) {
 	c := s.candidates[i]
@@ -242,15 +248,42 @@ func (s *search) noteDoubt(i int) {
 	case i > 0:
 		s.note("line %d is taken as the header; what is above it is a title, and is not run", s.Line)
 	case c.known > 0 || s.options.NeedsKnown:
+	case c.isLone() && strings.Contains(c.cells[0], "|"):
+		s.note("line %d is taken as the header of one column; put the line sep=| above it if | separates columns", s.Line)
 	case data >= 0:
 		s.note("line %d is taken as the header, and is not run, although %.40q looks like data; add a line of names if it has none", s.Line, c.cells[data])
 	case len(s.candidates) > 1 && c.mayGroup(s.candidates[1]):
 		s.note("line %d is taken as the header, although some of its columns have no name; remove it if the names are below it", s.Line)
 	case c.isLone() && slices.ContainsFunc(s.candidates, func(row *candidate) bool { return !row.isLone() && !row.isProse() }):
-		s.note("line %d is taken as the header, although lines below it have more cells; remove it if it is a title", s.Line)
+		s.note(hasWiderRows, s.Line)
 	case c.isLone() && !c.isName() && len(s.candidates) > 1 && (s.candidates[1].afterBlank || s.candidates[1].isProse()):
 		s.note("line %d is taken as the header of one column; remove it if it is a title", s.Line)
 	}
+}
+
+// noteLateHeader says if one of the first rows may be the real header. The search
+// does not wait for lines so far down, nor prefer them to a line that could be one.
+func (r *Reader) noteLateHeader(row Row) {
+	if !r.isGuessed || row.Line > r.Line+2*maxTitle {
+		return
+	}
+	names := row.Cells
+	if r.delimiter == noDelimiter {
+		names = strings.FieldsFunc(names[0], func(c rune) bool { return strings.ContainsRune(delimiters+`"`, c) })
+	}
+	if len(names) < 2 || slices.ContainsFunc(names, looksLikeData) {
+		return
+	}
+	isProse := strings.HasPrefix(names[1], " ")
+	if known := slices.IndexFunc(names, r.knows); known >= 0 {
+		r.note("line %d is taken as the header, although line %d names %.40q; remove what is above that if it is a title", r.Line, row.Line, names[known])
+	} else if r.mayBeTitle && !isProse {
+		r.note(hasWiderRows, r.Line)
+	}
+}
+
+func (r *Reader) knows(cell string) bool {
+	return r.options.Knows != nil && r.options.Knows(strings.TrimSpace(cell))
 }
 
 // candidate returns the candidate with index i, or nil if there is none.
@@ -345,7 +378,7 @@ func (s *search) readWith(i int, delimiter rune) (*candidate, error) {
 	c.record, err = s.parse(i, c.syntax, 0)
 	c.isSpaced = c.isSpaced && len(c.cells) > 1
 	for _, cell := range c.cells {
-		if s.options.Knows != nil && s.options.Knows(strings.TrimSpace(cell)) {
+		if s.knows(cell) {
 			c.known++
 		}
 	}

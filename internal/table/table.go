@@ -103,6 +103,7 @@ func (r *Reader) Next() (Row, error) {
 			WithHint("put quotes round a cell that holds %q, or name every column", r.delimiter)
 	}
 	row.Cells = resize(rec.cells, max(rec.width(), columns))
+	r.noteLateHeader(row)
 	return row, nil
 }
 

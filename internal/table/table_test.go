@@ -98,6 +98,10 @@ func TestReading(t *testing.T) {
 		{"no header of sentences", "It stops at once.\nIt is slow.\n", "It stops at once. / It is slow.", "looks like data"},
 		{"title or header", "Report\n\nx\n", "Report / x", "header of one column"},
 		{"name in a row", "id,body\n1,stdin\n2,y\n", "id|body / 1|stdin / 2|y", ""},
+		{"title as wide as the header", "Report,May\nid,stdin\n1,x\n", "Report|May / id|stdin / 1|x", `line 2 names "stdin"`},
+		{"long title", strings.Repeat("#\n", 7) + "\na,b\n", strings.Repeat("# / ", 7) + "a,b", "more cells"},
+		{"long title above a name", strings.Repeat("#\n", 7) + "a;stdin\n", strings.Repeat("# / ", 7) + "a;stdin", `line 8 names "stdin"`},
+		{"bars", "a|b\n1|x\n", "a|b / 1|x", "sep=|"},
 		{"title above no header", "Report\n1,x\n2,y\n", "Report / 1,x / 2,y", "more cells"},
 
 		{"one column", "text\nGood, cheap\nBad, dear\n\"a \"\"b\"\"\"\nx;y\n,\n", `text / Good, cheap / Bad, dear / a "b" / x;y`, ""},
