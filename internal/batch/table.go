@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/jsonschema"
@@ -115,17 +116,24 @@ func asObject(keys, cells []string) string {
 
 // WithAnswers returns the Header and Format of a [Config] that prints the table
 // with more columns: the top-level properties of the JSON schema, or "answer" if
-// it has none or is empty, and then "status" and "error".
-func (t *Table) WithAnswers(schema string) ([]byte, func(Row, run.Report) []byte) {
+// it has none or is empty, and then "status" and "error". The header is printed
+// before any answer is known, so warn is told of the first that holds more.
+func (t *Table) WithAnswers(schema string, warn func(line string)) ([]byte, func(Row, run.Report) []byte) {
 	properties := jsonschema.Properties([]byte(schema))
 	names := slices.Concat(properties, []string{"status", "error"})
 	if properties == nil {
 		names = slices.Insert(names, 0, "answer")
 	}
+	var warned sync.Once
 	format := func(row Row, report run.Report) []byte {
 		cells := make([]string, len(names))
 		if !row.Blank {
-			fillAnswer(cells, properties, report)
+			leftOut := fillAnswer(cells, properties, report)
+			if leftOut != "" {
+				warned.Do(func() {
+					warn(fmt.Sprintf("the table has no column for %s of line %d; name every property in the schema, or use --json or --out", leftOut, row.Line))
+				})
+			}
 			cells[len(cells)-2], cells[len(cells)-1] = strconv.Itoa(report.Status), report.Error
 		}
 		return t.ExtendedRow(*row.inTable, cells)
@@ -134,10 +142,10 @@ func (t *Table) WithAnswers(schema string) ([]byte, func(Row, run.Report) []byte
 }
 
 // fillAnswer sets the first cells to the answer, or to its properties. What a
-// failed row wrote is no answer.
-func fillAnswer(cells, properties []string, report run.Report) {
+// failed row wrote is no answer. It names a part that has no cell, if there is one.
+func fillAnswer(cells, properties []string, report run.Report) (leftOut string) {
 	if report.Error != "" {
-		return
+		return ""
 	}
 	value, err := jsonscan.Parse(report.Data)
 	switch {
@@ -145,11 +153,26 @@ func fillAnswer(cells, properties []string, report run.Report) {
 		for i, name := range properties {
 			cells[i] = cellOf(value.Get(name))
 		}
+		return beyond(properties, value)
 	case err == nil:
 		cells[0] = cellOf(value)
 	default:
 		cells[0] = strings.TrimRight(report.Content, "\r\n")
 	}
+	return ""
+}
+
+// beyond names the first part of an answer that is none of the properties, or returns "".
+func beyond(properties []string, answer *jsonscan.Value) string {
+	if answer.Kind() != jsonscan.Object && cellOf(answer) != "" {
+		return "the answer"
+	}
+	for _, m := range answer.Members() {
+		if !slices.Contains(properties, m.Key) {
+			return fmt.Sprintf("%.40q in the answer", m.Key)
+		}
+	}
+	return ""
 }
 
 // cellOf returns a string as it is, null as nothing, and any other value as JSON.

@@ -60,8 +60,8 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 			return batch.Result{Report: outcome.Report, Err: outcome.Err, Hash: outcome.Prompt.Hash}
 		},
 	}
-	if input.table != nil {
-		config.Header, config.Format = input.table.WithAnswers(p.SchemaText())
+	if input.table != nil && !set.JSON {
+		config.Header, config.Format = input.table.WithAnswers(p.SchemaText(), c.console.Warn)
 	}
 	if c.console.ShowsProgress() {
 		config.Progress = c.console.Progress
