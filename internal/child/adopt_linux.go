@@ -2,6 +2,9 @@ package child
 
 import (
 	"os"
+	"os/exec"
+	"os/signal"
+	"sync"
 	"syscall"
 	"unsafe"
 )
@@ -15,6 +18,9 @@ const (
 
 // Adopt makes this process the parent of its orphaned descendants, so that it
 // can end even those that have left their group. Call it before the first Start.
+// From then on every child must come from Start, since any other is reaped as
+// soon as it ends.
+//
 // Call sweep after the last Stop, to kill and reap the descendants that are
 // left. Children that this process had before Adopt are spared, as are theirs.
 func Adopt() (sweep func()) {
@@ -23,7 +29,9 @@ func Adopt() (sweep func()) {
 	if hasChildren() {
 		ours = markDescendants()
 	}
+	stopReaping := startReaping()
 	return func() {
+		stopReaping()
 		// Killing a child makes its children ours, for the next round to kill.
 		for hasChildren() {
 			killedAny := killChildren(ours)
@@ -34,10 +42,96 @@ func Adopt() (sweep func()) {
 	}
 }
 
-func hasChildren() bool {
-	var info [16]uint64 // a siginfo_t
+// leaders holds the children that a Process waits for, which are no orphans.
+var leaders struct {
+	starting sync.RWMutex // read-locked until a new child is claimed
+
+	sync.Mutex
+	claims map[int]int    // by process ID, which may be reused before its claim ends
+	wake   chan os.Signal // of the reaper; nil without one
+}
+
+// claim calls start, which starts cmd, and keeps that child from the reaper
+// until waited is called.
+func claim(cmd *exec.Cmd, start func()) (waited func()) {
+	leaders.starting.RLock()
+	defer leaders.starting.RUnlock()
+	start()
+	if cmd.Process == nil {
+		return nil
+	}
+	leaders.Lock()
+	defer leaders.Unlock()
+	if leaders.claims == nil {
+		leaders.claims = make(map[int]int)
+	}
+	pid := cmd.Process.Pid
+	leaders.claims[pid]++
+	return func() {
+		leaders.Lock()
+		defer leaders.Unlock()
+		leaders.claims[pid]--
+		if leaders.claims[pid] == 0 {
+			delete(leaders.claims, pid)
+		}
+		select {
+		case leaders.wake <- syscall.SIGCHLD: // it may have hidden a dead orphan
+		default:
+		}
+	}
+}
+
+// startReaping collects each orphan when it ends, until stop is called.
+func startReaping() (stop func()) {
+	wake, stopped := make(chan os.Signal, 1), make(chan struct{})
+	leaders.Lock()
+	leaders.wake = wake
+	leaders.Unlock()
+	signal.Notify(wake, syscall.SIGCHLD)
+	go func() {
+		for {
+			select {
+			case <-wake:
+				reapOrphans()
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return func() { stopped <- struct{}{} }
+}
+
+// reapOrphans reaps dead children up to the first that is claimed, because the
+// kernel shows only one at a time.
+func reapOrphans() {
+	leaders.starting.Lock()
+	defer leaders.starting.Unlock()
+	leaders.Lock()
+	defer leaders.Unlock()
+	for {
+		pid, _ := peekDead()
+		if pid == 0 || leaders.claims[pid] > 0 {
+			return
+		}
+		syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
+	}
+}
+
+// peekDead returns a child that has ended and is not yet reaped, or 0.
+func peekDead() (pid int, _ syscall.Errno) {
+	var info struct { // a siginfo_t
+		_   [3]int32
+		_   [0]uintptr
+		pid int32
+		_   [112]byte
+	}
 	const peek = syscall.WEXITED | syscall.WNOHANG | syscall.WNOWAIT
 	_, _, errno := syscall.Syscall6(syscall.SYS_WAITID, waitAll, 0, uintptr(unsafe.Pointer(&info)), peek, 0, 0)
+	return int(info.pid), errno
+}
+
+func hasChildren() bool {
+	_, errno := peekDead()
 	return errno != syscall.ECHILD
 }
 

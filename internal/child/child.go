@@ -134,12 +134,13 @@ func (p *Process) run(started chan<- error) {
 	defer runtime.UnlockOSThread()
 
 	var err error
-	p.group, err = startGroup(p.cmd)
+	waited := claim(p.cmd, func() { p.group, err = startGroup(p.cmd) })
 	started <- err
 	if err != nil {
 		return
 	}
 	p.cmd.Wait() // State has the outcome
+	waited()
 	close(p.exited)
 	for p.pollGroup() {
 		if await(p.stopping, idlePoll) {

@@ -287,3 +287,22 @@ func TestDrainGivesUpOnHeldPipe(t *testing.T) {
 		t.Errorf("the reader got %v", readErr)
 	}
 }
+
+func TestOrphansAreReapedDuringTheRun(t *testing.T) {
+	t.Parallel()
+	cmd, next, _ := parent(t, "", `for i in 1 2 3 4 5; do sh -c 'sleep 0.05 & echo $!'; done; exec sleep 60`)
+	start(t, cmd)
+	var pids []int // the orphans, and the leader
+	for range 6 {
+		pids = append(pids, next())
+	}
+	eventually(t, "only the leader is left", func() bool {
+		left := 0
+		for _, pid := range pids {
+			if parent, _ := inspect(pid); parent != 0 {
+				left++
+			}
+		}
+		return left == 1
+	})
+}
