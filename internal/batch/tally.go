@@ -145,7 +145,7 @@ func (t *tally) lengthenStreak(line int, err error) {
 
 // failsEveryRow reports whether every later row would fail as this one did.
 func failsEveryRow(err error) bool {
-	if errors.Is(err, run.ErrBudget) || errors.Is(err, errStaysDown) {
+	if errors.Is(err, run.ErrBudget) || errors.Is(err, run.ErrServerLost) || errors.Is(err, errStaysDown) {
 		return true
 	}
 	var refusal *chat.Error

@@ -129,9 +129,12 @@ func ToolsOf(request string) []string {
 // ellipsis, as a request's first line, stands for the request before it.
 const ellipsis = "...\n"
 
+// Continues reports whether a request section stands for the one before it, and more.
+func Continues(request string) bool { return strings.HasPrefix(request, ellipsis) }
+
 // abbreviate puts the ellipsis in the place of previous, if request starts with that.
 func abbreviate(request, previous string) string {
-	if strings.HasPrefix(request, ellipsis) {
+	if Continues(request) {
 		return request
 	}
 	rest, extends := strings.CutPrefix(request, previous)

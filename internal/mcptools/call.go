@@ -58,7 +58,7 @@ func convert(from *mcp.Result) run.Result {
 		case len(c.Data) == 0:
 			lines = append(lines, c.Text)
 		case attachment.Kind() == chat.Image:
-			to.Images = append(to.Images, attachment)
+			to.Media = append(to.Media, attachment)
 			lines = append(lines, "[an image, attached below]")
 		case kind == files.UTF8:
 			lines = append(lines, strings.TrimPrefix(string(c.Data), "\uFEFF"))

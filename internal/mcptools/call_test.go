@@ -21,7 +21,7 @@ func TestDataIsToldByItsBytes(t *testing.T) {
 	} {
 		got := convert(&mcp.Result{Content: []mcp.Content{{Type: "resource", MIMEType: tt.label, Data: []byte(tt.data)}}})
 		image := ""
-		for _, a := range got.Images {
+		for _, a := range got.Media {
 			image += a.MediaType
 		}
 		if got.Text != tt.text || image != tt.image {

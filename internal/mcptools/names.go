@@ -1,7 +1,6 @@
 package mcptools
 
 import (
-	"context"
 	"path"
 	"slices"
 	"strconv"
@@ -33,15 +32,11 @@ func (ps Patterns) Narrow(offer run.Offer) run.Offer {
 	if ps == nil {
 		return offer
 	}
-	offer.Tools = slices.DeleteFunc(slices.Clone(offer.Tools), func(t run.Tool) bool { return !ps.Match(t) })
-	offer.LeftOut = slices.DeleteFunc(slices.Clone(offer.LeftOut), func(server run.Lack) bool { return !ps.CanMatch(server.What) })
-	if confirm := offer.Confirm; confirm != nil {
-		offer.Confirm = func(ctx context.Context) (run.Offer, error) {
-			live, err := confirm(ctx)
-			return ps.Narrow(live), err
-		}
-	}
-	return offer
+	return offer.Map(func(o run.Offer) run.Offer {
+		o.Tools = slices.DeleteFunc(slices.Clone(o.Tools), func(t run.Tool) bool { return !ps.Match(t) })
+		o.LeftOut = slices.DeleteFunc(slices.Clone(o.LeftOut), func(server run.Lack) bool { return !ps.CanMatch(server.What) })
+		return o
+	})
 }
 
 // CanMatch reports whether any tool of the server could be offered.

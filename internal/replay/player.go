@@ -163,7 +163,7 @@ func (p *Player) commands(program *session.Program) []run.Tool {
 
 // offer stands in for the tools of the MCP servers that the case had.
 func (p *Player) offer(set *settings.Settings, programs []*session.Program) (offer run.Offer) {
-	for _, name := range p.offered {
+	for _, name := range p.offeredNext() {
 		isServers := isUsers(name) && !strings.HasPrefix(name, session.UsedPrefix)
 		if isServers && !set.NoMCP {
 			offer.Tools = append(offer.Tools, p.tool(name))
@@ -175,7 +175,29 @@ func (p *Player) offer(set *settings.Settings, programs []*session.Program) (off
 		offer.Unlisted = []string{p.name}
 	}
 	offer.LeftOut = p.leftOut()
-	return mcptools.Patterns(set.Tools).Narrow(offer)
+	offer = mcptools.Patterns(set.Tools).Narrow(offer)
+	offer.Update = func(context.Context) (run.Offer, error) { return p.offer(set, programs), nil }
+	return offer
+}
+
+// offeredNext returns the tools for the next request, since a server's may change
+// within a case: those that it lists, and those that only a result names.
+func (p *Player) offeredNext() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var next []string
+	unlisted := slices.Clone(p.offered)
+	for i, request := range p.want {
+		if casefile.Continues(request) || request == "" {
+			continue
+		}
+		listed := casefile.ToolsOf(request)
+		if i <= len(p.requests) {
+			next = listed
+		}
+		unlisted = slices.DeleteFunc(unlisted, func(name string) bool { return slices.Contains(listed, name) })
+	}
+	return append(next, unlisted...)
 }
 
 // leftOut returns what the case's last reply says that it needs. A case does not
@@ -368,6 +390,6 @@ func (p *Player) tool(name string) run.Tool {
 		if kept.Outage != "" {
 			return run.Result{}, status.Unavailable.Errorf("%s", p.placeholders.reveal(kept.Outage))
 		}
-		return run.Result{Text: p.placeholders.reveal(kept.Text), Images: kept.Images, Failed: kept.Failed}, nil
+		return run.Result{Text: p.placeholders.reveal(kept.Text), Media: kept.Images, Failed: kept.Failed}, nil
 	}}
 }

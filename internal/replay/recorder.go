@@ -91,8 +91,10 @@ func (r *Recorder) Wrap(live session.Supplier) session.Supplier {
 			if err == nil { // a request with an outdated tool list has no place in a case
 				offer, err = offer.Confirmed(ctx)
 			}
-			offer.Tools = r.tools(offer.Tools)
-			return offer, err
+			return offer.Map(func(o run.Offer) run.Offer {
+				o.Tools = r.tools(o.Tools)
+				return o
+			}), err
 		}
 		return world, err
 	}
@@ -257,7 +259,7 @@ func (r *Recorder) resultOf(tool, arguments string, result run.Result, err error
 	hide := r.placeholders.hide
 	// The model was shown no secret, so a replay must not put one back.
 	text := r.placeholders.secrets.Redact(result.Text)
-	kept := casefile.Result{Tool: tool, Arguments: hide(arguments), Text: hide(text), Images: result.Images, Failed: result.Failed}
+	kept := casefile.Result{Tool: tool, Arguments: hide(arguments), Text: hide(text), Images: result.Media, Failed: result.Failed}
 	if err != nil {
 		kept.Outage = hide(err.Error())
 	}

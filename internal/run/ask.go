@@ -1,12 +1,10 @@
 package run
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +20,9 @@ func (l *loop) ask(ctx context.Context) (*chat.Turn, error) {
 	complete := l.complete
 	if l.turns == 0 && l.Offer.Confirm != nil {
 		complete = l.completeWhileConfirming
+	}
+	if err := l.updateTools(ctx); err != nil {
+		return nil, err
 	}
 	for {
 		l.firstSent = time.Time{}
@@ -43,14 +44,18 @@ func (l *loop) ask(ctx context.Context) (*chat.Turn, error) {
 func (l *loop) adapt(refusal *chat.Error) error {
 	refusesTools := refusal.Kind == chat.NoTools && len(l.request.Tools) > 0
 	refusesImages := refusal.Kind == chat.NoImages
+	mayRefuseFiles := refusal.Kind == chat.Unsendable || refusal.Kind == chat.Rejected || refusal.Kind == chat.TooLong
 	needsOtherModel := refusesTools || refusesImages || isUnavailable(refusal) || refusal.Kind == chat.TooLong
 	switch {
 	case refusesTools && l.hasIdleTools():
 		l.Log.Detail("the model refuses tools; asking again without them")
 		l.request.Tools = nil
-	case refusesImages && !l.imagesRefused && slices.ContainsFunc(l.messages, holdsToolImages):
+	case refusesImages && l.sends(toolImages):
 		l.Log.Activity(l.request.Model + " takes no images; going on without those that tools returned")
-		l.imagesRefused = true
+		l.refusedMedia = append(l.refusedMedia, toolImages)
+	case (mayRefuseFiles || refusesImages) && l.sends(toolFiles):
+		l.Log.Activity(refusal.Error() + "; going on without the sounds and PDFs that tools returned")
+		l.refusedMedia = append(l.refusedMedia, toolFiles)
 	case refusal.Kind == chat.Rejected && l.request.Format != nil:
 		l.Log.Detail(refusal.Error() + "; asking again without the format")
 		l.formatRefused, l.request.Format = true, nil
@@ -91,7 +96,7 @@ func (l *loop) noteOutage(refusal *chat.Error) {
 // fallBack moves on to the next model for the rest of the run.
 func (l *loop) fallBack() {
 	l.request.Model, l.fallbacks = l.fallbacks[0], l.fallbacks[1:]
-	l.formatRefused, l.imagesRefused, l.blanks = false, false, 0
+	l.formatRefused, l.refusedMedia, l.blanks = false, nil, 0
 	l.askForFormat(l.wantsFormat)
 	l.listTools()
 	chat.DropOpaque(l.messages) // a model refuses the signed reasoning of another
@@ -133,8 +138,7 @@ func (l *loop) completeWhileConfirming(ctx context.Context) (*chat.Turn, error) 
 	var live Offer
 	confirm := sync.OnceValue(func() (err error) {
 		live, err = l.Offer.Confirmed(ctx)
-		same := slices.EqualFunc(live.Tools, l.Offer.Tools, looksAlike) && slices.Equal(live.LeftOut, l.Offer.LeftOut)
-		if err == nil && !same {
+		if err == nil && !live.looksLike(l.Offer) {
 			err = errToolsChanged
 		}
 		if err != nil {
@@ -163,9 +167,17 @@ func (l *loop) completeWhileConfirming(ctx context.Context) (*chat.Turn, error) 
 	return l.complete(ctx)
 }
 
-// looksAlike reports whether a model could not tell a from b.
-func looksAlike(a, b Tool) bool {
-	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+// updateTools follows a change in the servers' tools since the last turn.
+func (l *loop) updateTools(ctx context.Context) error {
+	if l.turns == 0 || l.Offer.Update == nil {
+		return nil
+	}
+	latest, err := l.Offer.Update(ctx)
+	if err == nil && !latest.looksLike(l.Offer) {
+		l.Log.Detail("the tools have changed")
+		l.setTools(latest)
+	}
+	return err
 }
 
 // complete makes one request.
@@ -178,8 +190,8 @@ func (l *loop) complete(ctx context.Context) (*chat.Turn, error) {
 func (l *loop) completeBehind(ctx context.Context, gate func() error) (*chat.Turn, error) {
 	request := l.request
 	request.Messages = l.instructed()
-	if l.imagesRefused {
-		replaceToolImages(request.Messages)
+	for _, media := range l.refusedMedia {
+		media.replaceIn(request.Messages)
 	}
 	// A run with tools of its own is expected to call them.
 	request.Reuse.Growing = l.Continued || l.called || len(l.tools) > l.builtIn

@@ -31,7 +31,7 @@ func (l *loop) takeCalls(ctx context.Context, turn chat.Message) error {
 	}
 	l.add(turn)
 
-	var images []chat.Attachment
+	var media []chat.Attachment
 	failed := false
 	for calls := turn.Calls; len(calls) > 0; {
 		n := l.together(calls)
@@ -51,32 +51,13 @@ func (l *loop) takeCalls(ctx context.Context, turn chat.Message) error {
 		}
 		for i, result := range results {
 			l.addResult(calls[i], result)
-			images = append(images, result.Images...)
+			media = append(media, result.Media...)
 			failed = failed || result.Failed
 		}
 		calls = calls[n:]
 	}
-	// Not every provider takes an image in a tool's result.
-	if images != nil {
-		l.add(chat.Message{Role: chat.User, Text: chat.Text{toolImagesHeading}, Attachments: images})
-	}
+	l.addMedia(media)
 	return nil
-}
-
-const toolImagesHeading = "The images from those tool results:"
-
-func holdsToolImages(m chat.Message) bool {
-	return len(m.Attachments) > 0 && m.Text.Len() == len(toolImagesHeading) && m.Text.String() == toolImagesHeading
-}
-
-// replaceToolImages puts a note in the place of the images that tools returned.
-func replaceToolImages(messages []chat.Message) {
-	for i, m := range messages {
-		if holdsToolImages(m) {
-			const note = "Those tool results also had images, which you cannot be shown. If the task depends on them, say so; do not guess what they show."
-			messages[i] = chat.Message{Role: chat.User, Text: chat.Text{note}}
-		}
-	}
 }
 
 // objectTo tells the model why the run cannot end in exit yet, or returns ""

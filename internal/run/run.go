@@ -25,7 +25,7 @@ type Job struct {
 	Continued bool         // later runs may continue the conversation
 
 	Tools   []Tool              // the script's own, besides exit, write and need
-	Offer   Offer               // those of MCP servers
+	Offer   Offer               // those of MCP servers, which the loop keeps up to date
 	Redact  func(string) string // applied to what tools return
 	Note    string              // what the system message says about the tools
 	NoTools bool                // offer none
@@ -120,16 +120,16 @@ type loop struct {
 	out       output
 
 	turns         int
-	firstSent     time.Time // of the current request's attempts; zero before any
-	streamed      bool      // some text of the current turn has been printed
-	wantsFormat   bool      // the provider should enforce the schema
-	formatRefused bool      // the current model has refused to
-	imagesRefused bool      // the current model has refused tools' images
-	blanks        int       // turns in a row that were neither an answer nor a call
-	called        bool      // a tool's result is in the conversation
-	repairs       int       // wrong values so far
-	reminded      bool      // the model has been asked for its verdict
-	sentBackIn    int       // the turn in which an exit was refused for want of an answer, or 0
+	firstSent     time.Time   // of the current request's attempts; zero before any
+	streamed      bool        // some text of the current turn has been printed
+	wantsFormat   bool        // the provider should enforce the schema
+	formatRefused bool        // the current model has refused to
+	refusedMedia  []toolMedia // what the current model has refused of tools' results
+	blanks        int         // turns in a row that were neither an answer nor a call
+	called        bool        // a tool's result is in the conversation
+	repairs       int         // wrong values so far
+	reminded      bool        // the model has been asked for its verdict
+	sentBackIn    int         // the turn in which an exit was refused for want of an answer, or 0
 	answer        string
 }
 
@@ -177,7 +177,13 @@ func (l *loop) instructed() []chat.Message {
 	if rest[0].Role == chat.System {
 		system, rest = rest[0], rest[1:]
 	}
-	for _, text := range []string{l.Note, l.lackInstruction(), l.Schema.instruction()} {
+	notes := []string{l.Note}
+	for _, tool := range l.tools {
+		if !slices.Contains(notes, tool.Note) {
+			notes = append(notes, tool.Note)
+		}
+	}
+	for _, text := range append(notes, l.lackInstruction(), l.Schema.instruction()) {
 		if text == "" {
 			continue
 		}
@@ -194,6 +200,7 @@ func (l *loop) instructed() []chat.Message {
 
 // setTools offers the model the built-in tools, the script's and those of MCP servers.
 func (l *loop) setTools(offer Offer) {
+	l.Offer = offer
 	if !l.NoTools {
 		l.leftOut = offer.LeftOut
 		l.tools = l.builtInTools()

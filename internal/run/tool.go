@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,8 @@ type Tool struct {
 	chat.Tool
 	FullName string // an MCP tool's name before it was made portable, if that is known
 	ReadOnly bool   // it may run beside other such tools
+	// Note goes into the system message, once for all the tools that share it.
+	Note string
 	// Refuses, which may be nil, foretells whether the tool will refuse a call.
 	// It changes nothing, and asks nobody.
 	Refuses func(arguments string) bool
@@ -39,7 +42,37 @@ type Offer struct {
 	// Confirm is set if Tools comes from a remembered list, which may be out
 	// of date. It waits for the servers' own lists.
 	Confirm func(context.Context) (Offer, error)
+	// Update is set if the tools can change in the course of a run. It returns
+	// them as they are now, and an error if the run must end.
+	Update func(context.Context) (Offer, error)
 }
+
+// Map returns the offer as change makes it, and has the same done to the offers
+// that later confirm or update it.
+func (o Offer) Map(change func(Offer) Offer) Offer {
+	mapped := func(next func(context.Context) (Offer, error)) func(context.Context) (Offer, error) {
+		if next == nil {
+			return nil
+		}
+		return func(ctx context.Context) (Offer, error) {
+			later, err := next(ctx)
+			return later.Map(change), err
+		}
+	}
+	o.Confirm, o.Update = mapped(o.Confirm), mapped(o.Update)
+	return change(o)
+}
+
+// looksLike reports whether a model could not tell o from other.
+func (o Offer) looksLike(other Offer) bool {
+	return slices.Equal(o.LeftOut, other.LeftOut) && slices.EqualFunc(o.Tools, other.Tools, func(a, b Tool) bool {
+		return a.Name == b.Name && a.Description == b.Description && a.Note == b.Note && bytes.Equal(a.Schema, b.Schema)
+	})
+}
+
+// ErrServerLost is in the error of a run whose MCP server is of no use to later
+// runs either: it stays down, or refuses its credentials.
+var ErrServerLost = errors.New("MCP server")
 
 // A Lack is something that a run does not have, and that its user could grant.
 type Lack struct {
@@ -58,7 +91,7 @@ func (o Offer) Confirmed(ctx context.Context) (Offer, error) {
 // A Result is what a tool tells the model.
 type Result struct {
 	Text   string
-	Images []chat.Attachment
+	Media  []chat.Attachment // images, sounds and PDFs
 	Failed bool
 }
 

@@ -97,7 +97,7 @@ func (d Folder) contents(f *os.File, name string) (run.Result, error) {
 	case isImage && info.Size() > maxImage:
 		return run.Result{}, fmt.Errorf("the image has %d bytes, and the limit is %d MiB", info.Size(), maxImage>>20)
 	case isImage:
-		return run.Result{Text: "[an image, attached below]", Images: []chat.Attachment{file}}, nil
+		return run.Result{Text: "[an image, attached below]", Media: []chat.Attachment{file}}, nil
 	case kind != files.UTF8 && kind != files.OtherText:
 		return run.Result{}, fmt.Errorf("it is %s (%d bytes), not UTF-8 text or a PNG, JPEG, GIF or WebP image", kind, info.Size())
 	}

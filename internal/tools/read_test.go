@@ -83,7 +83,7 @@ func TestReadLimits(t *testing.T) {
 	expect(t, readPath(t, dir, "long"), false, "é\n[cut: the file has 6291457 bytes")
 	expect(t, readPath(t, dir, "many"), false, "[cut: the folder has 1001 entries")
 	expect(t, readPath(t, dir, "huge"), true, "the limit is 3 MiB")
-	if images := readPath(t, dir, "small").Images; len(images) != 1 || images[0].MediaType != "image/png" || string(images[0].Data) != png {
+	if images := readPath(t, dir, "small").Media; len(images) != 1 || images[0].MediaType != "image/png" || string(images[0].Data) != png {
 		t.Errorf("got images %+v", images)
 	}
 }
