@@ -12,7 +12,7 @@ const module = "github.com/aldrinleal/garrascript/"
 // layers orders the packages that grsc is built from. Each may import only
 // those of the layers before its own. A name stands for its subfolders too.
 var layers = [][]string{
-	{"internal/status", "internal/typo", "internal/lines", "internal/await", "internal/shebang", "internal/walk", "openrouter/chat"},
+	{"internal/status", "internal/typo", "internal/lines", "internal/await", "internal/shebang", "internal/walk", "internal/peek", "openrouter/chat"},
 	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child", "internal/table"},
 	{"internal/secret", "internal/web", "internal/files", "internal/casefile", "internal/jsonschema"},
 	{"internal/console", "internal/store", "openrouter/internal"},

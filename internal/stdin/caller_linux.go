@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/aldrinleal/garrascript/internal/peek"
 )
 
 // pipeKind tells from /proc who else has the pipe or socket f. Where that cannot
@@ -41,7 +43,7 @@ func isInherited(f *os.File, script string) bool {
 
 // nameOf returns what /proc calls f, such as pipe:[123], or "" without /proc.
 func nameOf(f *os.File) (name string) {
-	withDescriptor(f, func(fd uintptr) { name = self.link(fmt.Sprint("fd/", fd)) })
+	peek.WithDescriptor(f, func(fd uintptr) { name = self.link(fmt.Sprint("fd/", fd)) })
 	return name
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/peek"
 	"github.com/aldrinleal/garrascript/internal/status"
 )
 
@@ -111,7 +112,7 @@ func (s *Stream) IsOffered() bool {
 	case wholeFile, piped:
 		return true
 	case held:
-		s.declined = !hasData(s.file, grace)
+		s.declined = !peek.HasData(s.file, grace)
 	default:
 		s.declined = true
 	}
@@ -127,7 +128,7 @@ func (s *Stream) ExpectNothing() {
 	}
 	s.unwanted = true
 	if s.kind() == piped {
-		hasData(s.file, grace)
+		peek.HasData(s.file, grace)
 	}
 }
 
@@ -157,7 +158,7 @@ func (s *Stream) hasUnread() bool {
 	case ignored:
 		return false
 	case piped, held, shared:
-		return hasData(s.file, 0)
+		return peek.HasData(s.file, 0)
 	}
 	if s.file == nil {
 		sized, ok := s.reader.(interface{ Len() int })
@@ -203,13 +204,4 @@ func (r *noticeReader) Read(p []byte) (int, error) {
 		defer timer.Stop()
 	}
 	return r.file.Read(p)
-}
-
-// withDescriptor calls use with f's descriptor, unless f is closed. Unlike
-// [os.File.Fd], it leaves alone the blocking mode, which other processes share.
-func withDescriptor(f *os.File, use func(fd uintptr)) {
-	conn, err := f.SyscallConn()
-	if err == nil {
-		conn.Control(use)
-	}
 }

@@ -1,4 +1,4 @@
-package stdin
+package peek
 
 import (
 	"syscall"
@@ -7,6 +7,9 @@ import (
 )
 
 const fionread = syscall.TIOCINQ
+
+// hangUpEvents is none, as Linux reports a hang-up unasked.
+const hangUpEvents = 0
 
 // poll uses ppoll, because some architectures have no poll.
 func poll(fd *pollFD, wait time.Duration) syscall.Errno {
