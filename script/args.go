@@ -300,10 +300,14 @@ func readValue(m jsonscan.Member, kind docopt.Kind) (docopt.Value, error) {
 		}
 	}
 	for _, item := range items {
-		if item.Kind() != jsonscan.String && item.Kind() != jsonscan.Number {
+		if isNoWord(item) {
 			return value, argErrorf("%q must be %s", m.Key, want)
 		}
 		value.Words = append(value.Words, item.Text())
 	}
 	return value, nil
+}
+
+func isNoWord(v *jsonscan.Value) bool {
+	return v.Kind() != jsonscan.String && v.Kind() != jsonscan.Number
 }

@@ -3,14 +3,18 @@ package main
 import (
 	"bufio"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,6 +31,11 @@ const (
 // rawCall returns a request that asks for progress, to follow the handshake.
 func rawCall(tool string) string {
 	return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + tool + `","arguments":{},"_meta":{"progressToken":"p"}}}` + "\n"
+}
+
+// echoCall returns a request for the answer to n, with those members in its _meta.
+func echoCall(n int, meta string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"stdin":"%[1]d"},"_meta":{%s}}}`+"\n", n, meta)
 }
 
 func scriptWith(usage, settings, body string) string {
@@ -174,6 +183,110 @@ func TestServeCancelsARun(t *testing.T) {
 		<-left
 		c.want("echo", `{"stdin":"2"}`, false, "answer 2")
 		e.wantRequests(2, 0)
+	})
+}
+
+// A client that has seen only progress has lost nothing by a second attempt.
+func TestServeRetriesAfterProgress(t *testing.T) {
+	t.Parallel()
+	var attempts atomic.Int32
+	e := newEcho(t, func(w http.ResponseWriter, _ *http.Request, _ int) bool {
+		if attempts.Add(1) > 2 {
+			return true
+		}
+		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"lost"}}]}`+"\n\n")
+		http.NewResponseController(w).Flush()
+		return false
+	})
+	p := e.command("grsc", "serve", echoFile)
+	p.Stdin = strings.NewReader(echoCall(1, `"progressToken":7`) + echoCall(2, ""))
+	p.start()
+	p.expect(0, "")
+	got := p.stdout.String()
+	allHaveTheToken := strings.Count(got, "notifications/progress") == strings.Count(got, `"progressToken":7`)
+	if !strings.Contains(got, "answer 1") || !strings.Contains(got, "answer 2") || strings.Contains(got, "lost") || !allHaveTheToken {
+		t.Errorf("sent\n%s", got)
+	}
+}
+
+func TestServeStopsWhenAConnectionDrops(t *testing.T) {
+	t.Parallel()
+	const modernMeta = `"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}`
+	for version, meta := range map[string]string{"2025-11-25": "", "2026-07-28": modernMeta} {
+		t.Run(version, func(t *testing.T) {
+			ctx, drop := context.WithCancel(t.Context())
+			defer drop()
+			left := make(chan struct{})
+			e := newEcho(t, func(_ http.ResponseWriter, r *http.Request, _ int) bool {
+				defer close(left)
+				drop()
+				return waitFor(r, nil)
+			})
+			req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.listen(echoFile), strings.NewReader(echoCall(1, meta)))
+			must(t, err)
+			req.Header = http.Header{"Authorization": {"Bearer " + serveToken}, "Mcp-Protocol-Version": {version}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {"echo"}}
+			if resp, err := http.DefaultClient.Do(req); err == nil {
+				t.Fatalf("the call was answered with %s", resp.Status)
+			}
+			select {
+			case <-left:
+			case <-time.After(patience / 2): // before the server's own end
+				t.Error("the run goes on")
+			}
+		})
+	}
+}
+
+func TestServeReadsJSONText(t *testing.T) {
+	t.Parallel()
+	const arguments = `{"loud":"true","word":"[\"a\",\"b\"]"}`
+	s := helloSandbox(t, "text Served.", "call script__say "+arguments, "text Used.", "text Done.")
+	s.write("say.grsc", scriptWith("say [--loud] <word>...", "", "{{#if loud}}Shout{{/if}} {{word}}."))
+	s.write("outer.grsc", scriptWith("outer", "use: [./say.grsc]", "Speak."))
+	c := s.serve(mcp.Stdio, "say.grsc", "outer.grsc")
+	c.want("say", arguments, false, "Served.")
+	if got := s.lastResult(); got != "Shout a b." {
+		t.Errorf("the prompt is %q", got)
+	}
+	c.want("outer", `{}`, false, "Done.")
+	if got := s.lastResult(); got != "status 0\nUsed." {
+		t.Errorf("the used script gave %q", got)
+	}
+}
+
+func TestServeTakesUploads(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, transport mcp.Transport) {
+		const png = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
+		s := helloSandbox(t, "text One.", "text Two.", `call script__show {"doc":"a.txt"}`, "text Within.", "text Three.")
+		s.write("show.grsc", scriptWith("show <doc>...", "", "Of {{doc}}:\n{{file.doc}}"))
+		s.write("outer.grsc", scriptWith("outer <doc>", "use: [./show.grsc]", "{{file.doc}}"))
+		s.write("upload", "on the disk")
+		s.write("big.txt", "")
+		must(t, os.Truncate(filepath.Join(s.dir, "big.txt"), 64<<20))
+		c := s.serve(transport, "show.grsc", "outer.grsc")
+		list, err := c.Tools(t.Context())
+		if err != nil || !strings.Contains(string(list.Tools[0].InputSchema), "data: URL") {
+			t.Errorf("listed %+v, %v", list, err)
+		}
+
+		c.want("show", `{"doc":["data:image/png;base64,77u/SGk=","upload"]}`, false, "One.")
+		if got, want := s.lastResult(), "Of 1-upload upload:\n==> 1-upload <==\nHi\n\n==> upload <==\non the disk\n"; got != want {
+			t.Errorf("the prompt is %q, want %q", got, want)
+		}
+		c.want("show", `{"doc":"data:text/plain;name=a.txt;base64,`+base64.StdEncoding.EncodeToString([]byte(png))+`"}`, false, "Two.")
+		user := s.lastRequest().Messages[0]
+		if len(user.Attachments) != 1 || user.Attachments[0].MediaType != "image/png" || string(user.Attachments[0].Data) != png {
+			t.Errorf("the message is %+v", user)
+		}
+		c.want("outer", `{"doc":"data:;name=a.txt,Hi"}`, false, "Three.")
+		if got := s.lastResult(); got != "status 0\nWithin." {
+			t.Errorf("the used script gave %q", got)
+		}
+
+		c.want("show", `{"doc":"data:;base64,S*k="}`, true, "status 64: the data: URL for <doc> is not valid base64")
+		c.want("show", `{"doc":"data:,%00%01%02"}`, true, "status 65: upload is not text")
+		c.want("show", `{"doc":"data:,"}`, true, "upload: the file is empty")
+		c.want("show", `{"doc":["data:,Hi","big.txt"]}`, true, "larger than 64 MiB")
 	})
 }
 

@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/peek"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
@@ -73,10 +77,7 @@ func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
 	if set.HTTP != "" {
 		return 0, c.serveHTTP(ctx, set.HTTP, service.Handler(token))
 	}
-	if err := service.ServeStdio(ctx, c.Stdin, c.Stdout); err != nil {
-		return 0, status.BadOutput.Errorf("the connection to the client is lost: %w", err)
-	}
-	return 0, nil
+	return 0, c.serveStdio(ctx, service)
 }
 
 func (c *command) loadServed(names []string) ([]*session.Program, error) {
@@ -110,12 +111,17 @@ func (c *command) loadServed(names []string) ([]*session.Program, error) {
 func (c *command) served(p *session.Program) mcp.ServedTool {
 	tool := p.Describe("")
 	return mcp.ServedTool{
-		Tool: mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema},
+		Tool: mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: p.Script.RemoteArgsSchema()},
 		Call: func(ctx context.Context, arguments json.RawMessage, progress func(string)) *mcp.Result {
+			log := newProgressLog(backgroundLog{c.console}, func(message string) { progress(c.secrets.Redact(message)) })
+			defer log.stop()
+			args, uploads, err := p.Script.ParseRemoteArgs(arguments)
 			outcome := p.Run(ctx, session.Call{
-				Args:     func() (script.Args, error) { return p.Script.ParseJSONArgs(arguments) },
+				Args:     func() (script.Args, error) { return args, err },
 				Confined: true,
-				Log:      progressLog{backgroundLog{c.console}, progress},
+				Uploads:  uploads,
+				Log:      log,
+				Writing:  log.writing,
 			})
 			return resultOf(outcome.Report)
 		},
@@ -138,15 +144,47 @@ func resultOf(report run.Report) *mcp.Result {
 	return result
 }
 
-// A progressLog sends a run's tool activity to the client that called it.
-type progressLog struct {
-	backgroundLog
-	progress func(string)
+// hangUpGrace is how long a client that has closed grsc's output gets to end its
+// input too. With no call under way, that is an orderly end.
+const hangUpGrace = time.Second
+
+var errClientGone = errors.New("the client has gone")
+
+// serveStdio serves until the input has ended and is answered, or until nothing
+// reads the output. It does not wait for a write to fail, as runs cost money meanwhile.
+func (c *command) serveStdio(ctx context.Context, service *mcp.Service) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	calls, stopCalls := context.WithCancelCause(ctx)
+	defer stopCalls(nil)
+	for i, tool := range service.Tools {
+		service.Tools[i] = endingWith(calls, tool)
+	}
+	go func() {
+		if out, ok := c.Stdout.(*os.File); ok && peek.AwaitHangUp(out) {
+			c.CatchSignals() // or the first reply would kill grsc before the other runs are logged
+			stopCalls(errClientGone)
+			time.Sleep(hangUpGrace)
+			stop(syscall.EPIPE)
+		}
+	}()
+	if err := service.ServeStdio(ctx, c.Stdin, c.Stdout); err != nil {
+		return status.BadOutput.Errorf("the connection to the client is lost: %w", err)
+	}
+	return nil
 }
 
-func (l progressLog) Activity(line string) {
-	l.backgroundLog.Activity(line)
-	l.progress(line)
+// endingWith returns a tool whose calls are also cancelled when all ends.
+func endingWith(all context.Context, tool mcp.ServedTool) mcp.ServedTool {
+	call := tool.Call
+	tool.Call = func(own context.Context, arguments json.RawMessage, progress func(string)) *mcp.Result {
+		ctx, cancel := context.WithCancelCause(all)
+		defer cancel(nil)
+		detach := context.AfterFunc(own, func() { cancel(context.Cause(own)) })
+		defer detach()
+		return call(ctx, arguments, progress)
+	}
+	return tool
 }
 
 // serveHTTP listens on addr, whose host is loopback unless it names another.

@@ -20,6 +20,8 @@ type Source struct {
 	Open  func(path string, confined bool) (Input, error)
 	// IsConfined says how a path is opened. If it is nil, none is confined.
 	IsConfined func(path string) bool
+	// Uploads are read in the place of any files with those paths.
+	Uploads map[string][]byte
 	// Claim is nil unless the run is one of many.
 	Claim *Claim
 	// Outputs returns the files and folders that the command writes. A folder is read
@@ -102,6 +104,13 @@ func (s *Source) load(path string) error {
 			return nil
 		}
 		return s.take(path, "stdin", stdin)
+	}
+	if data, ok := s.Uploads[path]; ok {
+		if s.used+len(data) > MaxRun {
+			return tooLargeWith(path)
+		}
+		s.keep(path, data)
+		return nil
 	}
 	confined := s.IsConfined != nil && s.IsConfined(path)
 	if s.Claim != nil {

@@ -217,8 +217,9 @@ func (l *loop) listener(gate func() error) chat.Listener {
 				l.Log.Detail("reasoning: " + strings.TrimSpace(text))
 			}
 		},
-		Wasted: l.Account.chargeFailure,
-		Retry:  l.logRetry,
+		Writing: l.Writing,
+		Wasted:  l.Account.chargeFailure,
+		Retry:   l.logRetry,
 	}
 	if l.Admit != nil {
 		on.Admit = l.admit

@@ -56,6 +56,8 @@ type Job struct {
 	// Notice tells the user that a setting of theirs was dropped. Unlike Log, it
 	// is heard also where the job is one of many.
 	Notice func(line string)
+	// Writing, if set, hears that a reply grows; see [chat.Listener].
+	Writing func(size int)
 }
 
 // An Admission waits until a request to the model may start. It paces jobs that

@@ -61,6 +61,7 @@ func (p *Program) prompt(ctx context.Context, call Call, claim *files.Claim) (*P
 		Stdin:      stream.Open,
 		Open:       s.world.Open,
 		IsConfined: func(path string) bool { return call.Confined && !userNamed(ctx, path) },
+		Uploads:    call.outermost().Uploads,
 		Claim:      claim,
 		Outputs:    s.outputs,
 		Note:       cmp.Or[run.Log](call.Log, s.Console).Activity,

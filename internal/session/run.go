@@ -31,6 +31,9 @@ type Call struct {
 	// Confined says that a model or a remote client chose the arguments, so the
 	// files that they name must lie under the working directory and hold no secret.
 	Confined bool
+	// Uploads are files that came with the call, by the names that its arguments
+	// have for them. The scripts that the run uses can read them too.
+	Uploads map[string][]byte
 
 	// Conversation, if set, is continued by the run, and keeps it if it succeeds.
 	Conversation *conversation.Conversation
@@ -45,6 +48,8 @@ type Call struct {
 	Stdout io.Writer // nil to keep the output in the outcome
 	Stream bool      // print text as it arrives
 	Log    run.Log   // nil for the console
+	// Writing, if set, hears that a reply grows, also in a used script.
+	Writing func(size int)
 
 	Budget *run.Budget   // nil unless runs share one cost limit
 	Admit  run.Admission // nil unless runs share one rate limit; its waits are not timed
@@ -172,6 +177,7 @@ func (p *Program) newJob(call Call, clock *clock) *run.Job {
 		Stderr:    con.Stderr(),
 		Stream:    call.Stream,
 		Notice:    con.Activity,
+		Writing:   call.outermost().Writing,
 		Log:       cmp.Or[run.Log](call.Log, con),
 	}
 	if call.Admit != nil {

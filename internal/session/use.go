@@ -95,7 +95,7 @@ func (p *Program) asTool(from *caller) run.Tool {
 			return run.Failf("scripts nest at most %d deep", maxDepth), nil
 		}
 		outcome := p.Run(ctx, Call{
-			Args:     func() (script.Args, error) { return p.Script.ParseJSONArgs([]byte(arguments)) },
+			Args:     func() (script.Args, error) { return p.Script.ParseToolArgs([]byte(arguments)) },
 			Confined: true,
 			Repeat:   from.repeat,
 			Log:      nestedLog{from.job.Log, p.Script.Name + ": "},

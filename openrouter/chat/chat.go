@@ -34,6 +34,9 @@ type Listener struct {
 	// Started is called when the model begins its reply, in each attempt that
 	// gets so far. The provider has then cached what [Request.Reuse] asked for.
 	Started func()
+	// Writing is called whenever the reply has grown, with about how many bytes
+	// of text, reasoning and calls it has. Unlike Text, it prevents no retry.
+	Writing func(size int)
 	// Reasoning receives what the model thought, once: before the first
 	// call to Text, or else when the turn is complete.
 	Reasoning func(string)

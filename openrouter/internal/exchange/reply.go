@@ -51,6 +51,7 @@ type Reply struct {
 	on          chat.Listener
 	preludes    []string
 	started     bool // some other event has come
+	toldSize    int  // what on.Writing last received
 	start       int  // where the text starts in content, once it is known to
 	sent        int  // how much of content on.Text has received
 	textSent    bool // on.Text has been called
@@ -274,6 +275,10 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 // Text thus shows at once, yet a fast stream costs one call for many events.
 func (r *Reply) flushAndRead(p []byte) (int, error) {
 	r.flush(false)
+	if r.on.Writing != nil && r.kept > r.toldSize {
+		r.toldSize = r.kept
+		r.on.Writing(r.kept)
+	}
 	if err := cmp.Or(r.listenerErr, r.strayErr); err != nil {
 		return 0, err
 	}
