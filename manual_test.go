@@ -140,12 +140,43 @@ func TestReadmeShowsWhatItsFirstCommandPrints(t *testing.T) {
 		t.Errorf("README.md shows\n%s\nbut %s is\n%s", script, rest[0], file)
 	}
 
-	var stdout, stderr strings.Builder
-	code := cli.Main(t.Context(), cli.Process{
-		Args: args, Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr,
+	if code, stdout, stderr := grsc(t, args...); code != 0 || stdout != want || stderr != "" {
+		t.Errorf("%s: status %d, stdout\n%s\nstderr\n%s\nwant\n%s", command, code, stdout, stderr, want)
+	}
+}
+
+// grsc runs the command in this process, with no variables and no input.
+func grsc(t *testing.T, args ...string) (code int, stdout, stderr string) {
+	var out, errs strings.Builder
+	code = cli.Main(t.Context(), cli.Process{
+		Args: args, Stdin: strings.NewReader(""), Stdout: &out, Stderr: &errs,
 		CatchSignals: func() {}, OwnChildren: func() {},
 	})
-	if code != 0 || stdout.String() != want || stderr.Len() > 0 {
-		t.Errorf("%s: status %d, stdout\n%s\nstderr\n%s\nwant\n%s", command, code, &stdout, &stderr, want)
+	return code, out.String(), errs.String()
+}
+
+func TestHelpFitsAScreenAndNamesEveryOption(t *testing.T) {
+	_, brief, _ := grsc(t, "--help")
+	_, full, _ := grsc(t, "help", "options")
+	if lines := strings.Count(brief, "\n"); lines > 24 {
+		t.Errorf("--help has %d lines", lines)
+	}
+	for _, line := range captures(`^(.{81,})$`, brief+full) {
+		t.Errorf("a line of the help is too wide: %s", line)
+	}
+	for _, param := range settings.Params() {
+		for _, help := range []string{brief, full} {
+			if !slices.Contains(captures(` (--[a-z-]+)`, help), param.Key) {
+				t.Errorf("%s is not in\n%s", param.Key, help)
+			}
+		}
+	}
+}
+
+func TestManPageListsEveryCommand(t *testing.T) {
+	_, help, _ := grsc(t, "help", "options")
+	want := captures(`^  grsc ([a-z]+) `, help)
+	if got := captures(`^\.TP\n\.B ([a-z]+)$`, read(t, manPage)); len(want) == 0 || !slices.Equal(got, want) {
+		t.Errorf("%s lists %v, want %v", manPage, got, want)
 	}
 }

@@ -109,6 +109,8 @@ func subcommands() []subcommand {
 			help: serveHelp, takesOptions: true, run: (*command).serve},
 		{name: "trust", usage: "[--deny | --forget | --list] [<script>]", summary: "approve this directory's configuration",
 			help: trustHelp, run: (*command).trust},
+		{name: "help", usage: "[<topic>]", summary: "show help",
+			help: helpHelp, run: (*command).help},
 	}
 }
 
@@ -271,32 +273,6 @@ func (c *command) setLevel(set *settings.Settings) {
 }
 
 func (c *command) println(text string) error { return c.console.Print(text + "\n") }
-
-func synopsis() string {
-	text := "Usage:\n  grsc [options] <script> [<args>...]\n  grsc [options] -e <prompt> [<input>...]\n"
-	for _, sub := range subcommands() {
-		text += "  grsc " + sub.name + " " + sub.usage + "\n"
-	}
-	return text + "  grsc --help | --version"
-}
-
-func help() string {
-	return "grsc runs a prompt as a command.\n\n" + synopsis() + `
-
-<script> is a file, a folder that holds a SKILL.md, or a script's name on PATH.
-All that follows it is the script's: grsc <script> --help shows what it takes.
-
-Options:
-` + settings.Help() + `
-Each option is also a variable: --max-turns=5 is GRSC_MAX_TURNS=5, and
---dry-run is GRSC_DRY_RUN=1.
-
-Environment:
-  OPENROUTER_API_KEY    the key; OPENROUTER_API_KEY_FILE names a file that holds it
-  OPENROUTER_BASE_URL   any other OpenAI-compatible endpoint
-  OPENROUTER_MODEL      the model for scripts that name none
-Other providers have variables of the same form, such as ANTHROPIC_API_KEY.`
-}
 
 // version returns the module's version as the go command recorded it: a tag, a
 // pseudo-version that names the commit, or "(devel)" if it saw no repository.

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ type row struct {
 	arg      string // empty for a flag
 	from     source
 	help     string
+	group    group  // in the help
 	fallback string // the default, as a user would write it
 	inCase   inCase
 	repeats  bool
@@ -99,88 +99,88 @@ func didYouMean(nearest string) string {
 }
 
 var table = [...]row{
-	{name: "model", arg: "names", from: user | author, inCase: replayed, help: "the model to ask, or several to try in order; also -m",
+	{name: "model", arg: "names", group: modelGroup, from: user | author, inCase: replayed, help: "the model to ask, or several to try in order; also -m",
 		setList: func(s *Settings, v []string) error { return setNames(&s.Models, v) }},
-	{name: "provider", arg: "name", from: user | author, inCase: replayed, help: "who serves the model", fallback: provider.Default,
+	{name: "provider", arg: "name", group: modelGroup, from: user | author, inCase: replayed, help: "who serves the model", fallback: provider.Default,
 		set: func(s *Settings, v string) (err error) { s.Provider, err = provider.Named(v); return err }},
-	{name: "temperature", arg: "n", from: user | author, inCase: replayed, help: "how much the answers vary",
+	{name: "temperature", arg: "n", group: modelGroup, from: user | author, inCase: replayed, help: "how much the answers vary",
 		set: func(s *Settings, v string) error { return setNumber(&s.Temperature, v) }},
-	{name: "max-tokens", arg: "n", from: user | author, inCase: replayed, help: "the most tokens in one reply",
+	{name: "max-tokens", arg: "n", group: modelGroup, from: user | author, inCase: replayed, help: "the most tokens in one reply",
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTokens, v) }},
-	{name: "reasoning", arg: "effort", from: user | author, inCase: replayed, help: "none, low, high and so on, or a number of tokens",
+	{name: "reasoning", arg: "effort", group: modelGroup, from: user | author, inCase: replayed, help: "none, low, high and so on, or a number of tokens",
 		set: func(s *Settings, v string) error { return setReasoning(&s.Reasoning, v) }},
-	{name: "extra", arg: "json", from: user | author, inCase: replayed, help: "other fields of the request",
+	{name: "extra", arg: "json", group: modelGroup, from: user | author, inCase: replayed, help: "other fields of the request",
 		set: setExtraText, setNode: func(s *Settings, key script.Setting) error { return setExtra(s, key.Value) }},
-	{name: "timeout", arg: "time", from: user | author, help: "for the whole run: 90, 90s, 5m; 0 for none", fallback: "30m",
+	{name: "timeout", arg: "time", group: limitGroup, from: user | author, help: "for a run: 90, 90s, 5m; 0 for none", fallback: "30m",
 		set: func(s *Settings, v string) error { return setDuration(&s.Timeout, v) }},
-	{name: "max-turns", arg: "n", from: user | author, inCase: kept, help: "the most model turns in a run", fallback: "30",
+	{name: "max-turns", arg: "n", group: limitGroup, from: user | author, inCase: kept, help: "the most model turns in a run", fallback: "30",
 		set: func(s *Settings, v string) error { return setCount(&s.MaxTurns, v) }},
-	{name: "max-cost", arg: "dollars", from: user | author, inCase: kept, help: "start no request once this is spent",
+	{name: "max-cost", arg: "dollars", group: limitGroup, from: user | author, inCase: kept, help: "start no request once this is spent",
 		set: func(s *Settings, v string) error { return setNumber(&s.MaxCost, strings.TrimPrefix(v, "$")) }},
-	{name: "price", arg: "in,out", from: user | author, inCase: kept, help: "dollars for a million tokens, where no cost is reported",
+	{name: "price", arg: "in,out", group: limitGroup, from: user | author, inCase: kept, help: "dollars for a million tokens, if no cost is reported",
 		setList: func(s *Settings, v []string) error { return setPrice(&s.Price, v) }},
-	{name: "schema", arg: "schema", from: user | author, inCase: kept, help: "a JSON Schema for the answer, its file, or json for any",
+	{name: "schema", arg: "schema", group: outputGroup, from: user | author, inCase: kept, help: "a JSON Schema for the answer, its file, or json",
 		set: setSchemaText, setNode: func(s *Settings, key script.Setting) error { s.Schema = &Schema{Key: &key}; return nil }},
-	{name: "predicate", from: user | author, inCase: kept, help: "demand a verdict, and end with it as the status",
+	{name: "predicate", group: outputGroup, from: user | author, inCase: kept, help: "demand a verdict, and end with it as the status",
 		set: func(s *Settings, v string) error { s.PredicateGiven = true; return setBool(&s.Predicate, v) }},
-	{name: "tools", arg: "patterns", from: user | author, inCase: kept, help: "the MCP tools to offer, such as fs__read*; [] for none",
+	{name: "tools", arg: "patterns", group: toolGroup, from: user | author, inCase: kept, help: "the MCP tools to offer, such as fs__read*; [] for none",
 		setList: func(s *Settings, v []string) error { return setPatterns(&s.Tools, v) }},
-	{name: "no-tools", from: user | author, inCase: kept, help: "offer the model no tools",
+	{name: "no-tools", group: toolGroup, from: user | author, inCase: kept, help: "offer the model no tools",
 		set: func(s *Settings, v string) error { return setBool(&s.NoTools, v) }},
 	{name: "use", from: author,
 		setList: func(s *Settings, v []string) error { s.Use = v; return nil }},
 	{name: "version", from: author,
 		set: func(*Settings, string) error { return nil }}, // package script reads it
 
-	{name: "env-file", arg: "file", from: user, repeats: true, fromShebang: true, help: "load KEY=VALUE lines",
+	{name: "env-file", arg: "file", group: inputGroup, from: user, repeats: true, fromShebang: true, help: "load KEY=VALUE lines",
 		set: func(s *Settings, v string) error { return addText(&s.EnvFiles, v) }},
-	{name: "no-mcp", from: user, inCase: kept, fromShebang: true, help: "start no MCP server",
+	{name: "no-mcp", group: toolGroup, from: user, inCase: kept, fromShebang: true, help: "start no MCP server",
 		set: func(s *Settings, v string) error { return setBool(&s.NoMCP, v) }},
-	{name: "mcp-config", arg: "file", from: user, help: "take MCP servers from this file, not .mcp.json",
+	{name: "mcp-config", arg: "file", group: toolGroup, from: user, help: "take MCP servers from this file, not .mcp.json",
 		set: func(s *Settings, v string) error { return setText(&s.MCPConfig, v) }},
-	{name: "trust", from: user, help: "trust the working directory's configuration for this run",
+	{name: "trust", group: toolGroup, from: user, help: "trust this folder's configuration for this run",
 		set: func(s *Settings, v string) error { return setBool(&s.Trust, v) }},
-	{name: "allow", arg: "command", from: user, inCase: kept, repeats: true, help: "let the model run commands that start so; sh for all",
+	{name: "allow", arg: "command", group: grantGroup, from: user, inCase: kept, repeats: true, help: "let the model run commands that start so",
 		set: func(s *Settings, v string) error { return addText(&s.Allow, v) }},
-	{name: "read", arg: "path", from: user, inCase: kept, repeats: true, help: "let the model read and search this file or folder",
+	{name: "read", arg: "path", group: grantGroup, from: user, inCase: kept, repeats: true, help: "let it read and search this file or folder",
 		set: func(s *Settings, v string) error { return addText(&s.Read, v) }},
-	{name: "write", arg: "path", from: user, inCase: kept, repeats: true, help: "let it also edit and create files there",
+	{name: "write", arg: "path", group: grantGroup, from: user, inCase: kept, repeats: true, help: "let it also edit and create files there",
 		set: func(s *Settings, v string) error { return addText(&s.Write, v) }},
-	{name: "sandbox", from: user, inCase: kept, help: "let it run commands, confined to those; with the network for --sandbox=net",
+	{name: "sandbox", group: grantGroup, from: user, inCase: kept, help: "confine any command to those; =net leaves the network",
 		set: func(s *Settings, v string) error { return setSandbox(&s.Sandbox, v) }},
-	{name: "stream", from: user, inCase: kept, help: "print text as it arrives, as on a terminal",
+	{name: "stream", group: outputGroup, from: user, inCase: kept, help: "print text as it arrives, as on a terminal",
 		set: func(s *Settings, v string) error { s.Stream = new(bool); return setBool(s.Stream, v) }},
-	{name: "json", from: user, inCase: kept, help: "print one line of JSON that describes the run",
+	{name: "json", group: outputGroup, from: user, inCase: kept, help: "print one line of JSON that describes the run",
 		set: func(s *Settings, v string) error { return setBool(&s.JSON, v) }},
-	{name: "args", arg: "json", from: user, inCase: kept, help: "the script's arguments, as a JSON object",
+	{name: "args", arg: "json", group: inputGroup, from: user, inCase: kept, help: "the script's arguments, as a JSON object",
 		set: func(s *Settings, v string) error { return setText(&s.Args, v) }},
-	{name: "dry-run", from: user, help: "print the first request and send nothing",
+	{name: "dry-run", group: testGroup, from: user, help: "print the first request and send nothing",
 		set: func(s *Settings, v string) error { return setBool(&s.DryRun, v) }},
-	{name: "record", arg: "file", from: user, help: "save the run as a test case",
+	{name: "record", arg: "file", group: testGroup, from: user, help: "save the run as a test case",
 		set: func(s *Settings, v string) error { return setText(&s.Record, v) }},
-	{name: "replay", arg: "file", from: user, help: "answer the run from a test case, with no key or network",
+	{name: "replay", arg: "file", group: testGroup, from: user, help: "answer from a test case, with no key or network",
 		set: func(s *Settings, v string) error { return setText(&s.Replay, v) }},
-	{name: "cache", arg: "dir", from: user, defaultPath: true, help: "keep replies in this folder, and pay for none twice",
+	{name: "cache", arg: "dir", group: batchGroup, from: user, defaultPath: true, help: "keep replies in this folder, and pay for none twice",
 		set: func(s *Settings, v string) error { return setPath(&s.Cache, v) }},
-	{name: "offline", from: user, help: "answer from --cache alone, with no key or provider",
+	{name: "offline", group: batchGroup, from: user, help: "answer from --cache alone, with no key or provider",
 		set: func(s *Settings, v string) error { return setBool(&s.Offline, v) }},
-	{name: "conversation", arg: "file", from: user, help: "continue the conversation in this file, or begin one",
+	{name: "conversation", arg: "file", group: inputGroup, from: user, help: "continue the conversation in this file, or begin one",
 		set: func(s *Settings, v string) error { return setText(&s.Conversation, v) }},
-	{name: "chat", from: user, help: "on a terminal, ask for the next message after each answer",
+	{name: "chat", group: inputGroup, from: user, help: "on a terminal, ask for a message after each answer",
 		set: func(s *Settings, v string) error { return setBool(&s.Chat, v) }},
-	{name: "log", arg: "file", from: user, defaultPath: true, help: "append a line of JSON for each run",
+	{name: "log", arg: "file", group: outputGroup, from: user, defaultPath: true, help: "append a line of JSON for each run",
 		set: func(s *Settings, v string) error { return setPath(&s.Log, v) }},
-	{name: "each", from: user, help: "run once for each line of stdin, or each row with --each=csv or --each=json",
+	{name: "each", group: batchGroup, from: user, help: "run for each line of stdin; for rows, =csv or =json",
 		set: func(s *Settings, v string) error { return setEach(&s.Each, v) }},
-	{name: "jobs", arg: "n", from: user, help: "with --each, the lines to run at once", fallback: "8",
+	{name: "jobs", arg: "n", group: batchGroup, from: user, help: "with --each, the lines to run at once", fallback: "8",
 		set: func(s *Settings, v string) error { return setJobs(&s.Jobs, v) }},
-	{name: "out", arg: "file", from: user, help: "with --each, keep the results here, and resume from it",
+	{name: "out", arg: "file", group: batchGroup, from: user, help: "with --each, keep the results here, and resume from it",
 		set: func(s *Settings, v string) error { return setText(&s.Out, v) }},
-	{name: "http", arg: "addr", from: user, help: "with serve, listen on this port or host:port",
+	{name: "http", arg: "addr", group: toolGroup, from: user, help: "with serve, listen on this port or host:port",
 		set: func(s *Settings, v string) error { return setText(&s.HTTP, v) }},
-	{name: "quiet", from: user, inCase: kept, help: "do not report tool calls or waits",
+	{name: "quiet", group: outputGroup, from: user, inCase: kept, help: "do not report tool calls or waits",
 		set: func(s *Settings, v string) error { return setBool(&s.Quiet, v) }},
-	{name: "verbose", from: user, help: "report reasoning, arguments, timings, tokens and cost",
+	{name: "verbose", group: outputGroup, from: user, help: "report reasoning, arguments, timings, tokens and cost",
 		set: func(s *Settings, v string) error { return setBool(&s.Verbose, v) }},
 }
 
@@ -198,28 +198,6 @@ func Params() []docopt.Param {
 		}
 	}
 	return params
-}
-
-// Help describes the options, one a line.
-func Help() string {
-	var b strings.Builder
-	for _, r := range table {
-		if r.from&user == 0 {
-			continue
-		}
-		option, help := r.option(), r.help
-		if r.arg != "" {
-			option += "=<" + r.arg + ">"
-		}
-		if r.repeats {
-			help += " (repeats)"
-		}
-		if r.fallback != "" {
-			help += " [default: " + r.fallback + "]"
-		}
-		fmt.Fprintf(&b, "  %-22s%s\n", option, help)
-	}
-	return b.String()
 }
 
 // IsOption reports whether name is one of grsc's options.
