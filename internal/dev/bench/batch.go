@@ -37,6 +37,10 @@ func newBatchMock(j job) *batchMock {
 }
 
 func (m *batchMock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect { // it is also promptfoo's proxy
+		http.Error(w, "refused", http.StatusForbidden)
+		return
+	}
 	at := time.Now()
 	body, _ := io.ReadAll(r.Body) // askedOnce reports a request that was cut short
 	m.answer(w, body, at)

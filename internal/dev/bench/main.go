@@ -43,6 +43,9 @@ type options struct {
 }
 
 func bench(ctx context.Context, opts options, out io.Writer) error {
+	if order := os.Getenv(orderVariable); order != "" {
+		return obey(ctx, order, out)
+	}
 	rows, err := pick(allRows(), opts.rows)
 	if err != nil {
 		return err

@@ -114,6 +114,12 @@ func allRows() []row {
 			[]target{memoryGrowth(1.2)},
 		},
 		{"resume", "100,000 CSV rows again, 10 edited and one inserted", resume(100_000), []target{timeWithin(3, unchanged)}},
+		{
+			"eval", "An evaluation of 1,000 cases, 64 jobs, 50 ms a reply",
+			evalRace{}.measure,
+			[]target{rateAtLeast(0.9, evalIdeal), fasterBy(7, "promptfoo"), memoryWithin(30)},
+		},
+		{"eval-cached", "The same from a full cache", evalRace{Cached: true}.measure, []target{fasterBy(50, "promptfoo")}},
 		{"serve-stdio", "A served call, stdio", overhead(overStdio), []target{addsUnder(time.Millisecond)}},
 		{"serve-http", "A served call, HTTP", overhead(overHTTP), []target{addsUnder(time.Millisecond)}},
 		{"nested", "A nested script", overhead(nested), []target{addsUnder(time.Millisecond)}},
