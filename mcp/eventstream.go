@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -17,6 +18,7 @@ import (
 var (
 	errNoEndpoint      = errors.New(`server opened no event stream with an endpoint; try "type": "http"`)
 	errForeignEndpoint = errors.New("server names an endpoint on another origin, which is refused")
+	errReplyLost       = errors.New("server sent a reply that cannot be read")
 )
 
 // An eventStream link is the HTTP+SSE transport. All of the server's messages
@@ -82,21 +84,39 @@ func readEndpoint(resp *http.Response, events *sse.Reader) (*url.URL, error) {
 	}
 }
 
-// read passes on the stream's messages and returns why it has ended.
+// read passes on the stream's messages and returns why it has ended. As the
+// stream stays open, a call whose reply is damaged must be told, or it would wait.
 func (l *eventStream) read(conn *jsonrpc.Conn, body io.Reader, events *sse.Reader) error {
+	events.IsData = mayHoldReply
 	for {
 		data, err := nextMessage(events)
 		switch err {
 		case nil:
-			_ = conn.Receive(l.life, data) // an error here belongs to no call, so nobody can be told
+			err := conn.Receive(l.life, data)
+			if err != nil && refusal(err) == nil && mayHoldReply(data) {
+				conn.FailWaiting(errReplyLost)
+			}
+		case sse.ErrFraming:
+			conn.FailWaiting(errReplyLost)
 		case sse.ErrTooLarge:
 			conn.ReceiveTooLarge(nil)
-			// A new reader takes the rest of the line for an unknown field, and skips it.
+			// A new reader takes the rest of the line for an unknown field, and skips it whatever it holds.
 			events = sse.NewReader(body, jsonrpc.MaxSize)
+			events.IsData = func([]byte) bool {
+				events.IsData = mayHoldReply
+				return false
+			}
 		default:
 			return err
 		}
 	}
+}
+
+// mayHoldReply reports whether text, which need not be JSON, has more of a reply's
+// members than its requests and notifications account for.
+func mayHoldReply(text []byte) bool {
+	count := func(key string) int { return bytes.Count(text, []byte(key)) }
+	return max(count(`"jsonrpc"`), count(`"result"`)) > count(`"method"`)
 }
 
 func (l *eventStream) send(ctx context.Context, m *jsonrpc.Message) error {

@@ -186,7 +186,7 @@ func isEventStream(resp *http.Response) bool {
 func nextMessage(events *sse.Reader) ([]byte, error) {
 	for {
 		e, err := events.Next()
-		isMessage := len(e.Type) == 0 || string(e.Type) == "message"
+		isMessage := len(e.Type) == 0 || string(e.Type) == "message" || mayHoldReply(e.Data)
 		isWhole := err == nil || jsonscan.Valid(e.Data)
 		if isMessage && isWhole && len(e.Data) > 0 {
 			return bytes.Clone(e.Data), nil

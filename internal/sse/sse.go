@@ -13,6 +13,10 @@ import (
 // ErrTooLarge reports an event or a line beyond a [Reader]'s limit.
 var ErrTooLarge = errors.New("server-sent event is too large")
 
+// ErrFraming reports data that is outside any data field; see [Reader.IsData].
+// The event that it interrupts is dropped, and reading may go on.
+var ErrFraming = errors.New("the framing of an event is broken")
+
 const (
 	firstBuffer = 4 << 10
 	busyBuffer  = 64 << 10 // what the buffer grows to while reads fill it
@@ -32,6 +36,10 @@ type Reader struct {
 	// Stray, if set, is given each line that is neither a comment nor a known
 	// field. The line is valid only during the call.
 	Stray func(line []byte)
+	// IsData, if set, is asked whether a line other than a data field holds data
+	// all the same. The standard has such a line ignored, so a lost line end or a
+	// stray byte would take a piece out of the stream with nothing to show for it.
+	IsData func(line []byte) bool
 
 	src   io.Reader
 	limit int
@@ -75,6 +83,9 @@ func (r *Reader) Next() (Event, error) {
 			r.buf, r.err = nil, ErrTooLarge
 			r.start, r.cr, r.lf = 0, 0, 0
 			return Event{}, ErrTooLarge
+		}
+		if r.IsData != nil && !bytes.HasPrefix(line, []byte("data:")) && r.IsData(line) {
+			return Event{}, ErrFraming
 		}
 		if err == io.EOF && hasData {
 			err = io.ErrUnexpectedEOF

@@ -247,19 +247,24 @@ func (c *Conn) Accept(ctx context.Context, m *Message) *Error {
 // beyond [MaxSize]. The call that it answers fails with [ErrTooLarge]; if the
 // start does not tell which, all that are waiting do.
 func (c *Conn) ReceiveTooLarge(start []byte) {
-	refusal := outcome{err: ErrTooLarge}
 	id, hasMethod := outline(start[:min(len(start), 1<<10)])
 	if hasMethod {
 		return
 	}
 	if id != nil {
-		c.settle(id, refusal)
+		c.settle(id, outcome{err: ErrTooLarge})
 		return
 	}
+	c.FailWaiting(ErrTooLarge)
+}
+
+// FailWaiting ends the calls that are unanswered, when a reply to one of them is
+// lost and nothing tells which. The connection goes on.
+func (c *Conn) FailWaiting(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, reply := range c.calls {
-		reply <- refusal
+		reply <- outcome{err: err}
 	}
 	clear(c.calls)
 }

@@ -145,7 +145,7 @@ func (r *Reply) read(decoder Decoder, jsonLines bool) error {
 		return r.readEvents(decoder, linesAsEvents(body))
 	case first != '{' && first != '[':
 		events := sse.NewReader(body, maxReply)
-		events.Stray = r.readStray
+		events.Stray, events.IsData = r.readStray, holdsOutput
 		return r.readEvents(decoder, events.Next)
 	}
 	data, err := io.ReadAll(body)
@@ -200,6 +200,8 @@ func (r *Reply) readEvents(decoder Decoder, next func() (sse.Event, error)) erro
 		case readErr == nil:
 		case readErr == sse.ErrTooLarge:
 			return tooLarge()
+		case readErr == sse.ErrFraming:
+			return readErr
 		case r.Finished && r.listenerErr == nil, readErr == errNoMore:
 			return nil
 		case r.idle > maxReply:
@@ -232,6 +234,13 @@ func (r *Reply) readStray(line []byte) {
 	}
 }
 
+// holdsOutput reports whether text has a member in which some format sends a
+// piece of the reply. Other JSON, such as a gateway's note of the cost, does not.
+func holdsOutput(text []byte) bool {
+	has := func(key string) bool { return bytes.Contains(text, []byte(key)) }
+	return has(`"`) && (has(`"delta"`) || has(`"content_block"`) || has(`"item"`))
+}
+
 // IsSet reports whether a JSON value is more than a way to say "none".
 func IsSet(raw []byte) bool {
 	switch string(raw) {
@@ -248,7 +257,9 @@ func dispatch(decoder Decoder, event sse.Event) (last bool, err error) {
 	switch {
 	case bytes.EqualFold(event.Type, []byte("error")):
 		return true, Reported(data)
-	case string(event.Type) == "ping" || len(data) == 0:
+	case len(data) == 0:
+		return false, nil
+	case string(event.Type) == "ping" && !holdsOutput(data): // or another event has run into it
 		return false, nil
 	}
 	return decoder.Event(data)

@@ -1,0 +1,34 @@
+package openrouter
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestBrokenFramingLosesNoText(t *testing.T) {
+	piece := text("b")
+	for name, middle := range map[string]string{
+		"a stray byte":         "\x00" + piece,
+		"a leading space":      " " + piece,
+		"no field":             strings.TrimPrefix(piece, "data: "),
+		"a line end in a name": "da\n" + piece[len("da"):],
+		"an unended comment":   ": busy" + piece,
+		"an unended type":      "event: chunk" + piece,
+		"an unended id":        "id: 7" + piece,
+		"run into a ping":      strings.TrimSuffix(piece, "\n") + "event: ping\ndata: {}\n\n",
+	} {
+		for _, stream := range []string{text("a") + middle + finish("stop"), text("a") + finish("stop") + middle} {
+			if got := readString(stream); got.err == nil {
+				t.Errorf("%s: got %v", name, got)
+			}
+		}
+	}
+}
+
+func TestChatterIsIgnored(t *testing.T) {
+	const chatter = ": cost {\"usd\":1}\n\nmetadata: {\"a\":1}\n\nBad Gateway\n\nevent: ping\ndata: alive\n\n"
+	got := readString(text("a") + chatter + text("b") + finish("stop"))
+	if want := readString(text("ab") + finish("stop")); got.err != nil || got.String() != want.String() {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
