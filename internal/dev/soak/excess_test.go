@@ -4,7 +4,6 @@ package soak
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -91,7 +90,7 @@ func (e excess) check(t *testing.T) {
 		must(t, s.write(".mcp.json", e.config))
 	}
 	if e.via != "" {
-		must(t, s.addServer(e.via == "stdio"))
+		must(t, s.addServer(e.via))
 	}
 	for name, size := range e.sizes {
 		must(t, writeText(filepath.Join(s.dir, name), size))
@@ -109,15 +108,14 @@ func (e excess) check(t *testing.T) {
 }
 
 func (e excess) chat(w http.ResponseWriter, r *http.Request) {
-	var request struct{ Messages content }
 	body, _ := io.ReadAll(r.Body)
 	if e.reply != nil {
 		io.Copy(w, e.reply())
 		return
 	}
 	next := reply{tokens: []string{"call"}}
-	if json.Unmarshal(body, &request) == nil && request.Messages.results() != nil {
-		next = reply{text: request.Messages.results()[0].text}
+	if messages, err := messagesOf(body); err == nil && messages.results() != nil {
+		next = reply{text: messages.results()[0].text}
 	}
 	damage(nil, none, next.openAIFrames()).write(w)
 }

@@ -47,7 +47,7 @@ func (t *trial) checkResults(turn int, results []toolResult) {
 		f, served := t.served[r.id]
 		switch {
 		case served && r.text == resultOf(r.id):
-		case f.harms() && strings.HasPrefix(strings.ToLower(r.text), "error"):
+		case (f.harms() || t.streamHarmed) && strings.HasPrefix(strings.ToLower(r.text), "error"):
 			t.seen["outcome: a tool's failure told to the model"]++
 		default:
 			t.blame("the result of %s, after the fault %q, is %q", r.id, f, r.text)

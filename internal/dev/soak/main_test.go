@@ -114,9 +114,12 @@ func (s *sandbox) write(name, data string) error {
 }
 
 // addServer configures the MCP server m. Over stdio it has a child of its own.
-func (s *sandbox) addServer(overStdio bool) error {
+func (s *sandbox) addServer(transport string) error {
 	entry := fmt.Sprintf(`{"type":"http","url":%q}`, s.web.URL+"/mcp")
-	if overStdio {
+	switch transport {
+	case "sse":
+		entry = fmt.Sprintf(`{"type":"sse","url":%q}`, s.web.URL+"/sse")
+	case "stdio":
 		entry = fmt.Sprintf(`{"command":"sh","args":["-c","sleep 300 & exec \"$0\"",%q],"env":{"SOAK_RELAY":%q}}`, self, s.relayed.Addr())
 	}
 	return s.write(".mcp.json", `{"mcpServers":{"m":`+entry+`}}`)
@@ -139,6 +142,8 @@ func (s *sandbox) run(stdin io.Reader, argv ...string) (outcome, error) {
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "OPENROUTER_BASE_URL=" + s.web.URL + "/v1",
 		"ANTHROPIC_BASE_URL=" + s.web.URL, "ANTHROPIC_MODEL=m",
+		"OPENAI_BASE_URL=" + s.web.URL + "/v1", "OPENAI_MODEL=m", "OPENAI_API=responses",
+		"OLLAMA_HOST=" + s.web.URL, "OLLAMA_MODEL=m",
 	}
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return outcome{}, err

@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
 // An rpc is a JSON-RPC request to the MCP server.
@@ -55,6 +57,10 @@ func eachRequest(conn net.Conn, serve func(rpc) (more bool)) {
 // overHTTP is eachRequest for streamable HTTP.
 func overHTTP(serve func(http.ResponseWriter, *http.Request, rpc)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+			return
+		}
 		var m rpc
 		if body, _ := io.ReadAll(r.Body); json.Unmarshal(body, &m) != nil || m.ID == nil {
 			w.WriteHeader(http.StatusAccepted)
@@ -66,7 +72,7 @@ func overHTTP(serve func(http.ResponseWriter, *http.Request, rpc)) http.HandlerF
 
 func (t *trial) serveStdio(conn net.Conn) {
 	eachRequest(conn, func(m rpc) bool {
-		d := t.nextAnswer(m, func(value string) frame { return frame{value: value, tail: "\n"} })
+		d := t.nextAnswer(m, func(value string) []frame { return []frame{line(value)} })
 		d.write(conn)
 		switch d.fault {
 		case stall:
@@ -74,19 +80,74 @@ func (t *trial) serveStdio(conn net.Conn) {
 		case drop:
 			conn.(*net.TCPConn).SetLinger(0) // the relay ends with status 1
 		}
-		return !d.fault.harms() || d.fault == garble
+		return !d.fault.ends() && d.fault != refuse
 	})
 }
 
 func (t *trial) serveHTTP(w http.ResponseWriter, r *http.Request, m rpc) {
 	if t.transport == "http-events" {
-		t.nextAnswer(m, func(value string) frame { return event("message", value) }).respond(w, r, "text/event-stream")
+		t.nextAnswer(m, asEvents).respond(w, r, "text/event-stream")
 	} else {
-		t.nextAnswer(m, func(value string) frame { return frame{value: value} }).respond(w, r, "application/json")
+		t.nextAnswer(m, func(value string) []frame { return []frame{{value: value}} }).respond(w, r, "application/json")
 	}
 }
 
-func (t *trial) nextAnswer(m rpc, wrap func(string) frame) delivery {
+// asEvents puts a notification before an answer, so that frames can run together.
+func asEvents(answer string) []frame {
+	const notification = `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"working"}}`
+	return []frame{event("message", notification), event("message", answer)}
+}
+
+// An oldSSE is the transport whose answers all come on one standing stream.
+type oldSSE struct {
+	// answer returns what a request brings about. A refusal is for its POST.
+	answer func(rpc) delivery
+	// queues holds a chan delivery for each stream, by its session.
+	queues   sync.Map
+	sessions atomic.Int64
+}
+
+func (o *oldSSE) register(mux *http.ServeMux) {
+	mux.HandleFunc("GET /sse", o.stream)
+	mux.Handle("/sse/{session}", overHTTP(o.post))
+}
+
+func (o *oldSSE) stream(w http.ResponseWriter, r *http.Request) {
+	const keepAlive = ": ping\n\n" // as real servers send it, which ends any unended event
+	session, queue := fmt.Sprint(o.sessions.Add(1)), make(chan delivery, 64)
+	o.queues.Store(session, queue)
+	defer o.queues.Delete(session)
+	d := damage(nil, none, []frame{event("endpoint", "/sse/"+session)})
+	for {
+		d.respond(w, r, "text/event-stream")
+		if d.fault.ends() {
+			return
+		}
+		delivery{pieces: []string{keepAlive, keepAlive}}.write(w)
+		select {
+		case d = <-queue:
+		case <-r.Context().Done():
+			return
+		}
+	}
+}
+
+func (o *oldSSE) post(w http.ResponseWriter, r *http.Request, m rpc) {
+	queue, isOpen := o.queues.Load(r.PathValue("session"))
+	if !isOpen {
+		http.NotFound(w, r)
+		return
+	}
+	d := o.answer(m)
+	if d.fault == refuse {
+		d.respond(w, r, "application/json")
+		return
+	}
+	queue.(chan delivery) <- d
+	w.WriteHeader(http.StatusAccepted)
+}
+
+func (t *trial) nextAnswer(m rpc, wrap func(string) []frame) delivery {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	token := m.Params.Arguments.Token
@@ -96,7 +157,7 @@ func (t *trial) nextAnswer(m rpc, wrap func(string) frame) delivery {
 	rng := t.random(fmt.Sprint(subject, t.asked[subject]))
 	faults := t.serverFaults
 	if m.Method == "tools/call" {
-		t.checkCall(token, t.asked[subject])
+		t.checkCall(token, t.asked[subject]-t.refused[subject])
 	} else if rng.IntN(3) > 0 { // the handshake is usually spared, or few runs would get as far as a call
 		faults = []fault{none}
 	}
@@ -104,5 +165,9 @@ func (t *trial) nextAnswer(m rpc, wrap func(string) frame) delivery {
 	if m.Method == "tools/call" {
 		t.served[token] = f
 	}
-	return damage(rng, f, []frame{wrap(m.answer(t.modern, t.readOnly))})
+	if f == refuse && t.transport != "stdio" { // the call has not run
+		t.refused[subject]++
+	}
+	t.streamHarmed = t.streamHarmed || t.transport == "sse" && f.harms()
+	return damage(rng, f, wrap(m.answer(t.modern, t.readOnly)))
 }

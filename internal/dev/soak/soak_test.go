@@ -24,7 +24,8 @@ var (
 
 // A plan holds the random choices that are made from a seed before a run starts.
 type plan struct {
-	provider, transport  string
+	format               format
+	transport            string
 	stream, json, schema bool
 	modern, readOnly     bool  // whether the MCP server speaks the modern protocol, and its tool is read-only
 	calls                []int // the number of tool calls in each turn
@@ -36,14 +37,21 @@ type plan struct {
 func newPlan(rng *rand.Rand) plan {
 	coin := func() bool { return rng.IntN(2) == 0 }
 	p := plan{
-		provider:  pick(rng, "openrouter", "anthropic"),
-		transport: pick(rng, "", "stdio", "stdio", "http-json", "http-events"),
+		format:    pick(rng, formats...),
+		transport: pick(rng, "", "stdio", "stdio", "http-json", "http-events", "sse"),
 		stream:    coin(), json: rng.IntN(3) == 0, schema: rng.IntN(3) == 0,
 		modern: coin(), readOnly: coin(), hurried: rng.IntN(3) == 0,
-		providerFaults: []fault{none, none, split, split, split, split, cut, drop, garble, refuse},
-		serverFaults:   []fault{none, none, none, split, split, split, split, split, cut, drop, refuse},
+		providerFaults: []fault{none, none, split, split, split, split, dress, dress, dress, merge, litter, litter, cut, drop, garble, refuse},
+		serverFaults:   []fault{none, none, none, split, split, split, split, dress, dress, cut, drop, refuse},
 	}
-	if p.transport != "stdio" || p.hurried { // over stdio grsc ignores a garbled line and keeps waiting, until a time limit
+	p.modern = p.modern && p.transport != "sse"
+	if p.transport == "sse" || p.transport == "http-events" {
+		p.serverFaults = append(p.serverFaults, merge, litter, litter)
+	}
+	// On a standing stream, what is no longer like an answer passes for chatter,
+	// and grsc keeps waiting until a time limit.
+	isStanding := p.transport == "stdio" || p.transport == "sse"
+	if !isStanding || p.hurried {
 		p.serverFaults = append(p.serverFaults, garble, garble)
 	}
 	if p.hurried {
@@ -63,13 +71,15 @@ type trial struct {
 	plan
 	seed uint64
 
-	mu       sync.Mutex
-	replies  [][]reply        // the attempts at each turn
-	asked    map[string]int   // how often the MCP server got each request
-	served   map[string]fault // the fault in each call's result, by the call's token
-	seen     map[string]int   // how often each fault and outcome occurred
-	harmed   bool
-	mistakes []error
+	mu           sync.Mutex
+	replies      [][]reply        // the attempts at each turn
+	asked        map[string]int   // how often the MCP server got each request
+	refused      map[string]int   // how often it answered one with 503
+	served       map[string]fault // the fault in each call's result, by the call's token
+	seen         map[string]int   // how often each fault and outcome occurred
+	harmed       bool
+	streamHarmed bool // a fault may have cost other calls on the same stream their answers
+	mistakes     []error
 }
 
 // random returns the random source for one reply. It does not depend on the
@@ -87,7 +97,7 @@ func (t *trial) draw(rng *rand.Rand, place string, from []fault) fault {
 
 // try runs grsc with the plan of one seed, and counts the faults and outcomes that occurred.
 func try(seed uint64) (seen map[string]int, err error) {
-	t := &trial{seed: seed, asked: map[string]int{}, served: map[string]fault{}, seen: map[string]int{}}
+	t := &trial{seed: seed, asked: map[string]int{}, refused: map[string]int{}, served: map[string]fault{}, seen: map[string]int{}}
 	t.plan = newPlan(t.random("plan"))
 	s, err := newSandbox(t.serveStdio)
 	if err != nil {
@@ -95,6 +105,8 @@ func try(seed uint64) (seen map[string]int, err error) {
 	}
 	defer s.close()
 	s.mux.HandleFunc("/v1/", t.chat)
+	s.mux.HandleFunc("/api/chat", t.chat)
+	(&oldSSE{answer: func(m rpc) delivery { return t.nextAnswer(m, asEvents) }}).register(s.mux)
 	s.mux.Handle("/mcp", overHTTP(t.serveHTTP))
 	argv, err := t.prepare(s)
 	if err != nil {
@@ -113,7 +125,7 @@ func try(seed uint64) (seen map[string]int, err error) {
 }
 
 func (p plan) prepare(s *sandbox) (argv []string, err error) {
-	argv = []string{grsc, "--provider=" + p.provider}
+	argv = []string{grsc, "--provider=" + p.format.provider}
 	if p.hurried {
 		argv = append(argv, "--timeout=3")
 	}
@@ -128,7 +140,7 @@ func (p plan) prepare(s *sandbox) (argv []string, err error) {
 		settings = "schema: {type: object, properties: {answer: {type: string}}, required: [answer]}\n"
 	}
 	if p.transport != "" {
-		err = s.addServer(p.transport == "stdio")
+		err = s.addServer(p.transport)
 	}
 	return append(argv, "s.grsc"), errors.Join(err, s.write("s.grsc", classic("", settings, "Work.")))
 }
@@ -182,9 +194,12 @@ func checkCoverage(t *testing.T, total map[string]int) {
 		"status 0", "status 69", "status 124", "outcome: an answer in spite of a fault",
 		"outcome: a failure after some text", "outcome: a tool's failure told to the model",
 	}
-	for _, place := range []string{"openrouter", "anthropic", "stdio", "http-json", "http-events"} {
-		for _, f := range []fault{none, split, cut, drop, stall, garble, refuse} {
-			want = append(want, place+": "+string(f))
+	for _, place := range []string{"completions", "messages", "responses", "ollama", "stdio", "http-json", "http-events", "sse"} {
+		for _, f := range allFaults {
+			isSpared := (place == "stdio" || place == "http-json") && (f == merge || f == litter)
+			if !isSpared {
+				want = append(want, place+": "+string(f))
+			}
 		}
 	}
 	for _, what := range want {
