@@ -65,13 +65,18 @@ func anchors(t *testing.T, path string) []string {
 	return names
 }
 
-func docs(t *testing.T, pattern string) []string {
+// pages returns the manual's Markdown pages, the users' and the maintainers'.
+func pages(t *testing.T) []string {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join("docs", pattern))
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no docs match %s: %v", pattern, err)
+	var all []string
+	for _, pattern := range []string{"docs/*.md", "docs/dev/*.md"} {
+		paths, err := filepath.Glob(pattern)
+		if err != nil || len(paths) == 0 {
+			t.Fatalf("no page matches %s: %v", pattern, err)
+		}
+		all = append(all, paths...)
 	}
-	return paths
+	return all
 }
 
 func TestManPageListsEveryOption(t *testing.T) {
@@ -99,7 +104,7 @@ func TestManualListsEveryStatus(t *testing.T) {
 }
 
 func TestLinksResolve(t *testing.T) {
-	for _, page := range append(docs(t, "*.md"), "README.md", "CHANGELOG.md") {
+	for _, page := range append(pages(t), "README.md", "CHANGELOG.md") {
 		for _, link := range links(t, page) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := page
@@ -117,7 +122,7 @@ func TestLinksResolve(t *testing.T) {
 
 func TestReadmeLinksEveryPage(t *testing.T) {
 	linked := links(t, "README.md")
-	for _, page := range append(docs(t, "*.md"), manPage) {
+	for _, page := range append(pages(t), manPage) {
 		if !slices.Contains(linked, filepath.ToSlash(page)) {
 			t.Errorf("README.md does not link to %s", page)
 		}

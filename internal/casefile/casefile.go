@@ -1,6 +1,6 @@
 // Package casefile reads and writes *.test files. A case holds one run of
 // grsc: its command line and input, what the model replies, and the
-// requests, output and status to expect. docs/cases.md describes the format.
+// requests, output and status to expect. docs/dev/cases.md describes the format.
 //
 // The package runs nothing and knows no provider's wire format.
 package casefile

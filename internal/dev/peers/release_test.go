@@ -76,7 +76,7 @@ func TestReleaseIsReproducible(t *testing.T) {
 
 	name := "grsc_" + testTag + "_linux_" + runtime.GOARCH
 	s.run(first, "tar", "-xzf", filepath.Join("dist", name+".tar.gz"))
-	for _, file := range []string{"LICENSE", "README.md", "docs/grsc.1", "docs/install.md"} {
+	for _, file := range []string{"LICENSE", "README.md", "docs/grsc.1", "docs/install.md", "docs/dev/architecture.md"} {
 		s.run(first, "cmp", file, filepath.Join(name, file))
 	}
 	binary := filepath.Join(first, name, "grsc")

@@ -25,12 +25,16 @@ func epoch() time.Time { return time.Date(1980, time.January, 1, 0, 0, 0, 0, tim
 
 // readManual returns the files that go beside the binary.
 func readManual(repo fs.FS) ([]file, error) {
-	pages, err := fs.Glob(repo, "docs/*.md")
-	if err != nil {
-		return nil, err
+	names := []string{"LICENSE", "README.md", "docs/grsc.1"}
+	for _, pattern := range []string{"docs/*.md", "docs/dev/*.md"} {
+		pages, err := fs.Glob(repo, pattern)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, pages...)
 	}
 	var files []file
-	for _, name := range append([]string{"LICENSE", "README.md", "docs/grsc.1"}, pages...) {
+	for _, name := range names {
 		data, err := fs.ReadFile(repo, name)
 		if err != nil {
 			return nil, err
