@@ -3,6 +3,7 @@ package batch
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -55,12 +56,12 @@ type limiter struct {
 	nextPause time.Duration // for the next round, unless a request succeeds first
 	isLimited bool          // a refusal was shared, and nothing has succeeded since
 
-	places      int        // how many tickets have had one
-	lastRefused int        // the place of the latest to be refused
-	lastSuccess time.Time  // when a request last succeeded
-	lastPassed  time.Time  // when the latest request to succeed was sent
-	lastStrike  time.Time  // when a row last proved to be refused alone
-	stubborn    *requester // one that has been many times since the last success
+	places        int        // how many tickets have had one
+	refusedPlaces []int      // the places of the latest to be refused, as replies come in any order
+	lastSuccess   time.Time  // when a request last succeeded
+	lastPassed    time.Time  // when the latest request to succeed was sent
+	lastStrike    time.Time  // when a row last proved to be refused alone
+	stubborn      *requester // one that has been many times since the last success
 
 	refusals, outage spell
 
@@ -70,12 +71,11 @@ type limiter struct {
 
 func newLimiter(model string, ceiling int) *limiter {
 	return &limiter{
-		model:       model,
-		ceiling:     float64(ceiling),
-		limit:       float64(ceiling),
-		lastRefused: -1, // next to no place
-		next:        make(chan struct{}, 1),
-		wake:        make(chan struct{}, 1),
+		model:   model,
+		ceiling: float64(ceiling),
+		limit:   float64(ceiling),
+		next:    make(chan struct{}, 1),
+		wake:    make(chan struct{}, 1),
 	}
 }
 
@@ -190,9 +190,10 @@ func (l *limiter) refused(row *requester, sent ticket, a chat.Attempt) (requeue 
 	isExpected := row.failedBefore() && !workedLately
 	isShared := l.isLimited
 	if sent.place > 0 && !isExpected {
-		isNeighbour := l.lastRefused == sent.place-1 || l.lastRefused == sent.place+1
+		isNeighbour := slices.Contains(l.refusedPlaces, sent.place-1) || slices.Contains(l.refusedPlaces, sent.place+1)
 		isShared = isShared || isNeighbour
-		l.lastRefused = sent.place
+		const remembered = 8
+		l.refusedPlaces = append(l.refusedPlaces[max(len(l.refusedPlaces)-remembered+1, 0):], sent.place)
 	}
 	var lasted time.Duration
 	if !row.failedBefore() {

@@ -379,3 +379,18 @@ func TestFirstModelIsTriedAgainWhenTheLastFails(t *testing.T) {
 		t.Error(tr)
 	}
 }
+
+func TestRefusalsInAnyOrderAreShared(t *testing.T) {
+	l := newLimiter("a", 4)
+	var sent [4]ticket
+	for i := range sent {
+		sent[i], _, _ = l.admit(trouble{})
+	}
+	for _, i := range []int{1, 3, 0, 2} {
+		row := &requester{failedBefore: func() bool { return false }}
+		l.done(row, sent[i], chat.Attempt{RateLimited: true, Failure: &chat.Error{Kind: chat.RateLimited}})
+	}
+	if !l.isLimited {
+		t.Error("four rows were refused together, and each refusal was taken for the row's own")
+	}
+}
