@@ -38,18 +38,21 @@ var errNoToken = errors.New("no access token")
 // not acted on a request that it refuses with a challenge, so repeating it is safe.
 func (r *remote) do(ctx context.Context, method string, u *url.URL, h http.Header, body []byte) (*http.Response, error) {
 	if r.authorize == nil {
-		return r.doOnce(ctx, method, u, h, body)
+		return r.doPatiently(ctx, method, u, h, body)
 	}
 	token, err := r.authorize(ctx, nil)
 	for challenges := 0; err == nil; challenges++ {
-		resp, failed := r.doOnce(ctx, method, u, withBearer(h, token), body)
+		resp, failed := r.doPatiently(ctx, method, u, withBearer(h, token), body)
 		var refused *statusError
 		if !errors.As(failed, &refused) || refused.challenge == nil || challenges == maxChallenges {
 			return resp, failed
 		}
 		refused.challenge.Token = token
 		token, err = r.authorize(ctx, refused.challenge)
-		if token == "" && err == nil {
+		// That there is no login says nothing where the entry's own key was refused.
+		keyWasRefused := refused.challenge.Token == "" && errors.Is(failed, ErrBadCredentials) && errors.Is(err, ErrNeedsLogin)
+		noOtherToken := token == "" && err == nil
+		if keyWasRefused || noOtherToken {
 			return nil, failed
 		}
 	}
@@ -88,7 +91,11 @@ func (c *Client) authorizer() Authorizer {
 
 // MayLogIn reports whether a server is remote and is left to an [Authorizer]:
 // its expanded entry neither fills the Authorization header nor switches OAuth off.
+// A headers helper is taken to fill it, unless the entry has settings for OAuth.
 func (s ServerConfig) MayLogIn() bool {
+	if s.HeadersHelper != "" && s.OAuth == (OAuth{}) {
+		return false
+	}
 	for name, value := range s.Headers {
 		if strings.EqualFold(name, "Authorization") && strings.TrimSpace(value) != "" {
 			return false

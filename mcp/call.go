@@ -9,19 +9,27 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
 
-const maxRounds = 10 // of one call, when the server keeps asking for input
+const (
+	maxRounds = 10 // of one call, when the server keeps asking for input
+
+	// noticeLag is how long after a call's reply the notice that it has changed
+	// the tools may come, where that travels on another stream.
+	noticeLag = 15 * time.Millisecond
+)
 
 // Call runs a tool, which may come from an earlier connection. The arguments
 // are a JSON object, or empty for none, and reach the server as written.
 //
 // If ctx ends, the call is cancelled and the error is the cause. An error that
-// is [ErrUnreachable] means that the server is gone. Any other concerns this
-// call alone, such as a refusal, an oversized reply, or a wait beyond
+// is [ErrUnreachable] means that the server is gone, and [ErrNeedsLogin],
+// [ErrBadCredentials] and [ErrForbidden] that it denies access. Any other concerns
+// this call alone, such as a refusal, an oversized reply, or a wait beyond
 // ServerConfig.Timeout, five minutes by default.
 func (c *Client) Call(ctx context.Context, tool Tool, arguments json.RawMessage) (*Result, error) {
 	arguments = bytes.TrimSpace(arguments)
@@ -35,8 +43,14 @@ func (c *Client) Call(ctx context.Context, tool Tool, arguments json.RawMessage)
 	defer cancel()
 	c.called.Store(true)
 	result, err := c.call(limited, tool, arguments)
+	if isFinal(err) {
+		c.stale.Store(true)
+	}
 	if err != nil {
 		return nil, c.explain(ctx, err, errors.Is(err, ErrUnreachable))
+	}
+	if l, ok := c.link.(*streamable); ok && c.tellsChanges && l.listening.Load() {
+		closedWithin(ctx.Done(), noticeLag)
 	}
 	return result, nil
 }
@@ -86,7 +100,7 @@ func (c *Client) round(ctx context.Context, tool *Tool, arguments json.RawMessag
 	if !hasCode(err, codeHeaderMismatch) {
 		return result, err
 	}
-	list, listErr := c.list(ctx, nil, nil)
+	list, listErr := c.list(ctx, nil)
 	if listErr != nil {
 		return nil, listErr
 	}
@@ -136,6 +150,7 @@ type Result struct {
 type Content struct {
 	Type                      string // text, image, audio, resource_link or resource
 	Text, URI, Name, MIMEType string
+	Description               string // of a link
 	Data                      []byte // decoded
 }
 
@@ -163,6 +178,7 @@ func (c Content) encode() json.RawMessage {
 		part = part.Text("data", data).OptionalText("mimeType", c.MIMEType)
 	case "resource_link":
 		part = part.Text("uri", c.URI).Text("name", c.Name).OptionalText("mimeType", c.MIMEType)
+		part = part.OptionalText("description", c.Description)
 	case "resource":
 		resource := jsonrpc.Object{}.Text("uri", c.URI)
 		if c.Data != nil {
@@ -201,14 +217,16 @@ type wireResult struct {
 
 // wireContent is a part of a result, or the resource that a part embeds.
 type wireContent struct {
-	Type     lenientString `json:"type"`
-	Text     string        `json:"text"`
-	URI      lenientString `json:"uri"`
-	Name     lenientString `json:"name"`
-	MIMEType lenientString `json:"mimeType"`
-	Data     lenientString `json:"data"`
-	Blob     lenientString `json:"blob"`
-	Resource *wireContent  `json:"resource"`
+	Type        lenientString `json:"type"`
+	Text        string        `json:"text"`
+	URI         lenientString `json:"uri"`
+	Name        lenientString `json:"name"`
+	Title       lenientString `json:"title"`
+	Description lenientString `json:"description"`
+	MIMEType    lenientString `json:"mimeType"`
+	Data        lenientString `json:"data"`
+	Blob        lenientString `json:"blob"`
+	Resource    *wireContent  `json:"resource"`
 }
 
 // A lenientString is empty if its JSON has another type, so that one odd member
@@ -246,11 +264,12 @@ func decodeResult(raw json.RawMessage) (*callResult, error) {
 func (part *wireContent) decode() (Content, error) {
 	resource := cmp.Or(part.Resource, part)
 	c := Content{
-		Type:     string(part.Type),
-		Text:     cmp.Or(resource.Text, part.Text),
-		URI:      string(cmp.Or(resource.URI, part.URI)),
-		Name:     string(cmp.Or(resource.Name, part.Name)),
-		MIMEType: string(cmp.Or(resource.MIMEType, part.MIMEType)),
+		Type:        string(part.Type),
+		Text:        cmp.Or(resource.Text, part.Text),
+		URI:         string(cmp.Or(resource.URI, part.URI)),
+		Name:        string(cmp.Or(resource.Name, part.Name)),
+		MIMEType:    string(cmp.Or(resource.MIMEType, part.MIMEType)),
+		Description: string(cmp.Or(part.Description, part.Title)),
 	}
 	encoded := cmp.Or(resource.Blob, resource.Data, part.Blob, part.Data)
 	encodedBytes := bytes.TrimRight([]byte(encoded), "=\r\n")

@@ -18,7 +18,10 @@ import (
 const (
 	defaultClientName  = "grsc"
 	defaultCallTimeout = 5 * time.Minute
-	exitPatience       = 250 * time.Millisecond // for a child that may have work to save
+
+	// A child gets this long to end by itself, once its stdin is closed.
+	calledPatience = 2 * time.Second // it may have work to save
+	idlePatience   = 25 * time.Millisecond
 )
 
 // Options configure a connection. The zero value is usable.
@@ -41,6 +44,8 @@ type Options struct {
 	Stderr func(line string)
 	// Warn, if not nil, is told of each tool that is dropped.
 	Warn func(msg string)
+	// Secret, if not nil, is told of each credential that a headers helper prints.
+	Secret func(value string)
 }
 
 // A Client is a connection to one server. It is safe for concurrent use.
@@ -53,14 +58,15 @@ type Client struct {
 	// These are set only for a server that is reached over HTTP.
 	url        *url.URL
 	httpClient *http.Client
-	secrets    secret.Set // what errors must not show
+	helper     *headersHelper // nil unless the entry has one
+	secrets    secret.Set     // what errors must not show
 
 	link link
 	conn *jsonrpc.Conn
 	serverInfo
 	session session
 
-	listed atomic.Bool // firstPage has been used
+	stale  atomic.Bool // see [Client.Stale]
 	called atomic.Bool // a tool has been called, so a child may have work to save
 	closed sync.Once
 }
@@ -115,8 +121,22 @@ func connect(ctx context.Context, s ServerConfig, o Options, t timing) (*Client,
 // Era returns what a later connection to this server can put in [Options].
 func (c *Client) Era() Era { return c.era }
 
-// Close ends the connection and the calls in flight. When it returns, the
-// child and its process group are gone. Further calls to it do nothing.
+// Err returns why the connection has ended, or nil. After an end, no call is sent.
+func (c *Client) Err() error {
+	if err := c.conn.Err(); err != nil {
+		return c.explain(context.Background(), err, true)
+	}
+	return nil
+}
+
+// Stale reports whether [Client.Tools] may now give another result than it last
+// did. Since then the server has announced a change, or it has ended, failed a
+// request or lost its session. A list also expires with its TTL.
+func (c *Client) Stale() bool { return c.stale.Load() || c.conn.Err() != nil }
+
+// Close ends the connection and the calls in flight. A child that was called
+// gets two seconds to end by itself. When Close returns, the child and its
+// process group are gone. Further calls to it do nothing.
 func (c *Client) Close() {
 	c.closed.Do(func() {
 		c.hangUp()
@@ -134,6 +154,11 @@ func (c *Client) dial(ctx context.Context, l link) error {
 	c.hangUp()
 	c.link = nil
 	c.conn = jsonrpc.NewConn(l.send, answerPing)
+	c.conn.Notified = func(method string) {
+		if method == "notifications/tools/list_changed" {
+			c.stale.Store(true)
+		}
+	}
 	if err := l.open(ctx, c.conn); err != nil {
 		return err
 	}
@@ -147,8 +172,11 @@ func (c *Client) hangUp() {
 	}
 	c.conn.Close(errClosed)
 	var patience time.Duration
-	if c.called.Load() {
-		patience = exitPatience
+	switch {
+	case c.called.Load():
+		patience = calledPatience
+	case c.era != "": // it has started, and so reads its stdin
+		patience = idlePatience
 	}
 	c.link.close(patience)
 }

@@ -37,11 +37,22 @@ type ServerConfig struct {
 	Args    []string
 	Env     map[string]string
 	Dir     string
+	EnvFile string // holds variables that the caller must add to Env, below those that it has
 
 	// For HTTP and SSE.
 	URL     string
 	Headers map[string]string
 	OAuth   OAuth
+	// KeyHeaders are those that keys such as "bearerTokenEnvVar" stand for.
+	// [ServerConfig.Expand] moves them to Headers.
+	KeyHeaders map[string]string
+	// HeadersHelper is a shell command that prints a JSON object of more headers.
+	// It runs for each connection, and again when the server refuses them.
+	HeadersHelper string
+
+	// Only tools that match a glob pattern of Include, unless that is nil, and
+	// none of Exclude are listed.
+	Include, Exclude []string
 
 	Timeout time.Duration // of one call; 0 is the default
 }
@@ -63,7 +74,8 @@ func (e *ConfigError) Error() string {
 // ParseConfig reads a .mcp.json file in the dialect of any common client,
 // comments and trailing commas included. It returns the servers sorted by name
 // and unexpanded, without those that are switched off or have an empty URL.
-// Unknown keys are ignored. An error is a [*ConfigError].
+// An unknown key is ignored, unless it seems to limit tools or to supply
+// credentials. An error is a [*ConfigError].
 func ParseConfig(data []byte) ([]ServerConfig, error) {
 	if len(data) > MaxConfigSize {
 		return nil, &ConfigError{1, 1, fmt.Sprintf("file is larger than %d MiB", MaxConfigSize>>20)}
@@ -99,6 +111,8 @@ func (f *configFile) entries(root setting) []setting {
 			listed = append(listed, f.members(s)...)
 		case s.Kind() == jsonscan.Object || key == "command" || key == "url":
 			bare = append(bare, s)
+		case seemsLimit(s):
+			f.fail(s, "%q is not supported here; put \"includeTools\" or \"excludeTools\" in a server's entry", s.key)
 		}
 	}
 	if !wrapped {
@@ -150,15 +164,16 @@ func (f *configFile) server(entry setting) (s ServerConfig, wanted bool) {
 	case s.Transport == Stdio:
 		s.Command = command
 		s.Args = f.list(fields["args"])
-		s.Env = f.table(fields["env"])
 		s.Dir = f.text(fields["cwd"])
-		f.checkEnv(fields["env"], s.Env)
 	case url == "":
 		f.fail(entry, `server %q has no "url"; for a "command", set "type" to "stdio"`, s.Name)
 	default:
 		s.URL = url
 		s.Headers = f.table(fields["headers"])
 		s.OAuth = f.oauth(fields)
+	}
+	for _, field := range f.members(entry) {
+		f.access(&s, field)
 	}
 	return s, true
 }
@@ -196,14 +211,6 @@ func (f *configFile) timeout(s setting) time.Duration {
 		return 0
 	}
 	return time.Duration(min(ms, float64(math.MaxInt64/time.Millisecond))) * time.Millisecond
-}
-
-func (f *configFile) checkEnv(s setting, env map[string]string) {
-	for name := range env {
-		if name == "" || strings.ContainsAny(name, "=\x00") {
-			f.fail(s, `a name in %q is empty or holds "=" or NUL`, s.key)
-		}
-	}
 }
 
 // normalize removes what clients spell differently in a key or a type: the case,

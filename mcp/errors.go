@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
@@ -14,8 +12,13 @@ import (
 var (
 	// ErrUnreachable reports a server that has died or cannot be reached.
 	ErrUnreachable = errors.New("server is unreachable")
-	// ErrNeedsLogin reports a 401 from a server that was sent no credentials.
+	// ErrNeedsLogin reports a 401 from a server whose entry has no credentials.
 	ErrNeedsLogin = errors.New("server wants a login")
+	// ErrBadCredentials reports a 401 from a server whose entry has credentials,
+	// or a headers helper that fails to give them.
+	ErrBadCredentials = errors.New("server refuses the credentials")
+	// ErrForbidden reports a 403 to a request that had credentials.
+	ErrForbidden = errors.New("server forbids the request")
 
 	errClosed  error = &failure{"connection is closed", ErrUnreachable}
 	errExpired       = errors.New("session has expired")
@@ -35,30 +38,6 @@ func (e *failure) Unwrap() error { return e.cause }
 func unreachable(format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
 	return &failure{err.Error(), errors.Join(ErrUnreachable, err)}
-}
-
-// A statusError is an HTTP response that is not a success.
-type statusError struct {
-	code   int
-	causes []error // the body's JSON-RPC error, and what the code stands for
-	detail string
-
-	challenge *Challenge // of a 401 or 403
-}
-
-func (e *statusError) Error() string {
-	msg := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code)))
-	if e.detail != "" {
-		msg += ": " + e.detail
-	}
-	return msg
-}
-
-func (e *statusError) Unwrap() []error { return e.causes }
-
-func hasStatus(err error, codes ...int) bool {
-	var e *statusError
-	return errors.As(err, &e) && slices.Contains(codes, e.code)
 }
 
 // refuse returns a JSON-RPC error to send to the peer.

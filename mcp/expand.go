@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/secret"
 )
 
@@ -35,12 +36,12 @@ func (s ServerConfig) Variables() []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-// Expand returns a copy of s with these replaced in Command, Args, Dir, URL,
-// OAuth and the values of Env and Headers:
+// Expand returns a copy of s with these replaced in Command, Args, Dir, EnvFile,
+// URL, OAuth and the values of Env and Headers, to which KeyHeaders are added:
 //
 //	${NAME}, ${env:NAME}  the variable's value, which is not expanded again
 //	${NAME:-default}      the same, or the default if it is unset or empty
-//	${workspaceFolder}    "."
+//	${workspaceFolder}    the absolute path of the working directory
 //	${userHome}           the variable that names the home folder
 //	${input:id}           never set, as there is nobody to ask
 //
@@ -49,10 +50,11 @@ func (s ServerConfig) Expand(lookup func(name string) (string, bool)) (ServerCon
 	e := expander{lookup: lookup}
 	s.Command = e.expand(s.Command)
 	s.Dir = e.expand(s.Dir)
+	s.EnvFile = e.expand(s.EnvFile)
 	s.URL = e.expand(s.URL)
 	s.Args = slices.Clone(s.Args)
 	s.Env = maps.Clone(s.Env)
-	s.Headers = maps.Clone(s.Headers)
+	s.Headers, s.KeyHeaders = s.mergedHeaders(), nil
 	for i, arg := range s.Args {
 		s.Args[i] = e.expand(arg)
 	}
@@ -124,7 +126,8 @@ func (e *expander) value(ref reference) (value string, set bool) {
 		return "", false
 	}
 	if ref.name == "workspaceFolder" {
-		return ".", true
+		dir, err := files.WorkingDir()
+		return dir, err == nil
 	}
 	return e.lookup(ref.name)
 }

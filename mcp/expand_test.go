@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,6 +17,8 @@ func sampleVariable(name string) (string, bool) {
 
 func TestExpand(t *testing.T) {
 	const literal = "$A $$ ${ ${} ${1} ${A%x} ${A:0:1} {A} ${A"
+	dir, _ := os.Getwd()
+	dir, _ = filepath.EvalSymlinks(dir)
 	deep := strings.Repeat("${U:-", 100_000)
 	for text, want := range map[string]string{
 		"é${A}${env:A}${EMPTY}!":                  "éaa!",
@@ -23,7 +27,7 @@ func TestExpand(t *testing.T) {
 		"${REF}":                                  "${A}",
 		"${U:-${V:-<${A}>}} ${A:-${U}}":           "<a> a",
 		`${U:-{"k":1}} {"k":"${A}"}`:              `{"k":1} {"k":"a"}`,
-		"${workspaceFolder} ${userHome}":          ". /h",
+		"${workspaceFolder} ${userHome}":          dir + " /h",
 		"${V} ${U} ${env:V}":                      "variables U, V are not set",
 		"${input:api-key}":                        "variable input:api-key is not set",
 		"${input:A}":                              "variable input:A is not set",

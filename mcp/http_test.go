@@ -361,7 +361,7 @@ func TestResumption(t *testing.T) {
 					reply.Store(x.say("done"))
 					x.stream("id: a\nretry: 1\ndata:\n\n")
 					panic(http.ErrAbortHandler)
-				} else if x.r.Method == http.MethodGet {
+				} else if x.r.Header.Get("Last-Event-ID") != "" {
 					tt.get(x, reply.Load().(string))
 				}
 			})
@@ -386,7 +386,8 @@ func TestBadResponses(t *testing.T) {
 	}{
 		"lost the connection": {func(x exchange) { x.stream("id: 1\ndata:\n\n"); panic(http.ErrAbortHandler) }, true},
 		"cannot reach":        {func(exchange) { panic(http.ErrAbortHandler) }, true},
-		"HTTP 503":            {func(x exchange) { x.respond(503, "") }, true},
+		"HTTP 502":            {func(x exchange) { x.respond(502, "") }, true},
+		"HTTP 503":            {func(x exchange) { x.respond(503, "upstream reset: connection termination") }, true},
 		"HTTP 500":            {func(x exchange) { x.respond(500, "") }, false},
 		"without a reply":     {func(x exchange) { x.stream("data: hello\n\n") }, false},
 		"not a JSON-RPC":      {func(x exchange) { x.respond(200, "<html>") }, false},
@@ -434,7 +435,7 @@ func TestCancelOverHTTP(t *testing.T) {
 		closed.await(t, "closed")
 		if era == eraLegacy {
 			log.await(t, "notifications/cancelled2")
-		} else if c.Close(); log.String() != "tools/list, tools/call" {
+		} else if c.Close(); log.String() != "server/discover, tools/call" {
 			t.Errorf("traffic: %s", log)
 		}
 	}
@@ -449,4 +450,67 @@ func TestCloseOutlastsHungDelete(t *testing.T) {
 	})
 	mustConnect(t, s, Options{}).Close()
 	log.await(t, "DELETE")
+}
+
+func TestStandingStream(t *testing.T) {
+	t.Parallel()
+	var seen journal
+	again := make(chan struct{})
+	s, _ := httpServer(t, wire.legacy, func(x exchange) {
+		x.w.Header().Set("Mcp-Session-Id", "s")
+		switch {
+		case x.Result != nil:
+			seen.add("pong" + string(x.ID) + string(x.Result))
+		case x.r.Method != http.MethodGet || x.r.Header.Get("Mcp-Session-Id") != "s":
+		case x.r.Header.Get("Last-Event-ID") == "":
+			x.stream(`id: a` + "\n" + `data: {"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n\n")
+		default:
+			x.stream(`data: {"jsonrpc":"2.0","id":2,"method":"ping"}` + "\n\n")
+			select {
+			case <-again:
+			case <-x.r.Context().Done():
+			}
+			x.stream(`data: {"jsonrpc":"2.0","method":"notifications/tools/list_changed"}` + "\n\n")
+			x.stream(`data: {"jsonrpc":"2.0","id":3,"method":"ping"}` + "\n\n")
+			x.hang()
+		}
+	})
+	c := mustConnect(t, s, Options{})
+	seen.await(t, "pong1{}")
+	seen.await(t, "pong2{}")
+	if checkWorks(t, c, eraLegacy); c.Stale() {
+		t.Error("a new list is stale")
+	}
+	close(again)
+	if seen.await(t, "pong3{}"); !c.Stale() {
+		t.Error("the notice was not heard")
+	}
+}
+
+func TestBusyServer(t *testing.T) {
+	t.Parallel()
+	for name, tt := range map[string]struct {
+		refusals   int32
+		retryAfter string
+		sent       int
+	}{
+		"for a moment": {2, "", 3},
+		"for good":     {99, "", 1 + maxRetries},
+		"for an hour":  {99, "3600", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var calls atomic.Int32
+			s, log := httpServer(t, wire.legacy, on("tools/call", func(x exchange) {
+				if calls.Add(1) <= tt.refusals {
+					x.w.Header().Set("Retry-After", tt.retryAfter)
+					x.respond(http.StatusServiceUnavailable, "")
+				}
+			}))
+			_, err := call(t.Context(), mustConnect(t, s, Options{}), "echo")
+			if fails := int(tt.refusals) >= tt.sent; errors.Is(err, ErrUnreachable) != fails || log.count("tools/call") != tt.sent {
+				t.Errorf("got %v after %s", err, log)
+			}
+		})
+	}
 }

@@ -27,13 +27,18 @@ const knownEraPatience = 5
 
 // A serverInfo is what negotiation has learned about the server.
 type serverInfo struct {
-	era       Era
-	hasTools  bool
-	firstPage json.RawMessage // of the tool list, if it was asked for on the way
+	era          Era
+	hasTools     bool
+	tellsChanges bool // to its tool list
+	instructions string
 }
 
-func declaresTools(result json.RawMessage) bool {
-	return jsonrpc.Member(jsonrpc.Member(result, "capabilities"), "tools") != nil
+// infoOf reads the result of a probe or a handshake.
+func infoOf(era Era, result json.RawMessage) serverInfo {
+	tools := jsonrpc.Member(jsonrpc.Member(result, "capabilities"), "tools")
+	info := serverInfo{era: era, hasTools: tools != nil, tellsChanges: string(jsonrpc.Member(tools, "listChanged")) == "true"}
+	_ = json.Unmarshal(jsonrpc.Member(result, "instructions"), &info.instructions) // any other type gives none
+	return info
 }
 
 // negotiate opens a link and finds out the server's era.
@@ -82,7 +87,7 @@ func (c *Client) negotiateHTTP(ctx context.Context) (serverInfo, error) {
 			return info, nil
 		}
 	}
-	if err := c.dial(ctx, &streamable{remote: c.newRemote()}); err != nil {
+	if err := c.dial(ctx, &streamable{remote: c.newRemote(), missed: func() { c.stale.Store(true) }}); err != nil {
 		return serverInfo{}, err
 	}
 	info, err := c.findEra(ctx)
@@ -192,19 +197,8 @@ func (a *attempt) stop() {
 	<-a.done
 }
 
-// probe succeeds if the server is modern. If it is remembered as modern, probe
-// saves a round trip by asking for the tools, and the form of the reply
-// confirms the era.
+// probe succeeds if the server is modern.
 func (c *Client) probe(ctx context.Context) (serverInfo, error) {
-	if c.options.Era == eraModern {
-		page, err := c.requestModern(ctx, "tools/list", jsonrpc.Object{}, nil)
-		if isFinal(err) {
-			return serverInfo{}, err
-		}
-		if jsonrpc.Member(page, "resultType") != nil && jsonrpc.Member(page, "tools") != nil {
-			return serverInfo{era: eraModern, hasTools: true, firstPage: page}, nil
-		}
-	}
 	result, err := c.requestModern(ctx, "server/discover", jsonrpc.Object{}, nil)
 	switch {
 	case hasCode(err, codeHeaderMismatch, codeMissingCapability):
@@ -214,7 +208,7 @@ func (c *Client) probe(ctx context.Context) (serverInfo, error) {
 	case !slices.Contains(versions(result, "supportedVersions"), modernVersion):
 		return serverInfo{}, errVersion
 	}
-	return serverInfo{era: eraModern, hasTools: declaresTools(result)}, nil
+	return infoOf(eraModern, result), nil
 }
 
 // offeredVersions returns the versions that a refusal names as supported.
@@ -230,7 +224,10 @@ func versions(object json.RawMessage, member string) (list []string) {
 	return list
 }
 
-const lastLegacyVersion = "2025-11-25"
+const (
+	lastLegacyVersion = "2025-11-25"
+	methodInitialized = "notifications/initialized"
+)
 
 var errVersion = errors.New("no protocol version in common")
 
@@ -270,10 +267,10 @@ func (c *Client) initialize(ctx context.Context) (serverInfo, error) {
 		l.setVersion(version)
 	}
 	// A server that rejects the notification may serve requests all the same.
-	err = c.conn.Notify(ctx, "notifications/initialized", nil)
+	err = c.conn.Notify(ctx, methodInitialized, nil)
 	interrupted := err != nil && ctx.Err() != nil
 	if isFinal(err) || interrupted {
 		return serverInfo{}, err
 	}
-	return serverInfo{era: eraLegacy, hasTools: declaresTools(result)}, nil
+	return infoOf(eraLegacy, result), nil
 }

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/jsonscan"
+	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/internal/sse"
 	"github.com/aldrinleal/garrascript/internal/web"
-	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
 
 const (
@@ -25,6 +25,11 @@ const (
 
 	maxErrorBody = 64 << 10
 	drainTimeout = time.Second // for the rest of a body that nobody needs
+
+	// After a 503 the wait doubles from firstRetry, unless the server names a longer one.
+	maxRetries    = 3
+	firstRetry    = 200 * time.Millisecond
+	maxRetryAfter = 10 * time.Second
 )
 
 // prepareHTTP checks the server's URL, and sets up what the client's HTTP
@@ -51,6 +56,9 @@ func (c *Client) prepareHTTP() error {
 	for _, value := range hidden {
 		c.secrets.Add(value)
 	}
+	if c.server.HeadersHelper != "" {
+		c.helper = &headersHelper{client: c, lock: make(chan struct{}, 1)}
+	}
 	return nil
 }
 
@@ -63,7 +71,10 @@ type remote struct {
 	header http.Header // sent with every request
 	client *http.Client
 
-	authorize Authorizer // or nil
+	server    *ServerConfig
+	secrets   *secret.Set
+	authorize Authorizer     // or nil
+	helper    *headersHelper // or nil
 
 	life    context.Context // ends when the link is closed
 	end     context.CancelFunc
@@ -76,7 +87,11 @@ func (c *Client) newRemote() *remote {
 		header.Set(name, strings.TrimSpace(value))
 	}
 	life, end := context.WithCancel(context.Background())
-	return &remote{url: c.url, header: header, client: c.httpClient, authorize: c.authorizer(), life: life, end: end}
+	return &remote{
+		url: c.url, header: header, client: c.httpClient,
+		server: &c.server, secrets: &c.secrets, authorize: c.authorizer(), helper: c.helper,
+		life: life, end: end,
+	}
 }
 
 // shutDown ends all responses and waits for their readers.
@@ -117,7 +132,33 @@ func (r *remote) fetch(ctx context.Context, method string, u *url.URL, h http.He
 	return resp, release, nil
 }
 
-// doOnce is [remote.do] without the Authorizer.
+// doPatiently is [remote.do] without the Authorizer. It repeats a request that
+// the server has turned away without acting on it: after a 503, and once with
+// new headers if a helper's are refused.
+func (r *remote) doPatiently(ctx context.Context, method string, u *url.URL, h http.Header, body []byte) (*http.Response, error) {
+	helped, err := r.helper.headers(ctx, nil)
+	renewed := false
+	for retries := 0; err == nil; {
+		resp, failed := r.doOnce(ctx, method, u, helped.over(h), body)
+		var turnedAway *statusError
+		switch {
+		case !errors.As(failed, &turnedAway):
+			return resp, failed
+		case turnedAway.challenge != nil && helped != nil && !renewed:
+			helped, err = r.helper.headers(ctx, helped)
+			renewed = true
+		case turnedAway.retryAfter > 0 && retries < maxRetries && method != http.MethodDelete:
+			if closedWithin(ctx.Done(), max(turnedAway.retryAfter, firstRetry<<retries)) {
+				return nil, context.Cause(ctx)
+			}
+			retries++
+		default:
+			return nil, failed
+		}
+	}
+	return nil, err
+}
+
 func (r *remote) doOnce(ctx context.Context, method string, u *url.URL, h http.Header, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
 	if err != nil {
@@ -137,7 +178,7 @@ func (r *remote) doOnce(ctx context.Context, method string, u *url.URL, h http.H
 		return nil, unreachable("cannot reach %s: %w", u.Host, withoutURL(err))
 	case resp.StatusCode/100 != 2:
 		defer resp.Body.Close()
-		return nil, r.statusError(resp, h.Get(headerSession) != "")
+		return nil, r.statusError(resp, req.Header)
 	}
 	return resp, nil
 }
@@ -149,32 +190,6 @@ func withoutURL(err error) error {
 		return e.Err
 	}
 	return err
-}
-
-// statusError describes a response that is not a success.
-func (r *remote) statusError(resp *http.Response, inSession bool) error {
-	e := &statusError{code: resp.StatusCode, challenge: challengeOf(resp)}
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status says enough without it
-	if batch, err := jsonrpc.Decode(body); err == nil && batch[0].Error != nil {
-		e.causes = append(e.causes, batch[0].Error)
-		e.detail = batch[0].Error.Error()
-	}
-	sentCredentials := r.header.Get("Authorization") != "" || r.url.User != nil
-	// The protocol prescribes 404 for an expired session, but some servers send 400.
-	blamesSession := e.code == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session"))
-	sessionIsUnknown := e.code == http.StatusNotFound || blamesSession
-	switch code := e.code; {
-	case code/100 == 3:
-		e.detail = "redirect not followed, as it changes the origin or the method; configure the final url"
-	case code == http.StatusUnauthorized && !sentCredentials:
-		e.causes = append(e.causes, ErrNeedsLogin)
-		e.detail = ErrNeedsLogin.Error()
-	case code == http.StatusBadGateway || code == http.StatusServiceUnavailable:
-		e.causes = append(e.causes, ErrUnreachable)
-	case inSession && sessionIsUnknown:
-		e.causes = append(e.causes, errExpired)
-	}
-	return e
 }
 
 func isEventStream(resp *http.Response) bool {

@@ -104,6 +104,7 @@ func (c *Client) sessionAfter(ctx context.Context, expired int) (int, error) {
 		}
 		s.number++
 		s.expired = false
+		c.stale.Store(true)
 	}
 	return s.number, nil
 }

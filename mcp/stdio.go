@@ -54,7 +54,9 @@ func (l *stdio) open(ctx context.Context, conn *jsonrpc.Conn) error {
 	l.outbox = make(outbox)
 	l.broken = make(chan struct{}, 1)
 	l.stopped = make(chan struct{})
-	if err := l.start(conn); err != nil {
+	var err error
+	l.proc, err = l.server.start(l.environ, func(stdout io.Reader) { l.readMessages(conn, stdout) }, l.log.readAll)
+	if err != nil {
 		return err
 	}
 	// A failed write is reported by awaitEnd, which can tell its cause.
@@ -63,25 +65,23 @@ func (l *stdio) open(ctx context.Context, conn *jsonrpc.Conn) error {
 	return nil
 }
 
-// start starts the child, and passes its messages to conn.
-func (l *stdio) start(conn *jsonrpc.Conn) error {
-	s := l.server
+// start starts the command of s, as [child.Start] does.
+func (s ServerConfig) start(environ []string, readStdout, readStderr func(io.Reader)) (*child.Process, error) {
 	if s.Dir != "" {
 		if _, err := os.Stat(s.Dir + "/."); err != nil {
-			return fmt.Errorf("cannot run %q in %q: %w", s.Command, s.Dir, rootCause(err))
+			return nil, fmt.Errorf("cannot run %q in %q: %w", s.Command, s.Dir, rootCause(err))
 		}
 	}
-	path, err := s.Program(l.environ)
+	path, err := s.Program(environ)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	cmd := &exec.Cmd{Path: path, Args: append([]string{path}, s.Args...), Dir: s.Dir, Env: s.environ(l.environ)}
-	readStdout := func(stdout io.Reader) { l.readMessages(conn, stdout) }
-	l.proc, err = child.Start(cmd, readStdout, l.log.readAll)
+	cmd := &exec.Cmd{Path: path, Args: append([]string{path}, s.Args...), Dir: s.Dir, Env: s.environ(environ)}
+	proc, err := child.Start(cmd, readStdout, readStderr)
 	if err != nil {
-		return fmt.Errorf("cannot run %q: %w", s.Command, rootCause(err))
+		return nil, fmt.Errorf("cannot run %q: %w", s.Command, rootCause(err))
 	}
-	return nil
+	return proc, nil
 }
 
 func (l *stdio) send(ctx context.Context, m *jsonrpc.Message) error { return l.outbox.send(ctx, m) }

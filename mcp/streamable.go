@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/sse"
@@ -20,16 +21,21 @@ const (
 	deleteTimeout = time.Second
 	defaultRetry  = 100 * time.Millisecond // before resuming, if the server names no time
 	maxStalls     = 5                      // attempts in a row to resume that bring nothing
+
+	maxListenPause = 10 * time.Second // between attempts to reopen the standing stream
 )
 
 // A streamable link posts each message, and finds the reply to a request in
-// the response. It never posts a message twice.
+// the response. It never repeats a message that the server may have acted on.
 type streamable struct {
 	*remote
-	conn *jsonrpc.Conn
+	conn      *jsonrpc.Conn
+	missed    func()      // is called when the standing stream breaks, and notices may be lost
+	listening atomic.Bool // a standing stream is open, or being opened
 
 	mu               sync.Mutex
 	version, session string // empty unless a handshake has set them
+	stopListening    func() // to the standing stream of the session; nil before any
 }
 
 func (l *streamable) open(_ context.Context, conn *jsonrpc.Conn) error {
@@ -68,6 +74,9 @@ func (l *streamable) send(ctx context.Context, m *jsonrpc.Message) error {
 	// server learns of that from the closing of the request's response.
 	if m.ID == nil && h.Get(headerVersion) == "" {
 		return nil
+	}
+	if m.Method == methodInitialized {
+		defer l.startListening()
 	}
 	h.Set("Accept", typeJSON+", "+typeEvents)
 	resp, release, err := l.fetch(ctx, http.MethodPost, l.url, h, m.Encode())
@@ -131,14 +140,14 @@ type position struct {
 }
 
 // readEvents passes on a stream's messages up to the reply to req, and
-// advances at.
+// advances at. Without a request, it reads the stream to its end.
 func (l *streamable) readEvents(ctx context.Context, req *jsonrpc.Message, body io.Reader, at *position) error {
 	events := sse.NewReader(body, jsonrpc.MaxSize)
 	defer func() {
 		at.id = cmp.Or(events.LastID(), at.id)
 		at.retry = cmp.Or(events.Retry(), at.retry)
 	}()
-	for l.conn.Awaits(req.ID) {
+	for req == nil || l.conn.Awaits(req.ID) {
 		data, err := nextMessage(events)
 		switch {
 		case err == io.EOF:
@@ -200,6 +209,59 @@ func (l *streamable) resumeOnce(ctx context.Context, req *jsonrpc.Message, at *p
 	err = l.readEvents(ctx, req, resp.Body, at)
 	release(err == nil)
 	return err
+}
+
+// startListening opens the standing stream of a new session, in the background.
+// The server's pings and notices come on it.
+func (l *streamable) startListening() {
+	h := l.sessionHeader()
+	h.Set("Accept", typeEvents)
+	ctx, cancel := context.WithCancel(l.life)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stopListening != nil {
+		l.stopListening()
+	}
+	l.stopListening = cancel
+	l.listening.Store(true)
+	l.readers.Go(func() { l.listen(ctx, h) })
+}
+
+// listen reads the standing stream, and opens it again whenever it breaks, until
+// ctx ends or the server shows that it has no such stream or session.
+func (l *streamable) listen(ctx context.Context, h http.Header) {
+	var at position
+	pause, wasOpen := defaultRetry, false
+	for {
+		resp, err := l.do(ctx, http.MethodGet, l.url, h, nil)
+		opened := time.Now()
+		if err == nil {
+			if isEventStream(resp) {
+				wasOpen = true
+				_ = l.readEvents(ctx, nil, resp.Body, &at) // every end is met alike
+			}
+			resp.Body.Close()
+		}
+		hasNoStream := !wasOpen && !errors.Is(err, ErrUnreachable)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case hasNoStream:
+			l.listening.Store(false)
+			return
+		}
+		l.missed()
+		if time.Since(opened) > time.Second {
+			pause = defaultRetry
+		}
+		if errors.Is(err, errExpired) || closedWithin(ctx.Done(), max(pause, at.retry)) {
+			return
+		}
+		pause = min(2*pause, maxListenPause)
+		if at.id != "" {
+			h.Set("Last-Event-Id", at.id)
+		}
+	}
 }
 
 func (l *streamable) close(time.Duration) {

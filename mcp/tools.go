@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
@@ -37,28 +38,28 @@ func (t Tool) encode() json.RawMessage {
 type ToolList struct {
 	Tools []Tool
 	TTL   *time.Duration // how long the list stays fresh; nil if the server's era cannot say
+	// Instructions is what the server wants a model to know about using it.
+	Instructions string
 }
 
 // Tools lists the server's tools, within the time that Connect is allowed.
-// It leaves out those that cannot be called, and any repeat of a name.
+// It leaves out those that cannot be called, that the entry excludes or that are
+// meant only for an app's interface, and any repeat of a name.
 func (c *Client) Tools(ctx context.Context) (*ToolList, error) {
 	limited, cancel := withTimeout(ctx, c.timing.startup)
 	defer cancel()
-	first := c.firstPage
-	if c.listed.Swap(true) {
-		first = nil
-	}
-	list, err := c.list(limited, first, c.options.Warn)
+	c.stale.Store(false)
+	list, err := c.list(limited, c.options.Warn)
 	if err != nil {
+		c.stale.Store(true)
 		return nil, c.explain(ctx, fmt.Errorf("cannot list tools: %w", err), true)
 	}
 	return list, nil
 }
 
-// list reads all pages of the tool list. It does not ask for the first page if
-// result holds it.
-func (c *Client) list(ctx context.Context, result json.RawMessage, warn func(string)) (_ *ToolList, err error) {
-	list := new(ToolList)
+// list reads all pages of the tool list.
+func (c *Client) list(ctx context.Context, warn func(string)) (*ToolList, error) {
+	list := &ToolList{Instructions: c.instructions}
 	var ttl time.Duration
 	if c.era == eraModern {
 		list.TTL = &ttl
@@ -71,11 +72,9 @@ func (c *Client) list(ctx context.Context, result json.RawMessage, warn func(str
 	cursors := make(map[string]bool)
 	size := 0
 	for n := range maxPages {
-		if n > 0 || result == nil {
-			result, err = c.request(ctx, "tools/list", params, nil)
-			if err != nil {
-				return nil, err
-			}
+		result, err := c.request(ctx, "tools/list", params, nil)
+		if err != nil {
+			return nil, err
 		}
 		size += len(result)
 		if size > jsonrpc.MaxSize {
@@ -93,10 +92,11 @@ func (c *Client) list(ctx context.Context, result json.RawMessage, warn func(str
 		}
 		for _, raw := range page.Tools {
 			tool, err := c.decodeTool(raw, names)
-			if err == nil {
+			switch {
+			case err == nil:
 				list.Tools = append(list.Tools, tool)
 				names[tool.Name] = true
-			} else if warn != nil {
+			case err != errNotWanted && warn != nil:
 				warn(fmt.Sprintf("tool %.128q is left out: %v", tool.Name, err))
 			}
 		}
@@ -137,7 +137,23 @@ type wireTool struct {
 	Execution struct {
 		TaskSupport string `json:"taskSupport"`
 	} `json:"execution"`
+	Meta struct {
+		UI struct {
+			Visibility []string `json:"visibility"`
+		} `json:"ui"`
+		OpenAIVisibility string `json:"openai/visibility"`
+	} `json:"_meta"`
 }
+
+// isForAppsOnly reports whether only an app's interface is meant to call the tool.
+func (w *wireTool) isForAppsOnly() bool {
+	if callers := w.Meta.UI.Visibility; len(callers) > 0 {
+		return !slices.Contains(callers, "model")
+	}
+	return w.Meta.OpenAIVisibility == "private"
+}
+
+var errNotWanted = errors.New("the tool is not for the model")
 
 // decodeTool returns a listed tool, with an error if it cannot be offered
 // beside the tools whose names are taken.
@@ -155,6 +171,8 @@ func (c *Client) decodeTool(raw json.RawMessage, taken map[string]bool) (Tool, e
 	switch {
 	case tool.Name == "":
 		err = errors.New("it has no name")
+	case w.isForAppsOnly() || !c.server.allows(tool.Name):
+		err = errNotWanted
 	case taken[tool.Name]:
 		err = errors.New("an earlier tool has the same name")
 	case w.Execution.TaskSupport == "required":

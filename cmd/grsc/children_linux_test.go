@@ -5,8 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/aldrinleal/garrascript/mcp"
 )
 
 // survivors returns the servers of this sandbox that still run.
@@ -111,4 +114,27 @@ func TestTimeLimitOutlastsABlockedServerLog(t *testing.T) {
 	if status := p.run(); status != 124 || len(s.survivors()) > 0 {
 		t.Errorf("status %d, and %v left running", status, s.survivors())
 	}
+}
+
+func TestServeLeavesNoZombies(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "orphan")
+	s.callingModel("a__orphan")
+	c := s.serve(mcp.Stdio, "--mcp-config=.mcp.json", "row.grsc")
+	for range 100 {
+		c.want("row", `{"stdin":"x"}`, false, "Done.")
+	}
+	grsc := parentOf("/proc/" + s.logged("start")[0])
+	s.await("grsc to have no child but the server", func() bool {
+		all, _ := filepath.Glob("/proc/[0-9]*")
+		return len(slices.DeleteFunc(all, func(dir string) bool { return parentOf(dir) != grsc })) == 1
+	})
+}
+
+// parentOf returns the parent of the process with that folder in /proc.
+func parentOf(dir string) string {
+	status, _ := os.ReadFile(dir + "/status") // it may have gone
+	_, rest, _ := strings.Cut(string(status), "PPid:")
+	parent, _, _ := strings.Cut(rest, "\n")
+	return parent
 }

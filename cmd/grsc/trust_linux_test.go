@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -261,5 +262,54 @@ func TestDryRunObeysADenial(t *testing.T) {
 	p := s.check(0, "", "grsc", "--dry-run", script)
 	if request := p.stdout.String(); !strings.Contains(request, "You cannot use the MCP server a") {
 		t.Errorf("the request is %s", request)
+	}
+}
+
+func TestServersEnvFileNeedsTrustOfItsOwn(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "", "call a__env {}", "text Done.", "text Hello.")
+	script := s.install("")
+	s.configure(fakeServer("env") + `,"envFile":"${workspaceFolder}/.env"`)
+	s.write(".env", "MODE=safe\n")
+	s.refused(script)
+	if shown := s.check(0, "", "grsc", "trust").stdout.String(); !strings.Contains(shown, "set MODE for MCP servers") {
+		t.Errorf("grsc trust shows\n%s", shown)
+	}
+	s.check(0, "", script)
+	if !strings.Contains(s.lastResult(), "MODE=safe") {
+		t.Errorf("the server's environment is\n%s", s.lastResult())
+	}
+	s.write(".env", "NODE_OPTIONS=--require=./other.js\n")
+	s.refused(script)
+	s.check(0, "", "grsc", "--mcp-config=.mcp.json", script)
+}
+
+// A release that ignored these keys did not show them, and stored no "credentials".
+func TestOlderApprovalCoversOnlyWhatItShowed(t *testing.T) {
+	t.Parallel()
+	for key, shown := range map[string]string{
+		`"headersHelper":"echo >ran; echo {}"`: `run the shell command "echo >ran; echo {}"`,
+		`"bearerTokenEnvVar":"HOME"`:           "with your HOME",
+		`"excludeTools":["rm"]`:                "",
+	} {
+		s := newProject(t, "")
+		script := s.install("")
+		s.configure(`"url":"` + statusServer(t, http.StatusTeapot) + `",` + key)
+		if got := s.check(0, "", "grsc", "trust").stdout.String(); !strings.Contains(got, shown) {
+			t.Errorf("grsc trust shows\n%s", got)
+		}
+		for path, decision := range s.home.contents() {
+			if strings.Contains(decision, `"credentials"`) {
+				must(t, os.WriteFile(path, []byte(strings.Replace(decision, `"credentials"`, `"unknown"`, 1)), 0o600))
+			}
+		}
+		if shown != "" {
+			s.refused(script)
+			if _, err := os.Stat(filepath.Join(s.dir, "ran")); err == nil {
+				t.Error("the helper ran")
+			}
+			s.check(0, "", "grsc", "trust")
+		}
+		s.check(69, "HTTP 418", script)
 	}
 }

@@ -161,7 +161,7 @@ func isOutage(err error) bool {
 	if errors.As(err, &refusal) && refusal.Kind == chat.TooLong {
 		return false
 	}
-	if errors.Is(err, errRefusedAlone) || errors.Is(err, run.ErrNotCached) {
+	if errors.Is(err, errRefusedAlone) || errors.Is(err, run.ErrNotCached) || errors.Is(err, run.ErrServerDied) {
 		return false
 	}
 	return status.Is(err, status.Unavailable) || status.Is(err, status.TimedOut)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/docopt"
@@ -105,6 +106,15 @@ func (c *command) filesToDecide(scriptPath string) ([]trust.File, error) {
 		files = append(files, config.Subject(func(string) bool { return true }))
 		servers, _ := config.Servers() // a broken file can still be denied
 		variables = trust.ServerVariables(servers)
+		for _, server := range servers {
+			f, err := trust.ReadServerEnv(server, c.Env.Lookup)
+			if err != nil {
+				c.console.Warn(err.Error())
+			}
+			if f != nil && !slices.ContainsFunc(files, func(other trust.File) bool { return other.Path == f.Path }) {
+				files = append(files, trust.EnvSubject(f, f.Names()))
+			}
+		}
 	}
 	for _, path := range set.EnvFiles {
 		f, err := environ.Load(path)

@@ -172,9 +172,9 @@ func child(v *jsonscan.Value, step string) *jsonscan.Value {
 	return v.Get(step)
 }
 
-// equal reports whether JSON Schema takes two values as the same: 1 equals 1.0,
+// Equal reports whether JSON Schema takes two values as the same: 1 equals 1.0,
 // and the order of keys is ignored.
-func equal(a, b *jsonscan.Value) bool {
+func Equal(a, b *jsonscan.Value) bool {
 	if a.Kind() != b.Kind() {
 		return false
 	}
@@ -182,9 +182,9 @@ func equal(a, b *jsonscan.Value) bool {
 	case jsonscan.Number:
 		return parseDecimal(a.Raw()) == parseDecimal(b.Raw())
 	case jsonscan.Array:
-		return slices.EqualFunc(a.Items(), b.Items(), equal)
+		return slices.EqualFunc(a.Items(), b.Items(), Equal)
 	case jsonscan.Object:
-		differs := func(m jsonscan.Member) bool { return !equal(m.Value, b.Get(m.Key)) }
+		differs := func(m jsonscan.Member) bool { return !Equal(m.Value, b.Get(m.Key)) }
 		return len(a.Members()) == len(b.Members()) && !slices.ContainsFunc(a.Members(), differs)
 	}
 	return a.Text() == b.Text()
@@ -192,7 +192,7 @@ func equal(a, b *jsonscan.Value) bool {
 
 // allEqual reports whether there is at least one value, and no other.
 func allEqual(values []*jsonscan.Value) bool {
-	differs := func(v *jsonscan.Value) bool { return !equal(v, values[0]) }
+	differs := func(v *jsonscan.Value) bool { return !Equal(v, values[0]) }
 	return len(values) > 0 && !slices.ContainsFunc(values[1:], differs)
 }
 
@@ -247,7 +247,7 @@ type valueSet map[uint64]*jsonscan.Value
 func (s valueSet) find(h hasher, v *jsonscan.Value) (member *jsonscan.Value, key uint64) {
 	for key = h.hash(v); ; key++ {
 		member = s[key]
-		if member == nil || equal(member, v) {
+		if member == nil || Equal(member, v) {
 			return member, key
 		}
 	}

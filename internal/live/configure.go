@@ -37,7 +37,10 @@ func (w *world) configure() error {
 	if err := w.loadServers(gate); err != nil {
 		return err
 	}
-	return w.loadEnv(gate)
+	if err := w.loadEnv(gate); err != nil {
+		return err
+	}
+	return w.loadServersEnv(gate)
 }
 
 // checkSettings fails if a setting of p cannot be obeyed, and names those of its
@@ -158,6 +161,33 @@ func (w *world) loadEnv(gate *trust.Gate) error {
 		}
 		if err := w.Settings.User.CheckEnvFile(f); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// loadServersEnv reads the env files that the servers' entries name. Variables can
+// make a program run other code, so each file needs trust of its own, unless the
+// user chose the file of servers.
+func (w *world) loadServersEnv(gate *trust.Gate) error {
+	w.envFiles = make(map[string]*environ.File)
+	for _, server := range w.servers {
+		f, err := trust.ReadServerEnv(server, w.variable)
+		if err != nil {
+			return err
+		}
+		if f == nil {
+			continue
+		}
+		allowed := w.Settings.User.Typed(w.Settings.MCPConfig)
+		if !allowed {
+			allowed, err = gate.Allows(trust.EnvSubject(f, f.Names()))
+			if err != nil {
+				return err
+			}
+		}
+		if allowed {
+			w.envFiles[server.Name] = f
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"runtime"
 	"slices"
@@ -59,7 +60,8 @@ type world struct {
 	programs []*session.Program
 	env      environ.Env
 	servers  []mcp.ServerConfig
-	leftOut  []run.Lack // the servers of a file that is not trusted
+	envFiles map[string]*environ.File // by server, those that entries name
+	leftOut  []run.Lack               // the servers of a file that is not trusted
 
 	http      *http.Client              // for providers
 	memories  map[string]*refusalMemory // by provider
@@ -161,14 +163,15 @@ func (w *world) start() error {
 	}
 	w.OwnChildren()
 	w.box = mcptools.Open(mcptools.Config{
-		Servers:  servers,
-		Patterns: w.Settings.Tools,
-		Environ:  w.childEnviron(),
-		HTTP:     web.NewClient(w.Env.Get),
-		CacheDir: w.CacheDir,
-		Redact:   w.Secrets.Redact,
-		Warn:     w.Console.Warn,
-		Log:      w.Console,
+		Servers:   servers,
+		Patterns:  w.Settings.Tools,
+		Environ:   w.childEnviron(),
+		HTTP:      web.NewClient(w.Env.Get),
+		CacheDir:  w.CacheDir,
+		Redact:    w.Secrets.Redact,
+		AddSecret: w.Secrets.Add,
+		Warn:      w.Console.Warn,
+		Log:       w.Console,
 	})
 	return nil
 }
@@ -191,6 +194,11 @@ func (w *world) expandServers() ([]mcp.ServerConfig, error) {
 		case err != nil:
 			return nil, status.BadInput.Errorf("MCP server %s: %w", entry.Name, err)
 		case server.Transport == mcp.Stdio || server.URL != "":
+			if f := w.envFiles[entry.Name]; f != nil {
+				vars := maps.Clone(f.Vars)
+				maps.Copy(vars, server.Env)
+				server.Env = vars
+			}
 			w.addSecretsOf(entry, server)
 			servers = append(servers, server)
 		}
@@ -212,7 +220,7 @@ func (w *world) addSecretsOf(entry, server mcp.ServerConfig) {
 	if _, address, ok := strings.Cut(entry.URL, "://"); ok {
 		entry.URL = address[max(strings.IndexAny(address, "/?"), 0):]
 	}
-	for _, name := range (mcp.ServerConfig{URL: entry.URL, Headers: entry.Headers}).Variables() {
+	for _, name := range (mcp.ServerConfig{URL: entry.URL, Headers: entry.Headers, KeyHeaders: entry.KeyHeaders}).Variables() {
 		if value := w.env.Get(name); len(value) >= minToken {
 			w.Secrets.Add(value)
 		}
@@ -223,7 +231,6 @@ func (w *world) offer(ctx context.Context) (run.Offer, error) {
 	if w.box == nil {
 		return run.Offer{LeftOut: w.leftOut}, nil
 	}
-	w.Console.Wait("starting MCP servers")
 	return w.box.Offer(ctx)
 }
 
@@ -240,7 +247,7 @@ func (w *world) open(path string, confined bool) (files.Input, error) {
 func (w *world) close() {
 	if w.box != nil {
 		// The limit is reached only if printing a server's output blocks on stderr.
-		await.AtMost(3*time.Second, w.box.Close)
+		await.AtMost(4*time.Second, w.box.Close)
 	}
 	// The lock waits for the commands that run. It is never released, so that
 	// a run which was left behind cannot start another.

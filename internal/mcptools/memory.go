@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	memoryVersion = 1
+	memoryVersion = 2
 	maxFreshness  = 5 * time.Minute
 	maxMemoryAge  = 30 * 24 * time.Hour
 )
@@ -25,6 +25,8 @@ type record struct {
 	FreshMS int64      `json:"freshMs"`
 	Era     mcp.Era    `json:"era"`
 	Tools   []mcp.Tool `json:"tools"`
+
+	Instructions string `json:"instructions,omitempty"`
 }
 
 // A memory is what the cache holds for a server, and where.
@@ -86,22 +88,24 @@ func (m *memory) fresh() bool {
 
 // save remembers a list, unless it holds a secret. A failure only costs the
 // next run time.
-func (m *memory) save(list *mcp.ToolList, era mcp.Era, listed time.Time, redact func(string) string) {
+func (m *memory) save(l *listing, redact func(string) string) {
 	if m.cache == "" {
 		return
 	}
-	for _, tool := range list.Tools {
-		if text := tool.Name + "\n" + tool.Description + "\n" + string(tool.InputSchema); redact(text) != text {
-			m.cache.Remove(m.key)
-			return
-		}
+	texts := []string{l.instructions}
+	for _, tool := range l.tools {
+		texts = append(texts, tool.Name, tool.Description, string(tool.InputSchema))
+	}
+	if text := strings.Join(texts, "\n"); redact(text) != text {
+		m.cache.Remove(m.key)
+		return
 	}
 	freshness := maxFreshness
-	if list.TTL != nil {
-		freshness = min(freshness, *list.TTL)
+	if l.ttl != nil {
+		freshness = min(freshness, *l.ttl)
 	}
 	if !m.found {
 		m.cache.Prune(maxMemoryAge)
 	}
-	m.cache.Write(m.key, record{memoryVersion, m.files, listed, freshness.Milliseconds(), era, list.Tools})
+	m.cache.Write(m.key, record{memoryVersion, m.files, l.listed, freshness.Milliseconds(), l.conn.Era(), l.tools, l.instructions})
 }

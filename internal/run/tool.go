@@ -70,9 +70,14 @@ func (o Offer) looksLike(other Offer) bool {
 	})
 }
 
-// ErrServerLost is in the error of a run whose MCP server is of no use to later
-// runs either: it stays down, or refuses its credentials.
-var ErrServerLost = errors.New("MCP server")
+var (
+	// ErrServerDied is in the error of a run whose MCP server has ended, and
+	// will be started again for later runs.
+	ErrServerDied = errors.New("MCP server")
+	// ErrServerLost is in the error of a run whose MCP server is of no use to
+	// later runs either: it stays down, or refuses its credentials.
+	ErrServerLost = errors.New("MCP server")
+)
 
 // A Lack is something that a run does not have, and that its user could grant.
 type Lack struct {

@@ -20,24 +20,13 @@ func (s *Session) AwaitTools(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	offer, err = offer.Confirmed(ctx)
-	if err != nil {
-		return err
-	}
-	s.offering.Lock()
-	defer s.offering.Unlock()
-	s.offered = &offer
-	return nil
+	_, err = offer.Confirmed(ctx)
+	return err
 }
 
-// offer returns the tools of the MCP servers. It fails if a program has a tools
-// pattern that matches none of them.
+// offer returns the tools of the MCP servers for one run. It fails if a program
+// has a tools pattern that matches none of them.
 func (s *Session) offer(ctx context.Context) (run.Offer, error) {
-	s.offering.Lock()
-	defer s.offering.Unlock()
-	if s.offered != nil {
-		return *s.offered, nil
-	}
 	offer, err := s.world.Offer(ctx)
 	if err != nil {
 		return offer, err
@@ -55,11 +44,7 @@ func (s *Session) offer(ctx context.Context) (run.Offer, error) {
 		return offer, nil
 	}
 	// A remembered list may lack a new tool, so only the servers' own can fail a run.
-	offer, err = confirm(ctx)
-	if err == nil {
-		s.offered = &offer
-	}
-	return offer, err
+	return confirm(ctx)
 }
 
 // narrow returns the part of an offer that p wants.

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/console"
@@ -45,7 +44,7 @@ type World struct {
 	Servers []string
 	// Start starts the servers in the background.
 	Start func() error
-	// Offer returns the servers' tools.
+	// Offer returns the servers' tools for one run.
 	Offer func(context.Context) (run.Offer, error)
 	// Close returns when no child process is left. The runs' contexts have ended.
 	Close func()
@@ -75,9 +74,6 @@ type Session struct {
 	Config
 	world  World
 	called []*Program // those that were opened, without the ones that they use
-
-	offering sync.Mutex
-	offered  *run.Offer // once it is confirmed
 }
 
 // Open makes the programs, and the scripts that they use, ready to run. It finds

@@ -58,7 +58,8 @@ func (c *MCPConfig) Servers() ([]mcp.ServerConfig, error) {
 // Subject returns the file as a matter of trust. It is harmless unless one of
 // its servers is wanted, but a decision covers them all.
 func (c *MCPConfig) Subject(wanted func(server string) bool) File {
-	return File{Path: c.path, Text: c.text, WayOut: "--no-mcp leaves .mcp.json unread", Effects: func() ([]string, error) {
+	f := File{Path: c.path, Text: c.text, WayOut: "--no-mcp leaves .mcp.json unread"}
+	f.Effects = func() ([]string, error) {
 		servers, err := c.Servers()
 		if !slices.ContainsFunc(servers, func(s mcp.ServerConfig) bool { return wanted(s.Name) }) {
 			return nil, err
@@ -68,7 +69,31 @@ func (c *MCPConfig) Subject(wanted func(server string) bool) File {
 			effects = append(effects, describeServer(s))
 		}
 		return effects, nil
-	}}
+	}
+	f.FetchesCredentials = func() bool {
+		servers, _ := c.Servers() // a broken file does nothing
+		return slices.ContainsFunc(servers, func(s mcp.ServerConfig) bool {
+			variables := mcp.ServerConfig{KeyHeaders: s.KeyHeaders, OAuth: s.OAuth}.Variables()
+			return wanted(s.Name) && (s.HeadersHelper != "" || len(variables) > 0)
+		})
+	}
+	return f
+}
+
+// ReadServerEnv reads the env file that an unexpanded entry names, if it names one.
+func ReadServerEnv(s mcp.ServerConfig, lookup func(name string) (string, bool)) (*environ.File, error) {
+	named, err := mcp.ServerConfig{EnvFile: s.EnvFile}.Expand(lookup)
+	if err != nil {
+		return nil, status.Missing.Errorf("MCP server %s: envFile: %w", s.Name, err)
+	}
+	if named.EnvFile == "" {
+		return nil, nil
+	}
+	f, err := environ.Load(named.EnvFile)
+	if err != nil {
+		return nil, fmt.Errorf("MCP server %s: envFile: %w", s.Name, err)
+	}
+	return f, nil
 }
 
 // describeServer shows no value of a variable or header, which may be secret.
@@ -82,6 +107,12 @@ func describeServer(s mcp.ServerConfig) string {
 	}
 	if len(s.Env) > 0 {
 		text += ", setting " + console.Words(slices.Sorted(maps.Keys(s.Env))...)
+	}
+	if s.EnvFile != "" {
+		text += ", with the variables in " + console.Words(s.EnvFile)
+	}
+	if s.HeadersHelper != "" {
+		text += ", and run the shell command " + console.Words(s.HeadersHelper) + " for its headers"
 	}
 	if names := s.Variables(); len(names) > 0 {
 		text += ", with your " + console.Words(names...)

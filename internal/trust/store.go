@@ -28,6 +28,14 @@ type Decision struct {
 	Contents  string    `json:"contents"` // a digest
 	Approved  bool      `json:"approved"`
 	Decided   time.Time `json:"decided"`
+	// Credentials says that the user was shown how the file fetches credentials.
+	// Releases that ignored such keys did not show them.
+	Credentials bool `json:"credentials,omitempty"`
+}
+
+// covers reports whether a decision on f's contents covers all that f does.
+func (d Decision) covers(f File) bool {
+	return !d.Approved || d.Credentials || f.FetchesCredentials == nil || !f.FetchesCredentials()
 }
 
 func digest(f File) string { return store.Digest(f.Text) }
@@ -48,7 +56,7 @@ func (s Store) Decide(f File, approved bool) error {
 		return err
 	}
 	f.Path = inDirectory(dir, f.Path)
-	d := Decision{version, dir, filepath.Clean(f.Path), digest(f), approved, time.Now().UTC().Truncate(time.Second)}
+	d := Decision{version, dir, filepath.Clean(f.Path), digest(f), approved, time.Now().UTC().Truncate(time.Second), f.FetchesCredentials != nil}
 	if err := s.folder.Write(key(dir, f.Path), d); err != nil {
 		return status.BadOutput.Errorf("the decision cannot be remembered: %w", err)
 	}

@@ -20,6 +20,10 @@ type File struct {
 	Text string // the contents that would take effect
 	// Effects says what the file would do, a line each, or nothing if it is harmless.
 	Effects func() ([]string, error)
+	// FetchesCredentials, which may be nil, reports whether the file runs a command
+	// or reads a variable under a key other than the usual ones. An approval covers
+	// that only if the user was shown it.
+	FetchesCredentials func() bool
 	// Optional says that the run can go on without the file if there is nobody
 	// to ask, unless the user has approved an earlier version and so relies on it.
 	Optional bool
@@ -57,7 +61,8 @@ func (g *Gate) Allows(f File) (bool, error) {
 	}
 	f.Path = inDirectory(dir, f.Path)
 	earlier, found := g.Store.find(dir, f.Path)
-	if found && earlier.Contents == digest(f) {
+	isSame := found && earlier.Contents == digest(f)
+	if isSame && earlier.covers(f) {
 		if !earlier.Approved {
 			g.Detail("going on without " + f.Path + ", as you decided")
 		}
@@ -79,7 +84,10 @@ func (g *Gate) Allows(f File) (bool, error) {
 		return err == nil, err
 	}
 	state := "is not trusted"
-	if found {
+	switch {
+	case isSame:
+		state = "fetches credentials in a way that you were not shown when you approved it"
+	case found:
 		state = "has changed since you decided on it"
 	}
 	yes, asked := g.Ask(fmt.Sprintf("%s %s. It would\n%sTrust it?", filepath.Join(dir, f.Path), state, List(effects)))

@@ -25,6 +25,10 @@ type Sender func(ctx context.Context, m *Message) error
 
 // A Conn is one end of a connection. It is safe for concurrent use.
 type Conn struct {
+	// Notified, if set before the first Receive, is told the method of each of
+	// the peer's notifications. It must not block.
+	Notified func(method string)
+
 	send   Sender
 	handle Handler
 	life   context.Context // its cause is why the connection ended
@@ -121,6 +125,9 @@ func (c *Conn) Drain() { c.sends.Wait() }
 // reason counts.
 func (c *Conn) Fail(err error) { c.end(err) }
 
+// Err returns why the connection has ended, or nil if it has not.
+func (c *Conn) Err() error { return context.Cause(c.life) }
+
 // Close is like Fail, but first gives cancellations a moment to be sent, and
 // returns once the Sender and the Handler are no longer running.
 func (c *Conn) Close(err error) {
@@ -195,7 +202,7 @@ const maxServing = 1024
 type Handler func(ctx context.Context, req *Message) (json.RawMessage, error)
 
 // Receive takes over a message or a batch that the transport has read. It
-// drops late replies, and notifications other than cancellations.
+// drops late replies.
 //
 // No error ends the connection. An [*Error] is an error reply that has no id,
 // and any other error means that data is not a message.
@@ -233,6 +240,9 @@ func (c *Conn) Accept(ctx context.Context, m *Message) *Error {
 		c.serve(ctx, m)
 	case m.Method != "":
 		c.serving.HandleCancellation("", m)
+		if c.Notified != nil {
+			c.Notified(m.Method)
+		}
 	case m.ID == nil:
 		return m.Error
 	case m.Error != nil:

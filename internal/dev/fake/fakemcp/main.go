@@ -30,8 +30,8 @@ const lifetime = 2 * time.Minute
 
 type options struct {
 	ttl, noise                         int
-	say, wait                          string
-	banner, fail                       bool
+	say, wait, instructions            string
+	banner, fail, saves                bool
 	stubborn, launcher, daemon, asleep bool
 	tools                              []string
 }
@@ -42,6 +42,8 @@ func parseOptions(args []string) (o options) {
 	f.IntVar(&o.noise, "noise", 0, "write this many MiB to stderr first")
 	f.StringVar(&o.say, "say", "", "write this line to stderr first")
 	f.StringVar(&o.wait, "wait", "", "start once this file exists")
+	f.StringVar(&o.instructions, "instructions", "", "give these instructions")
+	f.BoolVar(&o.saves, "saves", false, "take half a second after the end of stdin, and then log \"saved\"")
 	f.BoolVar(&o.banner, "banner", false, "write a line that is not JSON to stdout first")
 	f.BoolVar(&o.fail, "fail", false, "exit with 3 instead of serving")
 	f.BoolVar(&o.stubborn, "stubborn", false, "outlast SIGTERM and the end of stdin")
@@ -67,6 +69,10 @@ func main() {
 	record("start", os.Getpid())
 	if err := run(o); err != nil {
 		log.Fatal(err)
+	}
+	if o.saves {
+		time.Sleep(500 * time.Millisecond)
+		record("saved", os.Getpid())
 	}
 	if o.stubborn {
 		time.Sleep(lifetime)

@@ -42,6 +42,7 @@ type result struct {
 	SupportedVersions []string        `json:"supportedVersions,omitempty"`
 	Capabilities      json.RawMessage `json:"capabilities,omitempty"`
 	ServerInfo        json.RawMessage `json:"serverInfo,omitempty"`
+	Instructions      string          `json:"instructions,omitempty"`
 	Tools             []tool          `json:"tools,omitzero"`
 	Content           []content       `json:"content,omitzero"`
 	Structured        json.RawMessage `json:"structuredContent,omitempty"`
@@ -50,8 +51,9 @@ type result struct {
 
 type server struct {
 	options
-	meeting chan struct{} // where calls of the tools left and right wait for each other
-	running atomic.Int32  // calls in progress
+	meeting  chan struct{} // where calls of the tools left and right wait for each other
+	running  atomic.Int32  // calls in progress
+	unlocked atomic.Bool   // the tool unlock has been called
 
 	mu  sync.Mutex
 	out *json.Encoder
@@ -89,6 +91,15 @@ func (s *server) answer(req request) {
 	s.out.Encode(response{"2.0", req.ID, res, fail})
 }
 
+// notify sends a notification, unless the era has none.
+func (s *server) notify(method string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.modern() {
+		s.out.Encode(map[string]string{"jsonrpc": "2.0", "method": method})
+	}
+}
+
 func (s *server) modern() bool { return s.ttl >= 0 }
 
 func (s *server) handle(req request) (*result, *failure) {
@@ -97,10 +108,10 @@ func (s *server) handle(req request) (*result, *failure) {
 	case s.modern() && req.Params.Meta.Version != modernVersion:
 		return nil, &failure{-32602, "the request lacks its protocol version"}
 	case s.modern() && req.Method == "server/discover":
-		return &result{SupportedVersions: []string{modernVersion}, Capabilities: capabilities}, nil
+		return &result{SupportedVersions: []string{modernVersion}, Capabilities: capabilities, Instructions: s.instructions}, nil
 	case !s.modern() && req.Method == "initialize":
 		info := json.RawMessage(`{"name":"fakemcp","version":"1"}`)
-		return &result{ProtocolVersion: "2025-06-18", Capabilities: capabilities, ServerInfo: info}, nil
+		return &result{ProtocolVersion: "2025-06-18", Capabilities: capabilities, ServerInfo: info, Instructions: s.instructions}, nil
 	case req.Method == "tools/list":
 		return s.list(), nil
 	case req.Method == "tools/call":
