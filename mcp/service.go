@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/aldrinleal/garrascript/internal/lines"
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
 
@@ -244,27 +245,10 @@ func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) e
 		return s.handle(ctx, newRequest(m, box.send))
 	})
 
-	receive := func(line []byte, whole bool) {
-		blank := whole && len(bytes.TrimSpace(line)) == 0
-		if blank || ctx.Err() != nil {
-			return
-		}
-		// Errors from send are ignored, because a failure to write ends ctx.
-		if !whole {
-			_ = box.send(ctx, jsonrpc.Refuse(line, jsonrpc.CodeInvalidRequest, jsonrpc.ErrTooLarge))
-			return
-		}
-		m, refusal := jsonrpc.DecodeOne(line)
-		if refusal != nil {
-			_ = box.send(ctx, refusal)
-			return
-		}
-		conn.Accept(ctx, m)
-	}
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
-		if err := eachLine(in, jsonrpc.MaxSize, receive); err != io.EOF {
+		if err := readRequests(ctx, in, conn, box.send); err != io.EOF {
 			stop(fmt.Errorf("cannot read requests: %w", err))
 		}
 		conn.Drain()
@@ -276,4 +260,31 @@ func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) e
 	err := context.Cause(ctx)
 	conn.Close(cmp.Or(err, errClosed))
 	return err
+}
+
+// readRequests gives conn each message of in, and refuses any other line through
+// send. It returns the error that ends reading.
+func readRequests(ctx context.Context, in io.Reader, conn *jsonrpc.Conn, send jsonrpc.Sender) error {
+	requests := lines.NewReader(in, jsonrpc.MaxSize)
+	for {
+		line, err := requests.Next()
+		var m, refusal *jsonrpc.Message
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err == lines.ErrTooLong:
+			refusal = jsonrpc.RefuseTooLarge(line, requests.End())
+		case err != nil:
+			return err
+		case len(bytes.TrimSpace(line)) == 0:
+			continue
+		default:
+			m, refusal = jsonrpc.DecodeOne(line)
+		}
+		if refusal != nil {
+			_ = send(ctx, refusal) // a failure to write ends ctx
+		} else {
+			conn.Accept(ctx, m)
+		}
+	}
 }

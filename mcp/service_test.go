@@ -77,6 +77,7 @@ func TestServeStdio(t *testing.T) {
 		{`{"jsonrpc":"2.0","id":1,"method":7}` + "\n", `"id":1,"error":{"code":-32600`},
 		{`[{"jsonrpc":"2.0","id":1,"method":"ping"}]` + "\n", "batches are not supported"},
 		{rpc(1, "ping", strings.Repeat(" ", jsonrpc.MaxSize)), `"id":1,"error":{"code":-32600,"message":"message is larger`},
+		{`{"method":"ping","params":{"id":"` + strings.Repeat("a", jsonrpc.MaxSize+1e5) + `"},"jsonrpc":"2.0","id":7}` + "\r\n", `"id":7,"error":{"code":-32600`},
 	} {
 		s, _ := sampleService()
 		var out strings.Builder

@@ -115,6 +115,18 @@ func Refuse(data []byte, code int, why error) *Message {
 	return &Message{ID: id, Error: &Error{Code: code, Message: why.Error()}}
 }
 
+// RefuseTooLarge is Refuse for a message of which only the start and the end are
+// kept. The TypeScript SDK puts the id last.
+func RefuseTooLarge(start, end []byte) *Message {
+	refusal := Refuse(start, CodeInvalidRequest, ErrTooLarge)
+	// The id is the message's own if one brace closes all that follows it.
+	last := append([]byte("{"), end[max(bytes.LastIndex(end, []byte(`"id"`)), 0):]...)
+	if id := Member(last, "id"); jsonscan.Valid(last) && IsID(id) {
+		refusal.ID = id
+	}
+	return refusal
+}
+
 // decodeError reads the error member of a reply. It accepts any shape, because
 // the request has failed even if the peer reports that badly.
 func decodeError(s *jsonscan.Scanner) *Error {

@@ -173,3 +173,18 @@ func TestTooLargeFailsItsOwnCall(t *testing.T) {
 		}
 	})
 }
+
+func TestRefuseTooLargeFindsTheID(t *testing.T) {
+	for end, want := range map[string]string{
+		`aa"},"id":7}`:                     "7",
+		`aa"}, "id": "a","jsonrpc":"2.0"}`: `"a"`,
+		`aa","id":7}}`:                     "null", // an argument's
+		`aa\"id\":7}`:                      "null",
+		`aa"},"id":null}`:                  "null",
+		``:                                 "null",
+	} {
+		if got := RefuseTooLarge([]byte(`{"method":"m","params":{"a":"aa`), []byte(end)).ID; string(got) != want {
+			t.Errorf("%s gave %s, want %s", end, got, want)
+		}
+	}
+}
