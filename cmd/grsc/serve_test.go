@@ -186,8 +186,8 @@ func TestServeCancelsARun(t *testing.T) {
 	})
 }
 
-// A client that has seen only progress has lost nothing by a second attempt.
-func TestServeRetriesAfterProgress(t *testing.T) {
+// Progress holds no text, so a client that asks for it still gets a second attempt.
+func TestServeRetriesWithProgress(t *testing.T) {
 	t.Parallel()
 	var attempts atomic.Int32
 	e := newEcho(t, func(w http.ResponseWriter, _ *http.Request, _ int) bool {

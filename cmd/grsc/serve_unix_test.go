@@ -19,6 +19,7 @@ func TestServeReportsWriting(t *testing.T) {
 		"a call":    `"tool_calls":[{"index":0,"id":"a","function":{"name":"write","arguments":"{"}}]`,
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			e := newEcho(t, func(w http.ResponseWriter, r *http.Request, _ int) bool {
 				fmt.Fprintf(w, `data: {"choices":[{"delta":{%s}}]}`+"\n\n", delta)
 				http.NewResponseController(w).Flush()

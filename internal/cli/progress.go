@@ -1,13 +1,15 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"time"
 )
 
 const (
-	// progressPace is the least time between two reports of a model's writing.
+	// progressPace is the time between looks at a run. A quicker run sends nothing
+	// of its writing, which would only come together with the result.
 	progressPace = time.Second
 	// maxSilence is the longest that a client hears nothing. Clients give up on a
 	// silent call, often after a minute, and a model may think for longer.
@@ -22,28 +24,43 @@ type progressLog struct {
 
 	mu       sync.Mutex
 	awaited  string
-	lastSize time.Time   // when the model's writing was last reported
-	silence  *time.Timer // nil once the run has ended
+	written  int // of the latest reply; 0 once that is reported or over
+	lastSent time.Time
 }
 
-// newProgressLog returns a log that uses send, which must not block, until stop.
-func newProgressLog(background backgroundLog, send func(string)) *progressLog {
-	l := &progressLog{backgroundLog: background, send: send, awaited: "starting"}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.silence = time.AfterFunc(maxSilence, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.report(l.awaited)
-	})
+// newProgressLog returns a log that reports through send until ctx ends.
+func newProgressLog(ctx context.Context, background backgroundLog, send func(string)) *progressLog {
+	l := &progressLog{backgroundLog: background, send: send, awaited: "starting", lastSent: time.Now()}
+	go func() {
+		for {
+			select {
+			case <-time.After(progressPace):
+				l.look()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
 	return l
 }
 
-func (l *progressLog) stop() {
+// look gives the size of a reply and none of its text, which may yet be tried
+// again or refused.
+func (l *progressLog) look() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.silence.Stop()
-	l.silence = nil
+	switch {
+	case l.written > 0:
+		l.report(fmt.Sprintf("the model has written about %d bytes", l.written))
+	case time.Since(l.lastSent) >= maxSilence:
+		l.report(l.awaited)
+	}
+}
+
+func (l *progressLog) writing(size int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.written = size
 }
 
 func (l *progressLog) Wait(what string) {
@@ -59,21 +76,8 @@ func (l *progressLog) Activity(line string) {
 	l.report(line)
 }
 
-// writing gives the size of the reply and none of its text, which may yet be
-// tried again or refused.
-func (l *progressLog) writing(size int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if time.Since(l.lastSize) >= progressPace {
-		l.lastSize = time.Now()
-		l.report(fmt.Sprintf("the model has written about %d bytes", size))
-	}
-}
-
 // report needs l.mu to be held.
 func (l *progressLog) report(message string) {
-	if l.silence != nil {
-		l.send(message)
-		l.silence.Reset(maxSilence)
-	}
+	l.send(message)
+	l.written, l.lastSent = 0, time.Now()
 }

@@ -113,8 +113,9 @@ func (c *command) served(p *session.Program) mcp.ServedTool {
 	return mcp.ServedTool{
 		Tool: mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: p.Script.RemoteArgsSchema()},
 		Call: func(ctx context.Context, arguments json.RawMessage, progress func(string)) *mcp.Result {
-			log := newProgressLog(backgroundLog{c.console}, func(message string) { progress(c.secrets.Redact(message)) })
-			defer log.stop()
+			ctx, stop := context.WithCancel(ctx)
+			defer stop()
+			log := newProgressLog(ctx, backgroundLog{c.console}, func(message string) { progress(c.secrets.Redact(message)) })
 			args, uploads, err := p.Script.ParseRemoteArgs(arguments)
 			outcome := p.Run(ctx, session.Call{
 				Args:     func() (script.Args, error) { return args, err },

@@ -91,7 +91,7 @@ func TestServeTypeScript(t *testing.T) {
 					t.Errorf("call %d gave %+v, want %+v", i+1, r, w)
 				}
 			}
-			if progress := got.Results[1].Progress; !slices.Equal(progress, []string{"tool exit"}) {
+			if progress := got.Results[1].Progress; !slices.Contains(progress, "tool exit") {
 				t.Errorf("progress was %q, want the call of exit", progress)
 			}
 			asked := fmt.Sprint(model.Requests())
