@@ -5,6 +5,7 @@ package mcp
 // a tool that the user has ruled out, or connect as nobody.
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -173,19 +174,31 @@ func seemsCredential(s setting) bool {
 	return saysSomething(s) && (isLogin || suppliesThem || secret.IsSecretName(key))
 }
 
-// allows reports whether the entry lets a tool be listed. A pattern may spell
-// it with the server's name in front, as clients show it.
+// allows reports whether the entry lets a tool be listed.
 func (s *ServerConfig) allows(tool string) bool {
-	// A star matches no slash in a path, and should in a name.
-	flat := func(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
-	matches := func(pattern string) bool {
-		name := strings.TrimPrefix(pattern, "mcp__")
-		name = strings.TrimPrefix(name, s.Name+"__")
-		ok, _ := path.Match(flat(name), flat(tool))
-		return ok || pattern == tool
-	}
+	matches := func(pattern string) bool { return s.matches(pattern, tool) }
 	isIncluded := s.Include == nil || slices.ContainsFunc(s.Include, matches)
 	return isIncluded && !slices.ContainsFunc(s.Exclude, matches)
+}
+
+// matches reports whether a pattern matches a tool's name. It may have the
+// server's name in front, as clients show it.
+func (s *ServerConfig) matches(pattern, tool string) bool {
+	// A star matches no slash in a path, and should in a name.
+	flat := func(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
+	own := strings.TrimPrefix(strings.TrimPrefix(pattern, "mcp__"), s.Name+"__")
+	ok, _ := path.Match(flat(own), flat(tool))
+	return ok || pattern == tool
+}
+
+// warnOfIdlePatterns tells of each pattern that matches none of the server's
+// tools, since a mistyped one offers or withholds a tool against the user's will.
+func (s *ServerConfig) warnOfIdlePatterns(tools []string, warn func(string)) {
+	for _, pattern := range slices.Concat(s.Include, s.Exclude) {
+		if !slices.ContainsFunc(tools, func(tool string) bool { return s.matches(pattern, tool) }) {
+			warn(fmt.Sprintf("its entry names %.128q, and it has no such tool", pattern))
+		}
+	}
 }
 
 // mergedHeaders returns a copy of Headers together with KeyHeaders.

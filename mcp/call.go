@@ -100,7 +100,7 @@ func (c *Client) round(ctx context.Context, tool *Tool, arguments json.RawMessag
 	if !hasCode(err, codeHeaderMismatch) {
 		return result, err
 	}
-	list, listErr := c.list(ctx, nil)
+	list, listErr := c.list(ctx, func(string) {})
 	if listErr != nil {
 		return nil, listErr
 	}

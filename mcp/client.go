@@ -42,7 +42,8 @@ type Options struct {
 	// Stderr, if not nil, is given a child's stderr lines and those of its
 	// stdout that are not protocol, one at a time.
 	Stderr func(line string)
-	// Warn, if not nil, is told of each tool that is dropped.
+	// Warn, if not nil, is told of each tool that is dropped as unusable, and of
+	// each pattern of the entry that matches no tool.
 	Warn func(msg string)
 	// Secret, if not nil, is told of each credential that a headers helper prints.
 	Secret func(value string)
@@ -101,6 +102,9 @@ func Connect(ctx context.Context, s ServerConfig, o Options) (*Client, error) {
 
 func connect(ctx context.Context, s ServerConfig, o Options, t timing) (*Client, error) {
 	o.ClientName = cmp.Or(o.ClientName, defaultClientName)
+	if o.Warn == nil {
+		o.Warn = func(string) {}
+	}
 	c := &Client{server: s, options: o, timing: t, log: &childLog{emit: o.Stderr}, session: newSession()}
 	if s.Transport == HTTP || s.Transport == SSE {
 		if err := c.prepareHTTP(); err != nil {

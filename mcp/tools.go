@@ -70,6 +70,7 @@ func (c *Client) list(ctx context.Context, warn func(string)) (*ToolList, error)
 	var params jsonrpc.Object
 	names := make(map[string]bool)
 	cursors := make(map[string]bool)
+	var listed []string // the names of all tools, also those left out
 	size := 0
 	for n := range maxPages {
 		result, err := c.request(ctx, "tools/list", params, nil)
@@ -92,11 +93,12 @@ func (c *Client) list(ctx context.Context, warn func(string)) (*ToolList, error)
 		}
 		for _, raw := range page.Tools {
 			tool, err := c.decodeTool(raw, names)
+			listed = append(listed, tool.Name)
 			switch {
 			case err == nil:
 				list.Tools = append(list.Tools, tool)
 				names[tool.Name] = true
-			case err != errNotWanted && warn != nil:
+			case err != errNotWanted:
 				warn(fmt.Sprintf("tool %.128q is left out: %v", tool.Name, err))
 			}
 		}
@@ -105,6 +107,7 @@ func (c *Client) list(ctx context.Context, warn func(string)) (*ToolList, error)
 		// An empty string is a cursor like any other only in the modern era.
 		emptyMeansLast := cursor == `""` && c.era != eraModern
 		if cursor == "" || emptyMeansLast || cursors[cursor] {
+			c.server.warnOfIdlePatterns(listed, warn)
 			return list, nil
 		}
 		cursors[cursor] = true
