@@ -143,7 +143,7 @@ func ParseOptions(args []string) (options Options, rest []string, err error) {
 		if args[0] == "--" {
 			return options, args[1:], nil
 		}
-		args, err = options.take(args, nil)
+		args, err = options.take(args, nil, hintBeforeScript)
 	}
 	return options, args, err
 }
@@ -152,9 +152,15 @@ func isOptionWord(word string) bool {
 	return strings.HasPrefix(word, "-") && word != "-" && word != "-e"
 }
 
+// These hints say where an unknown option belongs, if it is the script's.
+const (
+	hintBeforeScript = "a script's own options go after its name; grsc --help lists grsc's"
+	hintInSubcommand = "a script's own options come from each case's columns or each call's arguments; grsc --help lists grsc's"
+)
+
 // take adds the option that args starts with, and returns the rest. An unknown
-// one may be a slip for one of others.
-func (o Options) take(args []string, others []docopt.Param) (rest []string, err error) {
+// one may be a slip for one of others, and gets the hint.
+func (o Options) take(args []string, others []docopt.Param, hint string) (rest []string, err error) {
 	name, value, hasValue := strings.Cut(args[0], "=")
 	args = args[1:]
 	switch name {
@@ -171,8 +177,7 @@ func (o Options) take(args []string, others []docopt.Param) (rest []string, err 
 		for _, p := range others {
 			nearest = cmp.Or(nearest, typo.Nearest(name, []string{p.Key}))
 		}
-		return nil, status.Usage.Errorf("unknown option %s%s", name, didYouMean(nearest)).
-			WithHint("a script's own options go after its name; grsc --help lists grsc's")
+		return nil, status.Usage.Errorf("unknown option %s%s", name, didYouMean(nearest)).WithHint("%s", hint)
 	case hasValue:
 	case r.arg == "":
 		value = "true"
@@ -198,7 +203,7 @@ func (o Options) Extend(args []string, params []docopt.Param) (own, words []stri
 		case !isOptionWord(word):
 			words, args = append(words, word), args[1:]
 		case i < 0:
-			args, err = o.take(args, params)
+			args, err = o.take(args, params, hintInSubcommand)
 		case hasValue || params[i].Kind == docopt.Flag || len(args) == 1:
 			own, args = append(own, word), args[1:]
 		default:
