@@ -129,14 +129,14 @@ func TestReadmeLinksEveryPage(t *testing.T) {
 	}
 }
 
-func TestReadmeShowsWhatItsFirstCommandPrints(t *testing.T) {
+func TestReadmeShowsWhatItsReplayPrints(t *testing.T) {
 	_, fences := markdown(t, "README.md")
 	if len(fences) < 3 {
 		t.Fatal("README.md must start with a script, a command and its output")
 	}
 	script, commands, want := fences[0], fences[1], fences[2]
-	command, _, _ := strings.Cut(commands, "\n")
-	args := strings.Fields(strings.TrimPrefix(command, "go run ./cmd/grsc "))
+	command := strings.Join(captures(`^grsc (.*)`, commands), " ")
+	args := strings.Fields(command)
 	options, rest, err := settings.ParseOptions(args)
 	if err != nil || len(options["replay"]) == 0 || len(rest) == 0 {
 		t.Fatalf("%q does not replay a script: %v", command, err)

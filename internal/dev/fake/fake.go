@@ -41,9 +41,9 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []casefile.Request
-	spare    *casefile.Reply // for when the replies run out
-	served   int             // how many replies were used
-	calls    int             // how many tool calls those had
+	spare    Chooser // for when the replies run out
+	served   int     // how many replies were used
+	calls    int     // how many tool calls those had
 	faults   []error
 	meter    *meter // nil unless requests are billed
 }
@@ -78,9 +78,18 @@ func (s *Server) Close() error {
 
 // Always answers with reply, any number of times, once the replies run out.
 func (s *Server) Always(reply casefile.Reply) {
+	s.Choose(func(casefile.Request) (casefile.Reply, error) { return reply, nil })
+}
+
+// A Chooser picks the reply to a request. Its error is a fault.
+type Chooser func(casefile.Request) (casefile.Reply, error)
+
+// Choose answers by content once the replies run out, so that requests may
+// come in any order. It makes one call of choose at a time.
+func (s *Server) Choose(choose Chooser) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.spare = &reply
+	s.spare = choose
 }
 
 // Requests returns the requests so far, in order.
@@ -151,7 +160,10 @@ func (s *Server) accept(r *http.Request, body []byte) (out *response, err error)
 		out.reply = s.replies[s.served]
 		s.served++
 	case s.spare != nil:
-		out.reply = *s.spare
+		out.reply, err = s.spare(s.requests[n-1])
+		if err != nil {
+			return nil, err
+		}
 	default:
 		return nil, errors.New("no reply is left for it")
 	}

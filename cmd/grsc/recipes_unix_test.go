@@ -1,0 +1,143 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const setUpRepository = `git init -q -b main
+git config user.name test
+git config user.email test@localhost
+git add .
+git commit -qm Start
+git update-ref refs/remotes/origin/main HEAD`
+
+var recipeSamples = []sample{
+	{[]string{"commit message", "+outage"}, "http 401\nbody {}"},
+	{[]string{"commit message", "+hello"}, "text Add a greeting"},
+	{[]string{"undocumented option", "+--loud"}, `call exit {"code":1,"message":"--loud is undocumented."}`},
+	{[]string{"undocumented option", "+hello"}, `call exit {"code":0}`},
+	{[]string{"A bug is a beetle"}, `text {"label":"other"}`},
+	{[]string{"A bug is something broken"}, `text {"label":"bug"}`},
+	{[]string{"assistant: A summary.", "What is missing?"}, "text An example."},
+	{[]string{"Summarize", "It retries twice."}, "text A summary."},
+}
+
+// recipes has, for each heading of the page, a trial that is given its code.
+var recipes = map[string]func(s *sandbox, code []string){
+	"A git hook": func(s *sandbox, code []string) {
+		s.shell(0, code[0])
+		const lastMessage = "; git log -1 --format=%B"
+		s.wantPrinted("Add a greeting", "echo hello > a; git add a; GIT_EDITOR=true git commit -q"+lastMessage)
+		s.wantPrinted("Mine", "echo unasked > a; git commit -qam Mine"+lastMessage)
+		s.wantPrinted("Typed", "echo outage > a; GIT_EDITOR='echo Typed >' git commit -qa"+lastMessage)
+	},
+	"A GitHub Actions job": func(s *sandbox, code []string) {
+		_, lastStep, _ := strings.Cut(code[0], "run: |\n")
+		s.setenv("GITHUB_BASE_REF", "main")
+		s.shell(65, lastStep)
+		s.shell(0, "echo hello > a; git add a; git commit -qm Greet\n"+lastStep)
+		s.shell(1, "echo --loud > a; git commit -qam Shout\n"+lastStep)
+	},
+	"Cron": func(s *sandbox, code []string) {
+		s.shell(0, `mkdir -p ~/go/bin; ln -s "$(command -v grsc)" ~/go/bin; ln -s "$PWD" ~/project; cp docs/retries.md ~/app.log
+			echo "OPENROUTER_BASE_URL=$OPENROUTER_BASE_URL" >> ~/.config/grsc/env`)
+		const timeFields = 5
+		command := strings.Join(strings.Fields(code[0])[timeFields:], " ")
+		s.wantPrinted("A summary.", "unset OPENROUTER_API_KEY OPENROUTER_BASE_URL; PATH=/usr/bin:/bin; cd; : | "+command)
+	},
+	"A CSV": func(s *sandbox, code []string) {
+		s.write("tickets.csv", "id,text\n7,It crashes.\n")
+		s.wantPrinted("id,text,label,status,error\n7,It crashes.,bug,0,", code[0]+"cat labelled.csv")
+		s.wantPrinted("1 kept, 0 run", code[0])
+	},
+	"A folder": func(s *sandbox, code []string) {
+		s.wantPrinted("A summary.", code[0])
+	},
+	"A follow-up": func(s *sandbox, code []string) {
+		s.wantPrinted("A summary.\nAn example.", code[0])
+	},
+	"An air-gapped build": func(s *sandbox, code []string) {
+		s.shell(0, code[0])
+		offline := "unset HOME OPENROUTER_API_KEY\n" + code[1]
+		s.wantPrinted("A summary.", "git commit -qm Fill; git clone -q . ~/clone; cd ~/clone\n"+offline+"cat summary.txt")
+		s.shell(69, "echo More. >> docs/retries.md\n"+offline)
+		s.wantRequests(1)
+	},
+	"A call from Python": func(s *sandbox, code []string) {
+		needProgram(s.t, "python3")
+		s.write("call.py", code[0])
+		s.wantPrinted("bug", "python3 call.py")
+	},
+	"Improving a prompt": func(s *sandbox, code []string) {
+		s.shell(0, code[0]+code[1])
+		s.edit("prompts/classify.grsc", "something broken", "a beetle")
+		s.shell(1, code[1])
+		s.shell(0, "git checkout prompts\n"+code[1])
+		s.wantRequests(2 * s.exampleCases())
+	},
+	"Failing a pull request whose prompt got worse": func(s *sandbox, code []string) {
+		s.setenv("TMPDIR", s.t.TempDir())
+		s.shell(0, code[0])
+		s.wantRequests(s.exampleCases())
+		// Cases that are changed to suit the worse prompt must not save it.
+		s.edit("prompts/classify.grsc", "something broken", "a beetle")
+		s.edit("prompts/classify.csv", ",bug", ",other")
+		s.shell(1, code[0])
+	},
+}
+
+func TestRecipesRunAsPrinted(t *testing.T) {
+	t.Parallel()
+	needProgram(t, "git")
+	clone, err := filepath.Abs("../..")
+	must(t, err)
+	_, err = os.ReadDir(filepath.Join(clone, "examples")) // so that a change there is not hidden by go test's cache
+	must(t, err)
+	code := make(map[string][]string)
+	for _, b := range blocksOf(t, "recipes.md") {
+		code[b.heading] = append(code[b.heading], b.text)
+		if b.heading != "" && recipes[b.heading] == nil {
+			t.Errorf("nothing runs the recipe %q", b.heading)
+		}
+	}
+	for heading, try := range recipes {
+		t.Run(heading, func(t *testing.T) {
+			t.Parallel()
+			if code[heading] == nil {
+				t.Fatal("the page has no such recipe")
+			}
+			s := newReader(t, recipeSamples)
+			s.setenv("GARRASCRIPT", clone)
+			s.setenv("GIT_CONFIG_NOSYSTEM", "1")
+			s.write("docs/retries.md", "It retries twice.\n")
+			s.shell(0, code[""][0]+setUpRepository)
+			// No recipe may offer MCP tools, and one that tried would fail on this.
+			s.write("servers.json", `{"mcpServers":{"a":{"command":"/no/such/server"}}}`)
+			s.setenv("GRSC_MCP_CONFIG", filepath.Join(s.dir, "servers.json"))
+			try(s, code[heading])
+		})
+	}
+}
+
+// wantPrinted runs a script that must succeed, and checks a part of its output.
+func (s *sandbox) wantPrinted(part, script string) {
+	s.t.Helper()
+	if got := s.shell(0, script); !strings.Contains(got, part) {
+		s.t.Errorf("%s\nprints\n%s\nwhich lacks %q", script, got, part)
+	}
+}
+
+func (s *sandbox) wantRequests(n int) {
+	s.t.Helper()
+	if got := len(s.server.Requests()); got != n {
+		s.t.Errorf("there were %d requests, want %d", got, n)
+	}
+}
+
+// exampleCases counts the rows below the header of the example's cases.
+func (s *sandbox) exampleCases() int { return strings.Count(s.read("prompts/classify.csv"), "\n") - 1 }
