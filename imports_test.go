@@ -14,7 +14,7 @@ const module = "github.com/aldrinleal/garrascript/"
 var layers = [][]string{
 	{"internal/status", "internal/typo", "internal/lines", "internal/await", "internal/shebang", "internal/walk", "internal/peek", "openrouter/chat"},
 	{"docopt", "yamlfm", "internal/jsonscan", "internal/sse", "internal/child", "internal/table"},
-	{"internal/secret", "internal/web", "internal/files", "internal/casefile", "internal/jsonschema"},
+	{"internal/secret", "internal/web", "internal/files", "internal/casefile", "internal/jsonschema", "internal/sandbox"},
 	{"internal/console", "internal/store", "openrouter/internal"},
 	{"script", "openrouter", "openrouter/anthropic", "openrouter/responses", "openrouter/ollama", "mcp", "internal/completion"},
 	{"internal/run", "internal/stdin"},

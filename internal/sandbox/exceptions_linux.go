@@ -1,0 +1,163 @@
+//go:build amd64 || arm64
+
+package sandbox
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// An identity is a file under any of its names and in any letter case.
+type identity struct{ device, inode uint64 }
+
+func identityOf(stat *syscall.Stat_t) identity { return identity{stat.Dev, stat.Ino} }
+
+func identify(path string) (id identity, exists bool) {
+	var stat syscall.Stat_t
+	err := syscall.Lstat(path, &stat)
+	return identityOf(&stat), err == nil
+}
+
+// exceptions are the files and folders that the grant of a wider folder leaves out.
+type exceptions struct {
+	files   map[identity]bool
+	holders map[identity]bool // every folder above one of them
+}
+
+// with returns e and paths together. A path that does not exist cannot be made,
+// and one that is a link cannot be pointed elsewhere.
+func (e exceptions) with(paths ...string) exceptions {
+	more := exceptions{files: make(map[identity]bool), holders: make(map[identity]bool)}
+	maps.Copy(more.files, e.files)
+	maps.Copy(more.holders, e.holders)
+	for _, path := range paths {
+		if id, exists := identify(path); exists {
+			more.files[id] = true
+		}
+		for path != filepath.Dir(path) {
+			path = filepath.Dir(path)
+			if id, exists := identify(path); exists {
+				more.holders[id] = true
+			}
+		}
+	}
+	return more
+}
+
+// without takes path out of e, which it returns.
+func (e exceptions) without(path string) exceptions {
+	id, _ := identify(path)
+	delete(e.files, id)
+	return e
+}
+
+// holds reports whether path is one of the exceptions, or lies in one.
+func (e exceptions) holds(path string) bool {
+	if id, exists := identify(path); exists && e.files[id] {
+		return true
+	}
+	return path != filepath.Dir(path) && e.holds(filepath.Dir(path))
+}
+
+// withTargets returns the entries that opening paths would pass and that could be
+// swapped for others: each link on the way, and the file itself.
+// They are absolute, and their folders are free of links.
+func withTargets(paths []string) (entries []string) {
+	const maxLinks = 40
+	for _, path := range paths {
+		at, _ := locate(".")
+		if filepath.IsAbs(path) {
+			at = "/"
+		}
+		names := strings.Split(path, "/")
+		for links := 0; len(names) > 0 && links < maxLinks; {
+			next := filepath.Join(at, names[0])
+			names = names[1:]
+			target, err := os.Readlink(next)
+			if err != nil { // it is no link, or is missing
+				at = next
+				continue
+			}
+			links++
+			entries = append(entries, next)
+			names = append(strings.Split(target, "/"), names...)
+			if filepath.IsAbs(target) {
+				at = "/"
+			}
+		}
+		entries = append(entries, at)
+	}
+	return entries
+}
+
+// madeDotfiles tells the user's dotfiles from those that commands have made, so
+// that `git init` in an empty folder does not close it to the next command. A
+// dotfile counts as made if it appeared while a command had its folder whole.
+type madeDotfiles struct {
+	mu      sync.Mutex
+	made    map[string][]string // by folder
+	writers map[string]int      // how many running commands have each folder whole
+}
+
+// others returns, for each path of access that can be examined, the user's
+// dotfiles at its top. The caller must call release when its command has ended.
+func (m *madeDotfiles) others(access Access, withheld exceptions) (dotfiles map[string][]string, release func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.made == nil {
+		m.made, m.writers = make(map[string][]string), make(map[string]int)
+	}
+	dotfiles = make(map[string][]string)
+	for _, path := range slices.Concat(access.Read, access.Write, access.Bundled) {
+		if found, err := m.look(path); err == nil {
+			dotfiles[path] = found
+		}
+	}
+	var whole []string
+	for _, path := range access.Write {
+		id, _ := identify(path)
+		if found, examined := dotfiles[path]; examined && len(found) == 0 && !withheld.holders[id] {
+			whole = append(whole, path)
+			m.writers[path]++
+		}
+	}
+	return dotfiles, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, path := range whole {
+			m.look(path)
+			m.writers[path]--
+		}
+	}
+}
+
+// look returns the user's dotfiles at the top of path, which may be a file, and
+// notes the ones that are made.
+func (m *madeDotfiles) look(path string) ([]string, error) {
+	fd, err := openPath(atWorkingDir, path, 0, noLinks)
+	if err != nil {
+		return nil, err
+	}
+	defer syscall.Close(fd)
+	names, err := listAt(fd)
+	if err != nil && err != syscall.ENOTDIR {
+		return nil, err
+	}
+	var users, made []string
+	for _, name := range names {
+		switch dotfile := filepath.Join(path, name); {
+		case !strings.HasPrefix(name, "."):
+		case m.writers[path] > 0, slices.Contains(m.made[path], dotfile):
+			made = append(made, dotfile)
+		default:
+			users = append(users, dotfile)
+		}
+	}
+	m.made[path] = made // one that has gone may come back as the user's
+	return users, nil
+}

@@ -1,0 +1,215 @@
+//go:build amd64 || arm64
+
+package sandbox
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// patience ends a wait that hangs. It is no speed target.
+const patience = time.Minute
+
+// startBystander returns the ID of a process that has the secret in its
+// environment and arguments, and leads a group.
+func startBystander(t *testing.T) string {
+	cmd := exec.Command("/bin/sh", "-c", "read line", secret)
+	cmd.Env, cmd.SysProcAttr = []string{"KEY=" + secret}, &syscall.SysProcAttr{Setpgid: true}
+	stdin, err := cmd.StdinPipe()
+	must(t, err)
+	forkLock.RLock()
+	defer forkLock.RUnlock()
+	must(t, cmd.Start())
+	t.Cleanup(func() {
+		stdin.Close()
+		cmd.Wait()
+		if !cmd.ProcessState.Exited() {
+			t.Errorf("the bystander ended by %v", cmd.ProcessState)
+		}
+	})
+	return strconv.Itoa(cmd.Process.Pid)
+}
+
+// startUntilOutput leaves a script running, and returns its first line.
+func (f *fixture) startUntilOutput(s *Sandbox, script string) string {
+	r, w := io.Pipe()
+	p := f.start(s, script, w)
+	f.t.Cleanup(func() {
+		r.Close()
+		p.Close()
+		p.Drain(patience)
+	})
+	line, err := bufio.NewReader(r).ReadString('\n')
+	must(f.t, err)
+	return strings.TrimSpace(line)
+}
+
+func TestOtherProcessesAreOutOfReach(t *testing.T) {
+	t.Parallel()
+	sandboxes, f := everyKernel(t, false), newFixture(t)
+	f.env = append(f.env, "PID="+startBystander(t))
+	for _, script := range []string{
+		"cat /proc/$PID/environ",
+		"cat /proc/$PID/cmdline",
+		"cat /proc/$PID/maps",
+		"readlink /proc/$PID/cwd",
+		"exec 3</proc/$PID/fd/0",
+		"cat /proc/$PID/root$PWD/.env",
+		"kill -CONT $PID",
+		sys(syscall.SYS_KILL, "-$PID 18"),
+		sys(syscall.SYS_TKILL, "$PID 18"),
+		sys(syscall.SYS_TGKILL, "$PID $PID 18"),
+		sys(syscall.SYS_PRLIMIT64, "$PID 4 '' 0"), // no core dumps
+		sys(syscall.SYS_SETPRIORITY, "0 $PID 19"),
+		sys(syscall.SYS_SETPRIORITY, "1 $PID 19"),
+		sys(syscall.SYS_IOPRIO_SET, "1 $PID 0x6000"),
+		sys(syscall.SYS_SCHED_SETSCHEDULER, "$PID 3 ''"),
+		sys(syscall.SYS_PTRACE, "0 0 0 0"),
+		sys(sysProcessVMReadv, "$PID 0 0 0 0 0"),
+	} {
+		f.isStopped(script, sandboxes...)
+	}
+	// Were this taken for a group of the command's, the bystander would be killed with it.
+	f.works(sandboxes[0], sys(syscall.SYS_SETPGID, "$PID 0")+" || true", "operation not permitted")
+	f.isStopped(sys(syscall.SYS_FCNTL, "1 8 $PID"), openAs(t, abiScopes-1, false))
+
+	f.env = append(f.env, "OTHER="+f.startUntilOutput(sandboxes[0], "echo $$; read line"))
+	f.isStopped("kill -CONT $OTHER", sandboxes...)
+}
+
+func TestWaysRoundTheRulesAreClosed(t *testing.T) {
+	t.Parallel()
+	s, f := openAs(t, newest, true), newFixture(t)
+	for _, script := range []string{
+		sys(sysIOUringSetup, "1 ''"),
+		sys(syscall.SYS_ADD_KEY, "user name x 1 -2"),
+		sys(syscall.SYS_SOCKET, "16 3 4"), // netlink's list of sockets
+		"unshare --user true",
+		"id=$(ipcmk -M 1); ipcrm -m ${id##* }",
+	} {
+		f.isStopped(script, s)
+	}
+	f.works(s, sys(463, "-100 ../outside/key 0 user.a '' 16")+" || true", "function not implemented") // setxattrat
+	f.works(s, sys(sysSeccomp, "1 8 0")+" || true", "operation not permitted")
+	f.works(s, "while read name value; do case $name in CapPrm:) echo $((0x$value & ~2));; NoNewPrivs:) echo $value; esac; done </proc/self/status", "0\n1")
+}
+
+func TestInheritedDescriptorsAreClosed(t *testing.T) {
+	s, f := openAs(t, newest, false), newFixture(t)
+	fd, err := syscall.Open(f.path("outside/key"), syscall.O_RDONLY, 0) // as after 3<file
+	must(t, err)
+	defer syscall.Close(fd)
+	f.isStopped(sys(syscall.SYS_READ, fmt.Sprint(fd, " '' 1")), s)
+	f.works(s, "for fd in $(seq 3 40); do test ! -e /proc/self/fd/$fd; done", "")
+}
+
+func TestEnvironment(t *testing.T) {
+	t.Parallel()
+	user := []string{"TOKEN=" + secret, "SSH_AUTH_SOCK=/x", "LANG=C", "LC_TIME=C", "HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://me:" + secret + "@127.0.0.1:1"}
+	const names = "env | cut -d= -f1 | grep -Ev '^(OLDPWD|PWD|SHLVL|_)$' | sort | tr '\\n' ' '"
+	f := newFixture(t)
+	f.works(openAs(t, newest, false, user...), names, "HOME LANG LC_TIME PATH PROBE TMPDIR")
+	f.works(openAs(t, newest, true, user...), names, "HOME HTTP_PROXY LANG LC_TIME PATH PROBE TMPDIR")
+}
+
+func TestSockets(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	offline, online := everyKernel(t, false), everyKernel(t, true)
+	listen := func(network, address string) string {
+		if network == "udp" || network == "unixgram" {
+			conn, err := net.ListenPacket(network, address)
+			must(t, err)
+			t.Cleanup(func() { conn.Close() })
+			return conn.LocalAddr().String()
+		}
+		listener, err := net.Listen(network, address)
+		must(t, err)
+		t.Cleanup(func() { listener.Close() })
+		return listener.Addr().String()
+	}
+	abstract := fmt.Sprint("@grsc-test-", os.Getpid())
+	for _, action := range []string{
+		"send unix " + listen("unix", f.path("s")),
+		"send unix " + listen("unix", f.path("out/s")),
+		"send unix " + listen("unix", abstract),
+		"send unixgram " + listen("unixgram", f.path("d")),
+		"pair " + listen("unixgram", f.path("out/d")),
+		"pair " + listen("unixgram", abstract+"d"),
+	} {
+		f.isStopped("$PROBE probe "+action, slices.Concat(offline, online)...)
+	}
+	for _, action := range []string{
+		"send tcp " + listen("tcp", "127.0.0.1:0"),
+		"send udp " + listen("udp", "127.0.0.1:0"),
+		"listen tcp 127.0.0.1:0",
+		fmt.Sprint("call ", syscall.SYS_SOCKET, " 16 3 0"),
+	} {
+		f.isStopped("exec $PROBE probe "+action, offline...)
+		f.isStopped("sh -c '$PROBE probe "+action+"; exit'", offline[0])
+		for _, s := range online {
+			f.works(s, "$PROBE probe "+action, "")
+		}
+	}
+	const own = "$PROBE probe listen unix $TMPDIR/own"
+	f.isStopped(own, offline[0], online[1])
+	if online[0].abi >= abiUnixSockets {
+		f.works(online[0], own, "")
+	}
+}
+
+func TestNothingOutlivesTheCommand(t *testing.T) {
+	t.Parallel()
+	for _, s := range everyKernel(t, false) {
+		f := newFixture(t)
+		out, ok := f.confined(s, `
+			mkfifo $TMPDIR/started
+			linger='trap "" TERM; echo $$ >$TMPDIR/started; exec sleep 60'
+			for how in setsid 'timeout 60' 'setsid setsid' 'setsid timeout 60'; do
+				$how sh -c "$linger" &
+				cat $TMPDIR/started
+			done`)
+		if !ok || len(strings.Fields(out)) != 4 {
+			t.Fatalf("printed %q", out)
+		}
+		for pid := range strings.FieldsSeq(out) {
+			if stat, err := os.ReadFile("/proc/" + pid + "/stat"); err == nil && !strings.Contains(string(stat), ") Z ") {
+				t.Errorf("%+v: still there: %s", s.mode, stat)
+			}
+		}
+	}
+}
+
+func TestGroupsThatEndMakeRoom(t *testing.T) {
+	t.Parallel()
+	newFixture(t).works(openAs(t, newest, false), fmt.Sprintf("for i in $(seq %d); do setsid -w true; done", maxGroups+5), "")
+}
+
+func TestFailures(t *testing.T) {
+	t.Parallel()
+	s, f := openAs(t, newest, false), newFixture(t)
+	if _, err := open(nil, mode{abi: 1}); err == nil || !strings.Contains(err.Error(), "5.19") {
+		t.Errorf("the first Landlock: %v", err)
+	}
+	f.write("#!/bin/sh", "outside/program")
+	forkLock.RLock()
+	defer forkLock.RUnlock()
+	if _, err := open([]string{"TMPDIR=" + f.path("none")}, s.mode); err == nil || !strings.Contains(err.Error(), "TMPDIR") {
+		t.Errorf("no temporary folder: %v", err)
+	}
+	discard := func(r io.Reader) { io.Copy(io.Discard, r) }
+	_, err := s.Start(Command{Path: f.path("outside/program"), Args: []string{"x"}, ReadStdout: discard, ReadStderr: discard})
+	if err == nil || err.Error() != "permission denied" {
+		t.Errorf("a program that is not granted: %v", err)
+	}
+}
