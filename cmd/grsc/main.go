@@ -20,9 +20,11 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/child"
 	"github.com/aldrinleal/garrascript/internal/cli"
+	launcher "github.com/aldrinleal/garrascript/internal/sandbox"
 )
 
 func main() {
+	launcher.Launch()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	catch := sync.OnceFunc(func() { catchSignals(cancel) })
 	if os.Getpid() == 1 {

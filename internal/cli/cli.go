@@ -73,6 +73,7 @@ type command struct {
 	json     bool         // stdout gets the report, however the command ends
 	report   run.Report   // of the run, once there has been one
 	lastLine string       // what stderr ends with, after any failure
+	withheld []string     // the paths of what an evaluation expects
 }
 
 func newCommand(p Process) *command {

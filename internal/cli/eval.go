@@ -158,7 +158,7 @@ func (c *command) withheldFrom(sc *script.Script, named []string) []fs.FileInfo 
 	suite := eval.SuitePath(sc)
 	for _, path := range append(named, suite, filepath.Dir(suite)) {
 		if info, err := os.Stat(path); err == nil {
-			withheld = append(withheld, info)
+			withheld, c.withheld = append(withheld, info), append(c.withheld, path)
 		}
 	}
 	if stdin, ok := c.Stdin.(fs.File); ok {

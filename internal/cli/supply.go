@@ -73,6 +73,7 @@ func (c *command) machine(set *settings.Settings) *live.Machine {
 		OwnChildren:  c.OwnChildren,
 		Settings:     set,
 		UserFile:     c.userFile,
+		Withheld:     c.withheld,
 		TrustAll:     set.Trust,
 	}
 }

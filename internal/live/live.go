@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net/http"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,7 +20,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/mcptools"
-	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/internal/session"
@@ -48,6 +46,8 @@ type Machine struct {
 	Script *script.Script
 	// UserFile is the user's grsc/env, or nil.
 	UserFile *environ.File
+	// Withheld names further files that no sandboxed command may read.
+	Withheld []string
 	// TrustAll lets the working directory's files take effect unasked.
 	TrustAll bool
 	// Attended says that the user may be asked about each command.
@@ -68,12 +68,17 @@ type world struct {
 	keysInUse secret.Set
 	box       *mcptools.Box // nil without servers
 	commands  sync.RWMutex  // read-locked by each command that a model runs
+
+	confinement *tools.Confinement // nil without a sandbox
 }
 
 // Supply is a [session.Supplier].
 func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
 	w := &world{Machine: m, programs: programs, memories: make(map[string]*refusalMemory)}
 	if err := w.configure(); err != nil {
+		return session.World{}, err
+	}
+	if err := w.openSandbox(); err != nil {
 		return session.World{}, err
 	}
 	if m.Settings.Each == settings.NoBatch {
@@ -137,19 +142,7 @@ func (w *world) checkRequirements(sc *script.Script) error {
 	return nil
 }
 
-// tools returns the run tool, if the user has granted a command or can be asked
-// about each one.
-func (w *world) tools(p *session.Program) []run.Tool {
-	commands := tools.Commands{Grants: tools.ParseGrants(w.Settings.Allow), BeforeStart: w.OwnChildren, Running: &w.commands}
-	if p.WantsPrograms() && w.Attended && w.Console.CanAsk(w.OpenTerminal) {
-		commands.Ask = w.ask
-	}
-	if len(commands.Grants) == 0 && commands.Ask == nil {
-		return nil
-	}
-	commands.Environ = w.commandEnviron(p.Script.Requires.Env)
-	return []run.Tool{commands.Tool()}
-}
+func (w *world) tools(p *session.Program) []run.Tool { return w.runTool(p) }
 
 func (w *world) ask(question string) (yes, asked bool) {
 	return w.Console.Ask(w.OpenTerminal, question)
@@ -252,32 +245,4 @@ func (w *world) close() {
 	// The lock waits for the commands that run. It is never released, so that
 	// a run which was left behind cannot start another.
 	w.commands.Lock()
-}
-
-// childEnviron is the real environment without what is grsc's alone.
-func (w *world) childEnviron() environ.Real {
-	return slices.DeleteFunc(slices.Clone(w.Env), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return provider.IsKey(w.env, name) || provider.IsKeyFile(w.env, name) || w.Secrets.HoldsKey(value) || isOwnVariable(name)
-	})
-}
-
-// commandEnviron is a child's environment plus the variables that a skill
-// requires, which may hold any key but one that the session uses.
-func (w *world) commandEnviron(required []string) []string {
-	vars := w.childEnviron()
-	for _, name := range required {
-		value := w.env.Get(name)
-		_, inherited := vars.Lookup(name)
-		isProviders := slices.ContainsFunc(w.programs, func(p *session.Program) bool { return p.Settings.Provider.Owns(name) })
-		withheld := isProviders || w.keysInUse.HoldsKey(value) || isOwnVariable(name)
-		if !inherited && !withheld {
-			vars = append(vars, name+"="+value)
-		}
-	}
-	return vars
-}
-
-func isOwnVariable(name string) bool {
-	return strings.HasPrefix(strings.ToUpper(name), "GRSC_") || name == "_"
 }

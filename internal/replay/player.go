@@ -153,11 +153,15 @@ func (p *Player) variable(env environ.Env, name string) string {
 // asked about each command.
 func (p *Player) commands(program *session.Program) []run.Tool {
 	wasAsked := program.WantsPrograms() && slices.Contains(p.offered, "run")
-	if len(program.Settings.Allow) == 0 && !wasAsked {
+	set := program.Settings
+	commands := tools.Commands{Grants: tools.ParseGrants(set.Allow)}
+	if set.Sandbox != settings.NoSandbox {
+		commands.Confined = &tools.Confinement{Read: set.Read, Write: set.Write, Net: set.Sandbox == settings.SandboxNet}
+	} else if len(set.Allow) == 0 && !wasAsked {
 		return nil
 	}
 	tool := p.tool("run")
-	tool.Tool = tools.Commands{Grants: tools.ParseGrants(program.Settings.Allow)}.Tool().Tool // for a dry run to show
+	tool.Tool = commands.Tool().Tool // for a dry run to show
 	return []run.Tool{tool}
 }
 

@@ -74,6 +74,9 @@ func NewProgram(sc *script.Script, set *settings.Settings) (*Program, error) {
 // WantsPrograms reports whether p is a skill that expects to run programs.
 func (p *Program) WantsPrograms() bool { return p.folder.HasScripts || p.Script.WantsPrograms }
 
+// Folder returns what p brings with it, which is nothing unless it is a skill.
+func (p *Program) Folder() tools.Folder { return p.folder }
+
 // NewBudget returns a budget with p's cost limits.
 func (p *Program) NewBudget() *run.Budget {
 	return &run.Budget{Max: p.Settings.MaxCost, Cap: p.Settings.CostCap}
@@ -112,7 +115,8 @@ func (p *Program) addTools() {
 	p.note = strings.Join(notes, "\n")
 	// A plain skill was written for an agent that can run anything.
 	if p.Script.IsPlain() || p.cannotRun() {
-		remedy := tools.ParseGrants(p.session.Settings.Allow).Remedy(p.programs())
+		set := p.session.Settings
+		remedy := tools.ParseGrants(set.Allow).Remedy(p.programs(), set.Sandbox != settings.NoSandbox)
 		p.lacks = append(p.lacks, run.Lack{What: run.LackRun, Remedy: remedy})
 	}
 }

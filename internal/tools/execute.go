@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -16,6 +17,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/child"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/sandbox"
 )
 
 // drainGrace bounds the wait for a pipe held by a process that left its group.
@@ -37,10 +39,8 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 	if c.BeforeStart != nil {
 		c.BeforeStart()
 	}
-	// A nil Env would stand for the environment of this process.
-	program := &exec.Cmd{Path: path, Args: cmd.argv, Env: append([]string{}, c.Environ...)}
 	var stdout, stderr capture
-	process, err := child.Start(program, stdout.readAll, stderr.readAll)
+	process, stop, err := c.start(path, cmd.argv, &stdout, &stderr)
 	if err != nil {
 		return run.Result{}, err
 	}
@@ -57,10 +57,28 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 		result = run.Result{Text: process.State().String(), Failed: !process.State().Success()}
 	case <-ctx.Done():
 	}
-	process.Stop(0)
+	stop()
 	process.Drain(drainGrace)
 	result.Text += stdout.section("stdout") + stderr.section("stderr")
 	return result, nil
+}
+
+// start starts a program. stop ends it, and what it has started.
+func (c Commands) start(path string, argv []string, stdout, stderr *capture) (_ *child.Process, stop func(), _ error) {
+	if c.Confined == nil {
+		// A nil Env would stand for the environment of this process.
+		program := &exec.Cmd{Path: path, Args: argv, Env: append([]string{}, c.Environ...)}
+		process, err := child.Start(program, stdout.readAll, stderr.readAll)
+		return process, func() { process.Stop(0) }, err
+	}
+	process, err := c.Confined.Sandbox.Start(sandbox.Command{
+		Path: path, Args: argv, Env: c.Environ, Access: c.Confined.Access,
+		ReadStdout: stdout.readAll, ReadStderr: stderr.readAll,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return process.Process, process.Close, nil
 }
 
 // Find looks a program up in the PATH of env. It skips the relative entries,
@@ -78,6 +96,9 @@ func (c Commands) find(name string) (string, error) {
 	isBatchFile := ext == ".bat" || ext == ".cmd"
 	if isBatchFile && runtime.GOOS == "windows" {
 		return "", errors.New("a batch file would pass its arguments through a shell")
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return "", errors.New("it is not an executable file; put its interpreter, such as python3, node or sh, before it")
 	}
 	return path, err
 }

@@ -24,8 +24,10 @@ func ParseGrants(allow []string) Grants {
 	return grants
 }
 
+var everything = []string{"sh"}
+
 func (g Grants) unlimited() bool {
-	return slices.ContainsFunc(g, func(grant []string) bool { return slices.Equal(grant, []string{"sh"}) })
+	return slices.ContainsFunc(g, func(grant []string) bool { return slices.Equal(grant, everything) })
 }
 
 func (g Grants) cover(argv []string) bool {

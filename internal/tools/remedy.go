@@ -9,7 +9,7 @@ import (
 
 // runsAnything names the shells, interpreters and launchers, and the common tools
 // that start any command if an option says so. To grant one is to grant every
-// command, so no hint suggests it.
+// command, so no hint names it.
 const runsAnything = " sh ash bash csh dash fish ksh mksh nu tcsh xonsh zsh busybox cmd powershell pwsh wsl " +
 	"awk gawk mawk bun bunx deno elixir expect go groovy java julia lua luajit node nodejs osascript perl php " +
 	"py pypy python pythonw ipython r rscript ruby swift tclsh ts-node tsx " +
@@ -22,7 +22,15 @@ const maxSuggestions = 4
 
 // Remedy returns the hint for a run that may not start a program that it needs.
 // It suggests the first few of programs that are narrow enough, and not yet granted.
-func (g Grants) Remedy(programs []string) string {
+// Only with a sandbox does it suggest every command.
+func (g Grants) Remedy(programs []string, sandboxed bool) string {
+	switch {
+	case sandboxed && (len(g) == 0 || g.unlimited()):
+		return "the sandbox has only what you grant: --read=<path>, --write=<path>, --read=.git for git, and --sandbox=net for the network"
+	case sandboxed:
+		return "without --allow, --sandbox lets it run any command, confined to what you grant"
+	}
+	const confined = "; or on Linux, --sandbox --read=. lets it run any command, confined"
 	var options []string
 	for _, program := range programs {
 		option := "--allow=" + program
@@ -31,9 +39,9 @@ func (g Grants) Remedy(programs []string) string {
 		}
 	}
 	if options == nil {
-		return "if you trust the skill, grant the command with --allow='<its first words>'"
+		return "if you trust the skill, grant the command with --allow='<its first words>'" + confined
 	}
-	return "if you trust the skill, put " + strings.Join(options[:min(len(options), maxSuggestions)], " ") + " before its name"
+	return "if you trust the skill, put " + strings.Join(options[:min(len(options), maxSuggestions)], " ") + " before its name" + confined
 }
 
 // isNarrow reports whether a hint may suggest program. The skill's author chose
