@@ -71,10 +71,11 @@ func relay(addr string) error {
 
 // A sandbox is a folder and servers on loopback, which are all that a run sees.
 type sandbox struct {
-	dir     string
-	mux     *http.ServeMux
-	web     *httptest.Server
-	relayed net.Listener
+	dir         string
+	mux         *http.ServeMux
+	web         *httptest.Server
+	relayed     net.Listener
+	hasChildren bool // grsc is given something to start
 }
 
 // newSandbox starts the servers. It calls stdio with the connection of each
@@ -120,6 +121,7 @@ func (s *sandbox) addServer(transport string) error {
 	case "sse":
 		entry = fmt.Sprintf(`{"type":"sse","url":%q}`, s.web.URL+"/sse")
 	case "stdio":
+		s.hasChildren = true
 		entry = fmt.Sprintf(`{"command":"sh","args":["-c","sleep 300 & exec \"$0\"",%q],"env":{"SOAK_RELAY":%q}}`, self, s.relayed.Addr())
 	}
 	return s.write(".mcp.json", `{"mcpServers":{"m":`+entry+`}}`)
@@ -163,6 +165,9 @@ func (s *sandbox) run(stdin io.Reader, argv ...string) (outcome, error) {
 // killLeftovers ends and returns the processes that work in the sandbox's
 // folder. It first gives those that grsc has killed some time to exit.
 func (s *sandbox) killLeftovers() (pids []int) {
+	if !s.hasChildren {
+		return nil
+	}
 	here, _ := filepath.EvalSymlinks(s.dir)
 	for range 50 {
 		pids = nil

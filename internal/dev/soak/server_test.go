@@ -70,9 +70,22 @@ func overHTTP(serve func(http.ResponseWriter, *http.Request, rpc)) http.HandlerF
 	}
 }
 
-func (t *trial) serveStdio(conn net.Conn) {
+// framesOf returns an answer as a transport sends it. Among events a notification
+// comes first, so that frames can run together.
+func framesOf(transport, answer string) []frame {
+	const notification = `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"working"}}`
+	switch transport {
+	case "stdio":
+		return []frame{line(answer)}
+	case "http-json":
+		return []frame{{value: answer}}
+	}
+	return []frame{event("message", notification), event("message", answer)}
+}
+
+func serveStdio(conn net.Conn, answer func(rpc) delivery) {
 	eachRequest(conn, func(m rpc) bool {
-		d := t.nextAnswer(m, func(value string) []frame { return []frame{line(value)} })
+		d := answer(m)
 		d.write(conn)
 		switch d.fault {
 		case stall:
@@ -84,18 +97,18 @@ func (t *trial) serveStdio(conn net.Conn) {
 	})
 }
 
-func (t *trial) serveHTTP(w http.ResponseWriter, r *http.Request, m rpc) {
-	if t.transport == "http-events" {
-		t.nextAnswer(m, asEvents).respond(w, r, "text/event-stream")
-	} else {
-		t.nextAnswer(m, func(value string) []frame { return []frame{{value: value}} }).respond(w, r, "application/json")
+// handle makes the sandbox's web server a provider, and an MCP server with that transport.
+func (s *sandbox) handle(chat http.HandlerFunc, transport string, answer func(rpc) delivery) {
+	s.mux.Handle("/v1/", chat)
+	s.mux.Handle("/api/chat", chat)
+	contentType := "text/event-stream"
+	if transport == "http-json" {
+		contentType = "application/json"
 	}
-}
-
-// asEvents puts a notification before an answer, so that frames can run together.
-func asEvents(answer string) []frame {
-	const notification = `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"working"}}`
-	return []frame{event("message", notification), event("message", answer)}
+	s.mux.Handle("/mcp", overHTTP(func(w http.ResponseWriter, r *http.Request, m rpc) { answer(m).respond(w, r, contentType) }))
+	old := &oldSSE{answer: answer}
+	s.mux.HandleFunc("GET /sse", old.stream)
+	s.mux.Handle("/sse/{session}", overHTTP(old.post))
 }
 
 // An oldSSE is the transport whose answers all come on one standing stream.
@@ -105,11 +118,6 @@ type oldSSE struct {
 	// queues holds a chan delivery for each stream, by its session.
 	queues   sync.Map
 	sessions atomic.Int64
-}
-
-func (o *oldSSE) register(mux *http.ServeMux) {
-	mux.HandleFunc("GET /sse", o.stream)
-	mux.Handle("/sse/{session}", overHTTP(o.post))
 }
 
 func (o *oldSSE) stream(w http.ResponseWriter, r *http.Request) {
@@ -147,7 +155,7 @@ func (o *oldSSE) post(w http.ResponseWriter, r *http.Request, m rpc) {
 	w.WriteHeader(http.StatusAccepted)
 }
 
-func (t *trial) nextAnswer(m rpc, wrap func(string) []frame) delivery {
+func (t *trial) nextAnswer(m rpc) delivery {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	token := m.Params.Arguments.Token
@@ -169,5 +177,5 @@ func (t *trial) nextAnswer(m rpc, wrap func(string) []frame) delivery {
 		t.refused[subject]++
 	}
 	t.streamHarmed = t.streamHarmed || t.transport == "sse" && f.harms()
-	return damage(rng, f, wrap(m.answer(t.modern, t.readOnly)))
+	return damage(rng, f, framesOf(t.transport, m.answer(t.modern, t.readOnly)))
 }

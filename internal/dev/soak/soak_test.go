@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net"
 	"slices"
 	"sync"
 	"testing"
@@ -99,15 +100,12 @@ func (t *trial) draw(rng *rand.Rand, place string, from []fault) fault {
 func try(seed uint64) (seen map[string]int, err error) {
 	t := &trial{seed: seed, asked: map[string]int{}, refused: map[string]int{}, served: map[string]fault{}, seen: map[string]int{}}
 	t.plan = newPlan(t.random("plan"))
-	s, err := newSandbox(t.serveStdio)
+	s, err := newSandbox(func(conn net.Conn) { serveStdio(conn, t.nextAnswer) })
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
-	s.mux.HandleFunc("/v1/", t.chat)
-	s.mux.HandleFunc("/api/chat", t.chat)
-	(&oldSSE{answer: func(m rpc) delivery { return t.nextAnswer(m, asEvents) }}).register(s.mux)
-	s.mux.Handle("/mcp", overHTTP(t.serveHTTP))
+	s.handle(t.chat, t.transport, t.nextAnswer)
 	argv, err := t.prepare(s)
 	if err != nil {
 		return nil, err
@@ -149,7 +147,8 @@ func classic(pattern, settings, prompt string) string {
 	return "\"\"\"\nUsage: s " + pattern + "\n\"\"\"\n" + settings + "---\n" + prompt + "\n"
 }
 
-func TestFaults(t *testing.T) {
+// soak calls try with n seeds, and returns the sums of what it has seen.
+func soak(t *testing.T, n int, try func(seed uint64) (map[string]int, error)) map[string]int {
 	var (
 		mu       sync.Mutex
 		total    = map[string]int{}
@@ -174,22 +173,21 @@ func TestFaults(t *testing.T) {
 			}
 		})
 	}
-	for i := range uint64(*runs) {
+	for i := range uint64(n) {
 		seeds <- *seed + i
 	}
 	close(seeds)
 	workers.Wait()
 
-	t.Logf("%d runs from seed %d, of which %d went wrong", *runs, *seed, failures)
+	t.Logf("%d runs from seed %d, of which %d went wrong", n, *seed, failures)
 	for _, what := range slices.Sorted(maps.Keys(total)) {
 		t.Logf("%6d %s", total[what], what)
 	}
-	if *runs >= fullRuns {
-		checkCoverage(t, total)
-	}
+	return total
 }
 
-func checkCoverage(t *testing.T, total map[string]int) {
+func TestFaults(t *testing.T) {
+	total := soak(t, *runs, try)
 	want := []string{
 		"status 0", "status 69", "status 124", "outcome: an answer in spite of a fault",
 		"outcome: a failure after some text", "outcome: a tool's failure told to the model",
@@ -202,8 +200,12 @@ func checkCoverage(t *testing.T, total map[string]int) {
 			}
 		}
 	}
+	checkCoverage(t, total, want)
+}
+
+func checkCoverage(t *testing.T, total map[string]int, want []string) {
 	for _, what := range want {
-		if total[what] == 0 {
+		if total[what] == 0 && *runs >= fullRuns {
 			t.Errorf("%q never occurred", what)
 		}
 	}
