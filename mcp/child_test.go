@@ -132,6 +132,12 @@ func playTool(w wire, next func() wire) string {
 		cmd.Env = []string{"MCP_TEST_ROLE=stubborn"}
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 		return w.say(fmt.Sprint(cmd.Start()))
+	case "die while answering":
+		fmt.Print(strings.TrimSuffix(w.say("half"), "}"))
+		os.Exit(7)
+	case "unended last words":
+		fmt.Print(w.say("bye"))
+		os.Exit(0)
 	case "die":
 		fmt.Fprintln(os.Stderr, "out of memory")
 		os.Exit(7)

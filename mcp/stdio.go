@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/child"
+	"github.com/aldrinleal/garrascript/internal/jsonscan"
 	"github.com/aldrinleal/garrascript/internal/lines"
 	"github.com/aldrinleal/garrascript/mcp/internal/jsonrpc"
 )
@@ -89,13 +90,17 @@ func (l *stdio) send(ctx context.Context, m *jsonrpc.Message) error { return l.o
 // readMessages passes the child's messages to conn, and logs its other output.
 func (l *stdio) readMessages(conn *jsonrpc.Conn, stdout io.Reader) {
 	defer l.markBroken()
-	eachLine(stdout, jsonrpc.MaxSize, func(line []byte, whole bool) {
-		if !whole {
+	eachLine(stdout, jsonrpc.MaxSize, func(line []byte, flaw error) {
+		switch {
+		case flaw == lines.ErrTooLong:
 			conn.ReceiveTooLarge(line)
-			return
-		}
-		if err := conn.Receive(context.Background(), line); err != nil {
+		case flaw != nil && !jsonscan.Valid(line):
+			// The child has died while it wrote, and its call must fail for that reason.
 			l.log.add(line)
+		default:
+			if err := conn.Receive(context.Background(), line); err != nil {
+				l.log.add(line)
+			}
 		}
 	})
 }
@@ -178,14 +183,21 @@ func rootCause(err error) error {
 }
 
 // eachLine calls handle with each line of r that is not empty, and returns the
-// error that ends reading. Of a line beyond limit, handle gets only the start.
-func eachLine(r io.Reader, limit int, handle func(line []byte, whole bool)) error {
+// error that ends reading. The flaw of a line is [lines.ErrTooLong] if handle gets
+// only its start, and [io.ErrUnexpectedEOF] if it has no end.
+func eachLine(r io.Reader, limit int, handle func(line []byte, flaw error)) error {
 	in := lines.NewReader(r, limit)
 	for {
 		line, err := in.Next()
 		tooLong := err == lines.ErrTooLong
-		if len(line) > 0 {
-			handle(line, !tooLong)
+		switch {
+		case len(line) == 0:
+		case tooLong:
+			handle(line, err)
+		case in.Unended():
+			handle(line, io.ErrUnexpectedEOF)
+		default:
+			handle(line, nil)
 		}
 		if err != nil && !tooLong {
 			return err
@@ -244,7 +256,7 @@ type childLog struct {
 
 // readAll adds the lines of r until it ends.
 func (l *childLog) readAll(r io.Reader) {
-	eachLine(r, maxLogLine, func(line []byte, _ bool) { l.add(line) })
+	eachLine(r, maxLogLine, func(line []byte, _ error) { l.add(line) })
 }
 
 func (l *childLog) add(line []byte) {

@@ -296,3 +296,12 @@ func BenchmarkSpawnToList(b *testing.B) {
 		c.Close()
 	}
 }
+
+func TestDeathWithinALine(t *testing.T) {
+	t.Parallel()
+	_, err := call(t.Context(), mustConnect(t, childServer(t, "legacy"), Options{}), "die while answering")
+	checkError(t, err, "exit status 7", true)
+	if got := mustCall(t, mustConnect(t, childServer(t, "legacy"), Options{}), "unended last words"); got != "bye" {
+		t.Errorf("a whole reply with no line end gave %q", got)
+	}
+}

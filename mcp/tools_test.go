@@ -194,7 +194,7 @@ func BenchmarkDecode5MB(b *testing.B) {
 	b.SetBytes(int64(len(line)))
 	b.ReportAllocs()
 	for b.Loop() {
-		eachLine(strings.NewReader(line), jsonrpc.MaxSize, func(line []byte, _ bool) {
+		eachLine(strings.NewReader(line), jsonrpc.MaxSize, func(line []byte, _ error) {
 			batch, _ := jsonrpc.Decode(line)
 			if _, err := decodeResult(batch[0].Result); err != nil {
 				b.Fatal(err)

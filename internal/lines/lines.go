@@ -75,6 +75,9 @@ func (r *Reader) Next() ([]byte, error) {
 	return line, r.err
 }
 
+// Unended reports whether the source ended within the line that Next has returned.
+func (r *Reader) Unended() bool { return r.err != nil }
+
 // End skips the rest of a line that is too long, and returns its last bytes (256
 // at most) in a slice that the caller may keep.
 func (r *Reader) End() []byte {
