@@ -20,8 +20,9 @@ import (
 
 const (
 	batchRows    = 50
-	runsPerBatch = 25 // TestRestarts makes one batch for so many of -runs
-	maxRestarts  = 3  // as the manual has it
+	runsPerBatch = 32 // TestRestarts makes one batch for so many of -runs
+	maxRestarts  = 3  // of one server
+	maxFailures  = 20 // of rows in a row, before a batch stops
 )
 
 // A fate is what becomes of a batch's MCP server.
@@ -107,7 +108,10 @@ func (b *mortalBatch) answer(m rpc) delivery {
 	case b.healed:
 	case b.deaths > 0 && b.fate == staysDead:
 		return delivery{fault: drop}
-	case isCall && (b.fatal[b.calls] || b.deaths > 0 && b.fate == relapses):
+	case b.deaths > 0 && b.fate == relapses && isCall:
+		b.deaths++
+		return delivery{fault: drop}
+	case isCall && b.fatal[b.calls]:
 		b.deaths++
 		return damage(b.rng, drop, frames)
 	}
@@ -162,11 +166,14 @@ func (b *mortalBatch) judge(got outcome, results map[int]rowResult) (answered in
 	// A death costs at most the rows that are under way, and one more of each job
 	// that starts before grsc has seen it.
 	lostToADeath := 2 * b.jobs
-	paidInVain := len(b.asked) - answered
+	paidInVain, mostInVain := len(b.asked)-answered, (1+maxRestarts)*lostToADeath
+	if strings.HasPrefix(b.transport, "http") { // there is nothing to start again
+		mostInVain = maxFailures + lostToADeath
+	}
 	switch {
 	case b.fate == recovers && batchRows-answered > b.deaths*lostToADeath:
 		b.blame("%d deaths left only %d rows answered", b.deaths, answered)
-	case b.fate != recovers && paidInVain > (1+maxRestarts)*lostToADeath:
+	case b.fate != recovers && paidInVain > mostInVain:
 		b.blame("%d rows were paid for in vain", paidInVain)
 	}
 	return answered
