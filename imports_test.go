@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/secret", "internal/web", "internal/files", "internal/casefile", "internal/jsonschema", "internal/sandbox"},
 	{"internal/console", "internal/store", "openrouter/internal"},
 	{"script", "openrouter", "openrouter/anthropic", "openrouter/responses", "openrouter/ollama", "mcp", "internal/completion"},
-	{"internal/run", "internal/stdin"},
+	{"internal/run", "internal/stdin", "internal/oauth"},
 	{"internal/environ", "internal/mcptools", "internal/batch", "internal/conversation", "internal/runlog"},
 	{"internal/provider", "internal/tools"},
 	{"internal/settings", "internal/trust"},

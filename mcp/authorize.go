@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -120,6 +121,12 @@ type OAuth struct {
 
 	// These take the place of discovery.
 	Issuer, MetadataURL, AuthorizationURL, TokenURL string
+}
+
+// Addresses returns those that take the place of discovery.
+func (o OAuth) Addresses() []string {
+	all := []string{o.Issuer, o.MetadataURL, o.AuthorizationURL, o.TokenURL}
+	return slices.DeleteFunc(all, func(address string) bool { return address == "" })
 }
 
 // texts returns the fields that may hold variables.

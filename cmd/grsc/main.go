@@ -26,7 +26,10 @@ import (
 func main() {
 	launcher.Launch()
 	ctx, cancel := context.WithCancelCause(context.Background())
-	catch := sync.OnceFunc(func() { catchSignals(cancel) })
+	// Work that must not be cut off holds this for reading, and the end takes it for good.
+	var exit sync.RWMutex
+	awaitHolds := sync.OnceFunc(exit.Lock)
+	catch := sync.OnceFunc(func() { catchSignals(cancel, awaitHolds) })
 	if os.Getpid() == 1 {
 		catch() // the kernel spares PID 1 the default action
 	}
@@ -47,8 +50,14 @@ func main() {
 			catch()
 			sweep = child.Adopt()
 		}),
+		HoldExit: func() func() {
+			catch()
+			exit.RLock()
+			return exit.RUnlock
+		},
 	})
 	sweep()
+	awaitHolds()
 	var caught interruption
 	if errors.As(context.Cause(ctx), &caught) {
 		dieBy(caught.signal)

@@ -235,7 +235,7 @@ func TestServerThatWantsALogin(t *testing.T) {
 		"left out":     {url, "", 0},
 		"over sse":     {url + `,"type":"sse"`, "", 0},
 		"any tool":     {url, "*", 0},
-		"named":        {url, "remote__*", 69},
+		"named":        {url, "remote__*", 77},
 		"wrong secret": {url + `,"headers":{"authorization":"Bearer old"}`, "", 69},
 	} {
 		t.Run(name, func(t *testing.T) {

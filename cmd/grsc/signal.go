@@ -15,7 +15,7 @@ func (i interruption) Error() string { return i.signal.String() }
 
 // catchSignals has a request to stop call cancel. A signal that grsc was
 // started to ignore, as under nohup, stays ignored.
-func catchSignals(cancel context.CancelCauseFunc) {
+func catchSignals(cancel context.CancelCauseFunc, beforeDeath func()) {
 	stop := make(chan os.Signal, 1)
 	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(sig) {
@@ -28,6 +28,7 @@ func catchSignals(cancel context.CancelCauseFunc) {
 		sig := (<-stop).(syscall.Signal)
 		cancel(interruption{sig})
 		time.Sleep(5 * time.Second) // cleaning up takes less, unless a write is blocked
+		beforeDeath()
 		dieBy(sig)
 	}()
 }

@@ -45,6 +45,9 @@ type Process struct {
 	CatchSignals func()
 	// OwnChildren is called before any child starts, so that none outlives the process.
 	OwnChildren func()
+	// HoldExit keeps the process from ending, by a caught signal too, until
+	// release is called. It is for work of a few seconds that must not be cut off.
+	HoldExit func() (release func())
 }
 
 // BrokenPipe is the status that Main returns, in silence, when nothing reads
@@ -89,8 +92,7 @@ type subcommand struct {
 	usage   string // its line in grsc's own help, after the name
 	summary string // for completion
 	help    string // with a usage section that reads its arguments
-	// takesOptions says that it runs scripts, so grsc's options may also stand
-	// among its arguments.
+	// takesOptions says that grsc's options may also stand among its arguments.
 	takesOptions bool
 	run          func(*command, context.Context, docopt.Values) (int, error)
 }
@@ -110,6 +112,8 @@ func subcommands() []subcommand {
 			help: serveHelp, takesOptions: true, run: (*command).serve},
 		{name: "trust", usage: "[--deny | --forget | --list] [<script>]", summary: "approve this directory's configuration",
 			help: trustHelp, run: (*command).trust},
+		{name: "login", usage: "([--no-browser | --forget] <server> | --list)", summary: "log in to a remote MCP server",
+			help: loginHelp, takesOptions: true, run: (*command).login},
 		{name: "help", usage: "[<topic>]", summary: "show help",
 			help: helpHelp, run: (*command).help},
 	}
@@ -183,10 +187,13 @@ func (c *command) runSubcommand(ctx context.Context, sub subcommand, args []stri
 			return 0, c.answerUsage(err, sub.help, "grsc "+version(), "")
 		case err != nil:
 			return 0, err
-		case len(words) == 0:
+		case len(words) == 0 && strings.Contains(sub.usage, "<script>"):
 			return 0, status.Usage.Errorf("%s needs a script", sub.name).WithHint("grsc %s --help says more", sub.name)
 		}
-		args = slices.Concat(own, []string{"--"}, words)
+		args = own
+		if len(words) > 0 {
+			args = slices.Concat(own, []string{"--"}, words)
+		}
 	}
 	values, err := usage.Match(slices.Insert(args, 0, sub.name))
 	if err != nil {

@@ -71,6 +71,7 @@ func (c *command) machine(set *settings.Settings) *live.Machine {
 		Secrets:      c.secrets,
 		OpenTerminal: c.OpenTerminal,
 		OwnChildren:  c.OwnChildren,
+		HoldExit:     c.HoldExit,
 		Settings:     set,
 		UserFile:     c.userFile,
 		Withheld:     c.withheld,

@@ -121,7 +121,8 @@ func (e *Evaluation) runTrial(ctx context.Context, t *trial) batch.Result {
 // its answer is cut off or invalid, or it needs a tool that it does not have.
 func isModelsFault(err error) bool {
 	gaveNoAnswer := status.Is(err, status.NoAnswer) && !errors.Is(err, run.ErrBudget)
-	return gaveNoAnswer || status.Is(err, status.Untrusted)
+	hasGivenUp := status.Is(err, status.Untrusted) && !errors.Is(err, run.ErrServerLost)
+	return gaveNoAnswer || hasGivenUp
 }
 
 // checkAnswer notes the checks that an answer does not pass, and fails if the

@@ -46,6 +46,16 @@ func (f *LockedFile) Replace(write func(io.Writer) error) error {
 	})
 }
 
+// MoveTo waits for the disk, and then puts the file in the place of the one at
+// path. The old name is then free to be locked, and f can only be closed.
+func (f *LockedFile) MoveTo(path string) error {
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	prepareRename(f.File)
+	return os.Rename(f.path, path)
+}
+
 // tempName is the same for every holder of the lock, so that repeated kills
 // leave at most one temporary file, which the next holder removes.
 func (f *LockedFile) tempName() string {

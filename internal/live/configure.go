@@ -22,6 +22,17 @@ func (w *world) configure() error {
 			return err
 		}
 	}
+	gate := w.gate()
+	if err := w.loadServers(gate); err != nil {
+		return err
+	}
+	if err := w.loadEnv(gate); err != nil {
+		return err
+	}
+	return w.loadServersEnv(gate)
+}
+
+func (w *world) gate() *trust.Gate {
 	gate := &trust.Gate{
 		Store:    trust.StoreIn(w.ConfigDir),
 		TrustAll: w.TrustAll,
@@ -34,13 +45,7 @@ func (w *world) configure() error {
 	if w.Script != nil {
 		gate.Script, gate.ScriptVouches = w.Script.Path, w.Script.IsClassic()
 	}
-	if err := w.loadServers(gate); err != nil {
-		return err
-	}
-	if err := w.loadEnv(gate); err != nil {
-		return err
-	}
-	return w.loadServersEnv(gate)
+	return gate
 }
 
 // checkSettings fails if a setting of p cannot be obeyed, and names those of its

@@ -39,7 +39,8 @@ type Machine struct {
 	Console             *console.Console
 	Secrets             *secret.Set
 	OpenTerminal        func() (io.ReadCloser, error)
-	OwnChildren         func() // called before any child starts
+	OwnChildren         func()                  // called before any child starts
+	HoldExit            func() (release func()) // keeps the process from ending
 
 	Settings *settings.Settings // the command's
 	// Script is the script that the user called. It is nil for a server.
@@ -155,16 +156,20 @@ func (w *world) start() error {
 		return err
 	}
 	w.OwnChildren()
+	client := web.NewClient(w.Env.Get)
 	w.box = mcptools.Open(mcptools.Config{
 		Servers:   servers,
 		Patterns:  w.Settings.Tools,
 		Environ:   w.childEnviron(),
-		HTTP:      web.NewClient(w.Env.Get),
+		HTTP:      client,
 		CacheDir:  w.CacheDir,
 		Redact:    w.Secrets.Redact,
 		AddSecret: w.Secrets.Add,
 		Warn:      w.Console.Warn,
 		Log:       w.Console,
+
+		Authorizers: w.authorizers(servers, client),
+		LoginRemedy: w.loginRemedy,
 	})
 	return nil
 }

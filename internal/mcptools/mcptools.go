@@ -28,6 +28,8 @@ type Config struct {
 
 	// Authorizers holds, by name, those of the servers that may have a login.
 	Authorizers map[string]mcp.Authorizer
+	// LoginRemedy says, as a hint does, how to let in a server that wants a login.
+	LoginRemedy func(mcp.ServerConfig) string
 }
 
 // A Box is a set of servers that any number of runs may share.
@@ -43,7 +45,7 @@ type Box struct {
 // Open starts the servers in the background. The caller must call Close.
 func Open(config Config) *Box {
 	ctx, cancel := context.WithCancel(context.Background())
-	b := &Box{Config: config, cache: store.Under(config.CacheDir, "tools"), cancel: cancel}
+	b := &Box{Config: config, cache: listsIn(config.CacheDir), cancel: cancel}
 	for _, entry := range config.Servers {
 		s := newServer(b, entry)
 		b.servers = append(b.servers, s)

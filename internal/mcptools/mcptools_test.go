@@ -33,6 +33,8 @@ func TestServerThatWantsALoginIsALack(t *testing.T) {
 		HTTP:    remote.Client(),
 		Warn:    func(string) {},
 		Log:     silentLog{},
+
+		LoginRemedy: func(mcp.ServerConfig) string { return "log in" },
 	})
 	defer box.Close()
 	offer, err := box.Offer(t.Context())

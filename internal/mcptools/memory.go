@@ -17,6 +17,12 @@ const (
 	maxMemoryAge  = 30 * 24 * time.Hour
 )
 
+func listsIn(cacheDir string) store.Folder { return store.Under(cacheDir, "tools") }
+
+// ForgetLists drops all remembered lists. What a server lists can depend on who
+// is logged in, and its list may be remembered for any number of directories.
+func ForgetLists(cacheDir string) { listsIn(cacheDir).Prune(0) }
+
 // A record is a remembered tool list.
 type record struct {
 	Version int        `json:"version"`

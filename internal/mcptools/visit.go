@@ -35,6 +35,7 @@ const (
 type list struct {
 	*toolset
 	unconfirmed bool
+	whyNone     error
 }
 
 // offer lists the tools of all servers.
@@ -65,8 +66,9 @@ func (v *visit) offer(ctx context.Context, at stage) (run.Offer, error) {
 			offer.Confirm = func(ctx context.Context) (run.Offer, error) { return v.offer(ctx, confirming) }
 		}
 		if lists[i].toolset == nil {
-			s.leftOut.Do(func() { v.Warn("MCP server " + s.Name + " wants a browser login, and is left out") })
-			offer.LeftOut = append(offer.LeftOut, run.Lack{What: s.Name, Remedy: "give " + s.Name + ` a token, under "headers" in its entry in .mcp.json`})
+			remedy := v.LoginRemedy(s.ServerConfig)
+			s.leftOut.Do(func() { v.Warn("MCP server " + s.Name + " is left out: " + lists[i].whyNone.Error() + "; " + remedy) })
+			offer.LeftOut = append(offer.LeftOut, run.Lack{What: s.Name, Remedy: remedy})
 			continue
 		}
 		wanted, unwanted := lists[i].adapted()
@@ -91,14 +93,14 @@ func (v *visit) list(ctx context.Context, s *server, at stage) (list, error) {
 	case isStarting && s.memory.fresh():
 		return list{toolset: s.remembered}, nil
 	case isStarting && s.remembered != nil && at == beginning:
-		return list{s.remembered, true}, nil
+		return list{toolset: s.remembered, unconfirmed: true}, nil
 	}
 	l, err := v.current(ctx, s)
 	switch {
 	case err == nil:
 		return list{toolset: l.toolset}, nil
 	case v.leavesOut(s, err):
-		return list{}, nil
+		return list{whyNone: err}, nil
 	case v.isFirst && s.memory.fresh() && !isDenial(err):
 		return list{toolset: s.remembered}, nil // the failure counts once a tool is called
 	}
@@ -119,7 +121,7 @@ func (v *visit) listMidway(ctx context.Context, s *server) (list, error) {
 	}
 	switch {
 	case v.leavesOut(s, err):
-		return list{}, nil
+		return list{whyNone: err}, nil
 	case isDenial(err):
 		return list{}, err
 	case good != nil:

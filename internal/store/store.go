@@ -53,17 +53,23 @@ func (f Folder) Read(key string, v any) bool {
 
 // Write replaces a record with v, which only the user can then read.
 func (f Folder) Write(key string, v any) error {
-	if f == "" {
-		return errors.New("there is no home folder")
-	}
 	data, err := jsonscan.Line(v)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(string(f), 0o700); err != nil {
+	path, err := f.Prepare(key)
+	if err != nil {
 		return err
 	}
-	return files.Replace(f.path(key), data, 0o600)
+	return files.Replace(path, data, 0o600)
+}
+
+// Prepare makes the folder, and returns the path of a record in it.
+func (f Folder) Prepare(key string) (path string, err error) {
+	if f == "" {
+		return "", errors.New("there is no home folder")
+	}
+	return f.path(key), os.MkdirAll(string(f), 0o700)
 }
 
 // Remove deletes a record.

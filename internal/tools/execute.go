@@ -32,7 +32,7 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 	if err := ctx.Err(); err != nil { // the run may have ended while the user was being asked
 		return run.Result{}, err
 	}
-	path, err := c.find(cmd.argv[0])
+	path, err := FindDirect(cmd.argv[0], c.Environ)
 	if err != nil {
 		return run.Result{}, err
 	}
@@ -89,9 +89,9 @@ func Find(name string, env environ.Real) (string, error) {
 	return child.Find(name, ".", search)
 }
 
-// find looks up a program that can be started without a shell.
-func (c Commands) find(name string) (string, error) {
-	path, err := Find(name, c.Environ)
+// FindDirect is like [Find], for a program that must start without a shell.
+func FindDirect(name string, env environ.Real) (string, error) {
+	path, err := Find(name, env)
 	ext := strings.ToLower(filepath.Ext(path))
 	isBatchFile := ext == ".bat" || ext == ".cmd"
 	if isBatchFile && runtime.GOOS == "windows" {

@@ -114,6 +114,9 @@ func describeServer(s mcp.ServerConfig) string {
 	if s.HeadersHelper != "" {
 		text += ", and run the shell command " + console.Words(s.HeadersHelper) + " for its headers"
 	}
+	for _, address := range s.OAuth.Addresses() {
+		text += ", logging in at " + console.Words(withoutSecrets(address))
+	}
 	if names := s.Variables(); len(names) > 0 {
 		text += ", with your " + console.Words(names...)
 	}

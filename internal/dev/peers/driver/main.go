@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/aldrinleal/garrascript/mcp"
 )
@@ -25,13 +26,20 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: driver <url>")
 	}
-	if err := drive(context.Background(), os.Args[1]); err != nil {
+	server := mcp.ServerConfig{Name: "runner", Transport: mcp.HTTP, URL: os.Args[1]}
+	var err error
+	if strings.HasPrefix(os.Getenv("MCP_CONFORMANCE_SCENARIO"), "auth/") {
+		err = driveWithLogin(context.Background(), server)
+	} else {
+		err = drive(context.Background(), server, mcp.Options{})
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func drive(ctx context.Context, url string) error {
-	client, err := mcp.Connect(ctx, mcp.ServerConfig{Name: "runner", Transport: mcp.HTTP, URL: url}, mcp.Options{})
+func drive(ctx context.Context, server mcp.ServerConfig, options mcp.Options) error {
+	client, err := mcp.Connect(ctx, server, options)
 	if err != nil {
 		return fmt.Errorf("connect: %w", err)
 	}
@@ -63,6 +71,9 @@ func plan(scenario string, tools []mcp.Tool) ([]call, error) {
 			calls = append(calls, call{tool.Name, []byte(arguments)})
 		}
 		return calls
+	}
+	if strings.HasPrefix(scenario, "auth/") {
+		return each(`{}`), nil
 	}
 	switch scenario {
 	case "initialize", "request-metadata", "json-schema-ref-no-deref":

@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/aldrinleal/garrascript/docopt"
+	"github.com/aldrinleal/garrascript/internal/console"
+	"github.com/aldrinleal/garrascript/internal/lines"
+	"github.com/aldrinleal/garrascript/internal/live"
+	"github.com/aldrinleal/garrascript/internal/mcptools"
+	"github.com/aldrinleal/garrascript/internal/oauth"
+	"github.com/aldrinleal/garrascript/internal/status"
+)
+
+const loginHelp = `Log in to a remote MCP server that this directory's .mcp.json names. Runs then
+use and refresh the login, in any directory.
+
+Usage:
+  grsc login [--no-browser] <server>
+  grsc login --forget <server>
+  grsc login --list
+
+Options:
+  --no-browser  Only print the address, and read the one it leads to from stdin.
+  --forget      Delete a login, by the server's name or by its address.
+  --list        Show all logins.
+
+It also takes grsc's --mcp-config, --env-file and --trust.`
+
+func (c *command) login(ctx context.Context, args docopt.Values) (int, error) {
+	logins := oauth.StoreIn(c.ConfigDir)
+	name := args["<server>"].String()
+	switch {
+	case args["--list"].Count > 0:
+		return 0, c.listLogins(logins)
+	case args["--forget"].Count > 0:
+		return 0, c.forgetLogins(ctx, logins, name)
+	}
+	m, account, err := c.findAccount(name)
+	if err != nil {
+		return 0, err
+	}
+	browse := c.browser(m)
+	if args["--no-browser"].Count > 0 {
+		browse = c.pastingUser()
+	}
+	if err := account.LogIn(ctx, browse); err != nil {
+		return 0, status.Unavailable.ByDefault(fmt.Errorf("MCP server %s: %w", name, err))
+	}
+	mcptools.ForgetLists(c.CacheDir)
+	c.console.Activity("logged in to " + name)
+	return 0, nil
+}
+
+func (c *command) findAccount(name string) (*live.Machine, *oauth.Account, error) {
+	if err := c.readUserFile(); err != nil {
+		return nil, nil, err
+	}
+	set, err := c.user.Settings()
+	if err != nil {
+		return nil, nil, err
+	}
+	// A dry run passes the trust gate unasked, because it sends nothing.
+	if set.DryRun || set.Offline {
+		return nil, nil, status.Usage.Errorf("--dry-run and --offline do not go with login")
+	}
+	c.setLevel(set)
+	m := c.machine(set)
+	account, err := m.Account(name)
+	return m, account, err
+}
+
+// browser prints the address too, as nothing tells whether a window has opened.
+func (c *command) browser(m *live.Machine) oauth.Browser {
+	return func(_ context.Context, address string) (string, error) {
+		c.console.Activity("opening this address in your browser, and waiting for you there")
+		if err := c.println(address); err != nil {
+			return "", err
+		}
+		if err := m.OpenBrowser(address); err != nil {
+			return "", status.Missing.Errorf("no browser opens: %w", err).WithHint("set BROWSER, or give --no-browser")
+		}
+		return "", nil
+	}
+}
+
+// pastingUser stands in for a browser on another machine.
+func (c *command) pastingUser() oauth.Browser {
+	const maxAddress = 64 << 10
+	in := lines.NewReader(c.Stdin, maxAddress)
+	// One goroutine reads, as a login that the redirect has ended leaves its call waiting.
+	var failure error
+	pasted := make(chan string)
+	go func() {
+		defer close(pasted)
+		for failure == nil {
+			var line []byte
+			line, failure = in.Next()
+			if text := strings.TrimSpace(string(line)); text != "" && failure == nil {
+				pasted <- text
+			}
+		}
+	}()
+	return func(ctx context.Context, address string) (string, error) {
+		c.console.Activity("open this address in any browser")
+		if err := c.println(address); err != nil {
+			return "", err
+		}
+		c.console.Activity("it ends at a page that may not load; paste that page's address here")
+		select {
+		case text, ok := <-pasted:
+			if ok {
+				return text, nil
+			}
+		case <-ctx.Done():
+			return "", nil
+		}
+		if failure == io.EOF {
+			return "", status.BadInput.Errorf("stdin has ended, and no address was pasted")
+		}
+		return "", status.BadInput.Errorf("no address can be read from stdin: %w", failure)
+	}
+}
+
+func (c *command) listLogins(logins oauth.Store) error {
+	for _, login := range logins.All() {
+		state := "active"
+		if login.Lapsed {
+			state = "lapsed"
+		}
+		if err := c.printLogin(state, login); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *command) printLogin(label string, login oauth.Login) error {
+	return c.println(label + " " + c.secrets.Redact(console.Words(login.Name, login.Server)))
+}
+
+// forgetLogins deletes the login of the server of that name, or all at that address.
+func (c *command) forgetLogins(ctx context.Context, logins oauth.Store, name string) error {
+	found := slices.DeleteFunc(logins.All(), func(login oauth.Login) bool { return login.Server != name })
+	if !strings.Contains(name, "://") {
+		_, account, err := c.findAccount(name)
+		if err != nil {
+			return err
+		}
+		if login, ok := account.Stored(); ok {
+			found = append(found, login)
+		}
+	}
+	if len(found) == 0 {
+		return status.BadInput.Errorf("there is no login for %s", console.Words(name)).
+			WithHint("grsc login --list shows the addresses, which --forget takes too")
+	}
+	defer mcptools.ForgetLists(c.CacheDir)
+	for _, login := range found {
+		if err := logins.Forget(ctx, login); err != nil {
+			return status.BadOutput.Errorf("the login cannot be forgotten: %w", err)
+		}
+		if err := c.printLogin("forgot", login); err != nil {
+			return err
+		}
+	}
+	return nil
+}
