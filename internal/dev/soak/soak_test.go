@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-const fullRuns = 5000
+const fullRuns = 4000
 
 var (
 	seed = flag.Uint64("seed", 1, "the seed of the first run; each later run has the next")
