@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aldrinleal/garrascript/internal/batch"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/runlog"
 	"github.com/aldrinleal/garrascript/internal/session"
@@ -47,7 +46,7 @@ func (c *command) openLog(set *settings.Settings, scriptPath string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc([]string{scriptPath, set.Conversation, set.Out, batch.OldName(set.Out), set.Record, set.Replay}, log.Is) {
+	if slices.ContainsFunc(append(session.ResultPaths(set), scriptPath), log.Is) {
 		log.Close()
 		return status.Usage.Errorf("--log needs a file of its own, and %s is another of the run's", set.Log)
 	}

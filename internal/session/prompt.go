@@ -9,11 +9,13 @@ import (
 	"slices"
 
 	"github.com/aldrinleal/garrascript/internal/await"
+	"github.com/aldrinleal/garrascript/internal/batch"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
+	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/stdin"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -181,12 +183,19 @@ func forScript(f files.File) script.File {
 	return converted
 }
 
-// outputs returns the files and folders that the command writes. The case of a replay is one
-// of them, as it was when it was recorded.
+// ResultPaths returns the files in which a command with these settings keeps its
+// runs, apart from the log. The case of a replay is one of them, as it was when it
+// was recorded. A path may be empty, or lead nowhere.
+func ResultPaths(set *settings.Settings) []string {
+	return []string{set.Out, batch.OldName(set.Out), set.Conversation, set.Record, set.Replay}
+}
+
+// outputs returns the files and folders that a folder is read without: those that
+// the command writes, and those that are withheld.
 func (s *Session) outputs() []fs.FileInfo {
 	outputs := append(s.Console.Files(), s.Withheld...)
 	set := s.Settings
-	for _, path := range []string{set.Out, set.Out + ".old", set.Log, set.Conversation, set.Record, set.Replay, set.Cache} {
+	for _, path := range append(ResultPaths(set), set.Log, set.Cache) {
 		if info, err := os.Stat(path); err == nil {
 			outputs = append(outputs, info)
 		}
