@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/conversation"
+	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/settings"
@@ -54,7 +54,7 @@ func (c *command) openConversation(set *settings.Settings, scriptName string) (*
 // printsTo reports whether stdout or stderr is the file at path.
 func (c *command) printsTo(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && slices.ContainsFunc(c.console.Files(), func(stream fs.FileInfo) bool { return os.SameFile(stream, info) })
+	return err == nil && files.IsAmong(info, c.console.Files())
 }
 
 var errConversationInCase = status.Usage.Errorf("a conversation cannot be recorded or replayed; a case holds one run")

@@ -134,7 +134,7 @@ func listOf(v *jsonscan.Value) []*jsonscan.Value {
 // it must lie in the skill's folder.
 func (c *Case) addFile(dir, path string, withheld []fs.FileInfo) error {
 	info, err := os.Stat(files.Dir(dir).Locate(path))
-	if err == nil && !info.IsDir() && slices.ContainsFunc(withheld, func(w fs.FileInfo) bool { return os.SameFile(w, info) }) {
+	if err == nil && !info.IsDir() && files.IsAmong(info, withheld) {
 		return fmt.Errorf("%s would show the model what is expected", path)
 	}
 	source := files.Source{

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -107,6 +108,11 @@ func NamesDescriptor(name string) bool {
 	return strings.HasPrefix(name, "/dev/std") ||
 		strings.HasPrefix(name, "/dev/fd/") ||
 		strings.HasPrefix(name, "/proc/self/fd/")
+}
+
+// IsAmong reports whether a file is one of others, under whatever name.
+func IsAmong(file fs.FileInfo, others []fs.FileInfo) bool {
+	return slices.ContainsFunc(others, func(other fs.FileInfo) bool { return os.SameFile(file, other) })
 }
 
 // WorkingDir returns the working directory, with no symbolic link in its path.

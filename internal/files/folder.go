@@ -156,7 +156,7 @@ const narrowHint = "name the folders or files that matter, or list the others in
 // start, and none counts towards the limit.
 func (r *folderReader) add(entry Entry) error {
 	switch {
-	case entry.isOutput, slices.ContainsFunc(r.outputs, func(output fs.FileInfo) bool { return os.SameFile(output, entry.info) }):
+	case entry.isOutput, IsAmong(entry.info, r.outputs):
 		r.owned = append(r.owned, entry.Path)
 		return nil
 	case entry.Contents == nil:

@@ -63,12 +63,3 @@ func (d Dir) grant(path string, write bool) (Grant, error) {
 	}
 	return Grant{Path: real, Write: write, IsDir: info.IsDir()}, nil
 }
-
-// withoutPath returns the cause of an error that names a path.
-func withoutPath(err error) error {
-	var located *fs.PathError
-	if errors.As(err, &located) {
-		return located.Err
-	}
-	return err
-}

@@ -116,9 +116,5 @@ func followLinks(path string) string {
 
 // Unwritable returns the failure to write the file at path, with its status.
 func Unwritable(path string, err error) error {
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
-		err = pathErr.Err
-	}
-	return status.BadOutput.Errorf("%s could not be written: %w", path, err)
+	return status.BadOutput.Errorf("%s could not be written: %w", path, withoutPath(err))
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -67,7 +66,7 @@ func Open(path string, secrets *secret.Set, streams []fs.FileInfo) (*File, error
 		f.Close()
 		return nil, files.Unwritable(path, err)
 	}
-	isStream := slices.ContainsFunc(streams, func(stream fs.FileInfo) bool { return os.SameFile(stream, info) })
+	isStream := files.IsAmong(info, streams)
 	if info.Mode().IsRegular() && !isStream && !startsAsLog(f) {
 		f.Close()
 		return nil, status.BadInput.Errorf("%s is not a log", path).WithHint("name a new file, or one that --log made")
