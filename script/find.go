@@ -1,7 +1,6 @@
 package script
 
 import (
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -92,17 +91,8 @@ func isScriptByName(path string) bool {
 
 // HasShebang reports whether path is a regular file whose first line starts grsc.
 func HasShebang(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	var head [512]byte // more than a kernel reads of a shebang
-	n, _ := io.ReadFull(f, head[:])
-	text := strings.TrimLeft(strings.TrimPrefix(string(head[:n]), byteOrderMark), blanks+"\r\n")
+	head := shebang.Head(path, 512) // more than a kernel reads of a shebang
+	text := strings.TrimLeft(strings.TrimPrefix(head, byteOrderMark), blanks+"\r\n")
 	line := text[:strings.IndexAny(text+"\n", "\r\n")]
 	command, ok := strings.CutPrefix(line, "#!")
 	return ok && shebang.StartsGrsc(strings.TrimSpace(command))

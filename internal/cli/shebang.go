@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -28,17 +26,7 @@ func splitShebangWord(args []string) []string {
 }
 
 func shebangEndsWith(path, word string) bool {
-	// Reading a pipe would take the script's start away.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, 4096))
-	line, _, _ := strings.Cut(string(head), "\n")
+	line, _, _ := strings.Cut(shebang.Head(path, 4096), "\n")
 	return strings.HasPrefix(line, "#!") && strings.HasSuffix(strings.TrimSpace(line), word)
 }
 

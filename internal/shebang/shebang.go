@@ -3,10 +3,28 @@
 package shebang
 
 import (
+	"io"
+	"os"
 	"path"
 	"slices"
 	"strings"
 )
+
+// Head returns up to size bytes from the start of the file at path. It returns ""
+// unless that is a regular file, since reading a pipe would take its start away.
+func Head(path string, size int) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	head := make([]byte, size)
+	n, _ := io.ReadFull(f, head)
+	return string(head[:n])
+}
 
 // A Line is a shebang that starts grsc.
 type Line struct {
