@@ -167,6 +167,14 @@ func (c *command) readUserFile() error {
 	return err
 }
 
+// userSettings reads grsc/env, and returns the settings that no script has a part in.
+func (c *command) userSettings() (*settings.Settings, error) {
+	if err := c.readUserFile(); err != nil {
+		return nil, err
+	}
+	return c.user.Settings()
+}
+
 // answerOptions answers grsc's own --help and --version. It returns any other error.
 func (c *command) answerOptions(err error) error {
 	if asksForText(err) {

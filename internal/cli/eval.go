@@ -127,10 +127,7 @@ func readEvalOptions(e *eval.Evaluation, args docopt.Values) (err error) {
 
 // loadEvaluated loads the script under test, with the settings of a batch.
 func (c *command) loadEvaluated(name string) (*session.Program, error) {
-	if err := c.readUserFile(); err != nil {
-		return nil, err
-	}
-	set, err := c.user.Settings()
+	set, err := c.userSettings()
 	if err != nil {
 		return nil, err
 	}

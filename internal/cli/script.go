@@ -98,7 +98,7 @@ func (c *command) loadAndRun(ctx context.Context, args []string, from supply, us
 	}
 	limited, cancel := session.WithTimeLimit(ctx, set.Timeout)
 	defer cancel()
-	s, err := c.open(limited, supplier, set, p)
+	s, err := session.Open(limited, c.sessionConfig(supplier, set), p)
 	if err != nil {
 		return 0, err
 	}
@@ -125,10 +125,6 @@ func (c *command) newProgram(sc *script.Script) (*session.Program, error) {
 		return nil, err
 	}
 	return session.NewProgram(sc, set)
-}
-
-func (c *command) open(ctx context.Context, supplier session.Supplier, set *settings.Settings, programs ...*session.Program) (*session.Session, error) {
-	return session.Open(ctx, c.sessionConfig(supplier, set), programs...)
 }
 
 func (c *command) sessionConfig(supplier session.Supplier, set *settings.Settings) session.Config {

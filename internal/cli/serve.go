@@ -36,10 +36,7 @@ It takes grsc's options, which grsc --help lists. With --http=<addr> it serves
 the path /mcp to clients that have the bearer token in ` + tokenVar + `.`
 
 func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
-	if err := c.readUserFile(); err != nil {
-		return 0, err
-	}
-	set, err := c.user.Settings()
+	set, err := c.userSettings()
 	if err != nil {
 		return 0, err
 	}
@@ -62,7 +59,8 @@ func (c *command) serve(ctx context.Context, args docopt.Values) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	s, err := c.open(ctx, c.cached(c.machine(set).Supply, set), set, programs...)
+	supplier := c.cached(c.machine(set).Supply, set)
+	s, err := session.Open(ctx, c.sessionConfig(supplier, set), programs...)
 	if err != nil {
 		return 0, err
 	}
