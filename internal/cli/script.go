@@ -1,12 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aldrinleal/garrascript/internal/run"
@@ -142,93 +138,4 @@ func (c *command) ownCall(set *settings.Settings, args func() (script.Args, erro
 		call.Stream = *set.Stream
 	}
 	return call
-}
-
-// arguments are what the command line gives a script's runs.
-type arguments struct {
-	ofLine func(line string) (script.Args, error) // of a single run, or of a line of --each
-	binder *script.Binder                         // in its place, for rows of named values
-	words  []string                               // the values that all rows of a batch share
-}
-
-// readArgs finds whatever is wrong with argv at once, so that it does not fail
-// every line of a batch.
-func readArgs(sc *script.Script, set *settings.Settings, argv []string) (arguments, error) {
-	if set.Each == settings.EachJSON || set.Each == settings.EachCSV {
-		binder, err := newBinder(sc, set, argv)
-		if err != nil {
-			return arguments{}, err
-		}
-		return arguments{binder: binder, words: binder.Words()}, nil
-	}
-	args, err := parseArgs(sc, set, argv)
-	switch {
-	case set.Each == settings.NoBatch || asksForText(err):
-		return arguments{ofLine: func(string) (script.Args, error) { return args, nil }}, err
-	case sc.ReadsStdin():
-		return arguments{ofLine: func(line string) (script.Args, error) { return args.WithStdin(line), nil }, words: args.Words()}, err
-	case set.Args != "":
-		return arguments{}, errors.New("a line cannot be added to --args; use --each=json")
-	}
-	args, err = sc.ParseArgsWith(argv, "<line>")
-	if err != nil {
-		return arguments{}, fmt.Errorf("with each line as one more argument: %w", err)
-	}
-	return arguments{ofLine: func(line string) (script.Args, error) { return sc.ParseArgsWith(argv, line) }, words: args.Words()}, nil
-}
-
-var errArgsTwice = errors.New("--args takes the place of a command line, but there is one")
-
-// newBinder is like parseArgs, for arguments that rows will add to.
-func newBinder(sc *script.Script, set *settings.Settings, argv []string) (*script.Binder, error) {
-	binder, err := sc.NewBinder(argv)
-	switch {
-	case set.Args == "" || asksForText(err):
-		return binder, err
-	case len(argv) > 0:
-		return nil, errArgsTwice
-	}
-	return sc.NewJSONBinder([]byte(set.Args))
-}
-
-// parseArgs reads the script's command line, or --args in its place.
-func parseArgs(sc *script.Script, set *settings.Settings, argv []string) (script.Args, error) {
-	args, err := sc.ParseArgs(argv)
-	switch {
-	case set.Args == "" || asksForText(err):
-		return args, err
-	case len(argv) > 0:
-		return args, errArgsTwice
-	}
-	return sc.ParseJSONArgs([]byte(set.Args))
-}
-
-// answerScriptUsage answers a script's command line that asks for no run, or
-// does not match. Help must not pass for an answer where the caller may have
-// meant its --help as data: among other words, or to a predicate.
-func (c *command) answerScriptUsage(err error, p *session.Program, argv []string) error {
-	sc := p.Script
-	c.json = c.json && !asksForText(err)
-	answerErr := c.answerUsage(err, sc.Help, cmp.Or(sc.Version, sc.Name), sc.Synopsis)
-	const hint = "put -- before arguments that may start with a dash"
-	switch {
-	case answerErr != nil:
-		return hintMisplacedOption(answerErr, argv)
-	case len(argv) > 1:
-		return status.Usage.Errorf("the other arguments were not used").WithHint(hint)
-	case p.Settings.Predicate:
-		return status.Usage.Errorf("%s gives no verdict", argv[0]).WithHint(hint)
-	}
-	return nil
-}
-
-// hintMisplacedOption adds a hint to a usage error about an option of grsc's.
-func hintMisplacedOption(err error, argv []string) error {
-	for _, word := range argv {
-		name, _, _ := strings.Cut(word, "=")
-		if status.Is(err, status.Usage) && settings.IsOption(name) && strings.Contains(err.Error(), "unknown option "+name) {
-			return status.Of(err).WithHint("%s is an option of grsc, so it goes before the script", name)
-		}
-	}
-	return err
 }
