@@ -60,8 +60,7 @@ func (l *loop) adapt(refusal *chat.Error) error {
 		l.Log.Detail(refusal.Error() + "; asking again without the format")
 		l.formatRefused, l.request.Format = true, nil
 	case needsOtherModel && len(l.fallbacks) > 0:
-		l.Log.Detail(fmt.Sprintf("%s: %v; trying %s", l.request.Model, refusal, l.fallbacks[0]))
-		l.fallBack()
+		l.fallBack(refusal)
 	case refusesTools:
 		return status.Unavailable.Errorf("the script needs tools, and %s refuses them: %w", l.request.Model, refusal).
 			WithHint("%s", cmp.Or(refusal.Hint, "choose a model that can call tools, with --model"))
@@ -94,7 +93,8 @@ func (l *loop) noteOutage(refusal *chat.Error) {
 }
 
 // fallBack moves on to the next model for the rest of the run.
-func (l *loop) fallBack() {
+func (l *loop) fallBack(cause error) {
+	l.Log.Detail(fmt.Sprintf("%s: %v; trying %s", l.request.Model, cause, l.fallbacks[0]))
 	l.request.Model, l.fallbacks = l.fallbacks[0], l.fallbacks[1:]
 	l.formatRefused, l.refusedMedia, l.blanks = false, nil, 0
 	l.askForFormat(l.wantsFormat)

@@ -4,7 +4,6 @@ package run
 
 import (
 	"encoding/json"
-	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
@@ -85,8 +84,7 @@ func (l *loop) askAgain(failure error) error {
 	case l.blanks < triesEach:
 		l.Log.Detail(failure.Error() + "; asking again")
 	case len(l.fallbacks) > 0:
-		l.Log.Detail(fmt.Sprintf("%s: %v; trying %s", l.request.Model, failure, l.fallbacks[0]))
-		l.fallBack()
+		l.fallBack(failure)
 	default:
 		return failure
 	}
