@@ -109,9 +109,9 @@ type part struct {
 
 var (
 	// usedFailure matches a used script's failure, up to grsc's account of it.
-	usedFailure = lazyRegexp(`^error: (status \d+)?`)
+	usedFailure = lazyRegexp{expr: `^error: (status \d+)?`}
 	// variablePlaceholder matches what stands in a case for a variable's value.
-	variablePlaceholder = lazyRegexp(`\{\{env\.[\w|]+\}\}`)
+	variablePlaceholder = lazyRegexp{expr: `\{\{env\.[\w|]+\}\}`}
 )
 
 // withMarkers returns a result with the marker for each secret's placeholder.
@@ -120,7 +120,7 @@ func withMarkers(result string) string {
 	if !strings.Contains(result, "{{env.") {
 		return result
 	}
-	return variablePlaceholder().ReplaceAllStringFunc(result, func(placeholder string) string {
+	return variablePlaceholder.get().ReplaceAllStringFunc(result, func(placeholder string) string {
 		if secret.IsSecretName(strings.TrimRight(placeholder, "}")) {
 			return secret.Marker
 		}
@@ -145,7 +145,7 @@ func (v *view) add(entries []casefile.Entry) {
 			case !slices.Contains(v.tools, tool):
 				counts = e.Label
 			case strings.HasPrefix(tool, session.UsedPrefix):
-				counts = e.Label + ": " + cmp.Or(usedFailure().FindString(e.Text()), withMarkers(e.Text()))
+				counts = e.Label + ": " + cmp.Or(usedFailure.get().FindString(e.Text()), withMarkers(e.Text()))
 			default:
 				counts = withMarkers(e.Lines)
 			}
@@ -165,12 +165,12 @@ type head struct {
 }
 
 // ownFormat matches the setting with which grsc has a provider enforce a schema.
-var ownFormat = lazyRegexp(`^response_format = \{"type":"json_schema","json_schema":\{"name":"answer","strict":\w+,"schema":(.*)\}\}\n$`)
+var ownFormat = lazyRegexp{expr: `^response_format = \{"type":"json_schema","json_schema":\{"name":"answer","strict":\w+,"schema":(.*)\}\}\n$`}
 
 // readHead splits a whole request into its head and its other messages.
 func readHead(entries []casefile.Entry) (h head, messages []casefile.Entry) {
 	for i, e := range entries {
-		format := ownFormat().FindStringSubmatch(e.Lines)
+		format := ownFormat.get().FindStringSubmatch(e.Lines)
 		switch {
 		case format != nil:
 			h.schema = format[1]
@@ -213,26 +213,26 @@ func (h head) view() view {
 // have cases from a release that ended it with these. They are part of the case
 // format, and do not follow the wording that a model gets.
 var (
-	schemaInstruction = lazyRegexp(`(?:^|\n\n)Your final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n(.*)$`)
-	folderNote        = lazyRegexp(`(?:^|\n\n)This skill's folder is .*\. The read tool reads and lists its files, and nothing outside it\.$`)
-	runNote           = lazyRegexp(`\nThe run tool starts in the user's working directory, so give it the skill's files by their full paths\.$`)
-	noProgramsNote    = lazyRegexp(`(?:^|\n\n?)You cannot run programs here\. If the task needs one, say so, and do not make up its output\.$`)
+	schemaInstruction = lazyRegexp{expr: `(?:^|\n\n)Your final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n(.*)$`}
+	folderNote        = lazyRegexp{expr: `(?:^|\n\n)This skill's folder is .*\. The read tool reads and lists its files, and nothing outside it\.$`}
+	runNote           = lazyRegexp{expr: `\nThe run tool starts in the user's working directory, so give it the skill's files by their full paths\.$`}
+	noProgramsNote    = lazyRegexp{expr: `(?:^|\n\n?)You cannot run programs here\. If the task needs one, say so, and do not make up its output\.$`}
 )
 
 // dropInstructions takes those instructions off the system message. A note goes
 // only where it was due, so a script's own paragraph cannot pass for one.
 func (h *head) dropInstructions(wantsPrograms bool) {
-	if found := schemaInstruction().FindStringSubmatch(h.system); found != nil {
+	if found := schemaInstruction.get().FindStringSubmatch(h.system); found != nil {
 		h.system, h.schema = strings.TrimSuffix(h.system, found[0]), found[1]
 	}
 	canRead, canRun := slices.Contains(h.tools, "read"), slices.Contains(h.tools, "run")
 	if canRead && canRun {
-		h.system = runNote().ReplaceAllString(h.system, "")
+		h.system = runNote.get().ReplaceAllString(h.system, "")
 	}
 	if wantsPrograms && !canRun {
-		h.system = noProgramsNote().ReplaceAllString(h.system, "")
+		h.system = noProgramsNote.get().ReplaceAllString(h.system, "")
 	}
 	if canRead {
-		h.system = folderNote().ReplaceAllString(h.system, "")
+		h.system = folderNote.get().ReplaceAllString(h.system, "")
 	}
 }

@@ -52,14 +52,14 @@ func (o Outcome) Expected() casefile.Outcome {
 }
 
 // reportedError matches the diagnostic in the line of --json.
-var reportedError = lazyRegexp(`"error":"(?:[^"\\]|\\.)*"`)
+var reportedError = lazyRegexp{expr: `"error":"(?:[^"\\]|\\.)*"`}
 
 // Difference returns the first way in which what is the user's differs between
 // the case and the run, which has ended in o.
 func (p *Player) Difference(o Outcome) error {
 	stdout := p.recorded.Get("stdout")
 	if o.IsReport && o.Failure != "" {
-		stdout = reportedError().ReplaceAllLiteralString(stdout, reportedError().FindString(o.Stdout))
+		stdout = reportedError.get().ReplaceAllLiteralString(stdout, reportedError.get().FindString(o.Stdout))
 	}
 	return cmp.Or(
 		p.RequestDifference(),
@@ -69,7 +69,7 @@ func (p *Player) Difference(o Outcome) error {
 }
 
 // toolLine matches the progress line of a call, which has no further lines.
-var toolLine = lazyRegexp(`^(\S+: )*tool \S+`)
+var toolLine = lazyRegexp{expr: `^(\S+: )*tool \S+`}
 
 // withoutDiagnostics returns the model's part of the stderr that a case expects.
 // A diagnostic may start within a line that the model left open, and nothing
@@ -89,7 +89,7 @@ func withoutDiagnostics(want, got string) string {
 			continue
 		}
 		_, want, _ = strings.Cut(rest, "\n")
-		if !toolLine().MatchString(rest) {
+		if !toolLine.get().MatchString(rest) {
 			want = skipContinuation(want, ahead)
 		}
 	}

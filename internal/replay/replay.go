@@ -48,8 +48,15 @@ func EnvOf(c *casefile.Case) environ.Real {
 	return env
 }
 
-// lazyRegexp compiles expr when it is first used, so that a run which replays
+// A lazyRegexp is compiled when it is first used, so that a run which replays
 // nothing does not pay for it.
-func lazyRegexp(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+type lazyRegexp struct {
+	expr     string
+	once     sync.Once
+	compiled *regexp.Regexp
+}
+
+func (l *lazyRegexp) get() *regexp.Regexp {
+	l.once.Do(func() { l.compiled = regexp.MustCompile(l.expr) })
+	return l.compiled
 }
