@@ -122,7 +122,7 @@ func (t *Table) WithAnswers(schema string, warn func(line string)) ([]byte, func
 	properties := jsonschema.Properties([]byte(schema))
 	names := slices.Concat(properties, []string{"status", "error"})
 	if properties == nil {
-		names = slices.Insert(names, 0, "answer")
+		names = append([]string{"answer"}, names...)
 	}
 	var warned sync.Once
 	format := func(row Row, report run.Report) []byte {

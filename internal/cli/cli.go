@@ -203,7 +203,7 @@ func (c *command) runSubcommand(ctx context.Context, sub subcommand, args []stri
 			args = slices.Concat(own, []string{"--"}, words)
 		}
 	}
-	values, err := usage.Match(slices.Insert(args, 0, sub.name))
+	values, err := usage.Match(append([]string{sub.name}, args...))
 	if err != nil {
 		return 0, c.answerUsage(err, sub.help, "grsc "+version(), usage.Section())
 	}

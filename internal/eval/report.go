@@ -124,7 +124,7 @@ func table(rows [][]string) (lines []string) {
 	for _, width := range widths {
 		rule = append(rule, strings.Repeat("-", width))
 	}
-	for _, row := range slices.Insert(rows, 1, rule) {
+	for _, row := range append([][]string{rows[0], rule}, rows[1:]...) {
 		for i, cell := range row {
 			row[i] = fmt.Sprintf("%-*s", widths[i], cell)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -75,7 +76,7 @@ func (e *Evaluation) standingOf(candidate int) standing {
 		}
 	}
 	if len(times) > 0 {
-		slices.Sort(times)
+		sort.Slice(times, func(i, j int) bool { return times[i] < times[j] })
 		s.median = times[len(times)/2]
 	}
 	return s
@@ -196,7 +197,7 @@ func (r *Result) mixUps() (pairs []mixUp, counts map[mixUp]int) {
 			}
 		}
 	}
-	slices.SortStableFunc(pairs, func(a, b mixUp) int { return cmp.Compare(counts[b], counts[a]) })
+	sort.SliceStable(pairs, func(i, j int) bool { return counts[pairs[i]] > counts[pairs[j]] })
 	if pairs == nil || counts[pairs[0]] == 1 {
 		return nil, nil
 	}

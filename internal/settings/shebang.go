@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,7 +67,7 @@ func (s Shebang) values(r *row) []string {
 
 // names reports whether the shebang may be where an option got path from.
 func (s Shebang) names(path string) bool {
-	for values := range maps.Values(s.Options) {
+	for _, values := range s.Options {
 		if slices.Contains(values, path) {
 			return true
 		}
