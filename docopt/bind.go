@@ -141,7 +141,8 @@ func (u *Usage) Bind(named Values) (*Call, error) {
 	a := u.latest.Load()
 	if a == nil || !a.suits(c) {
 		var err error
-		if a, err = u.findArrangement(c); err != nil {
+		a, err = u.findArrangement(c)
+		if err != nil {
 			return nil, err
 		}
 		u.latest.Store(a)

@@ -197,7 +197,8 @@ func (c *Cache) write(e *entry) error {
 }
 
 func (c *Cache) warnOnce(line string) {
-	if _, warned := c.warned.LoadOrStore(line, true); !warned {
+	_, warned := c.warned.LoadOrStore(line, true)
+	if !warned {
 		c.Console.Warn(line)
 	}
 }

@@ -65,7 +65,8 @@ func cutQuoted(text string) (value, rest string, err error) {
 		c := text[i]
 		if c == quote {
 			tail, rest, _ := strings.Cut(text[i+1:], "\n")
-			if tail = strings.TrimLeft(tail, blanks); tail != "" && tail[0] != '#' {
+			tail = strings.TrimLeft(tail, blanks)
+			if tail != "" && tail[0] != '#' {
 				return "", "", errors.New("text follows the closing quote")
 			}
 			return b.String(), rest, nil

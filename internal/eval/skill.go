@@ -113,7 +113,8 @@ func wrongShape(problem string) error {
 
 // addStatement gives c a statement for the judge, unless its text is blank.
 func (c *Case) addStatement(lead, text string) {
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		c.checks = append(c.checks, check{column: &column{name: string(satisfies), kind: satisfies}, want: lead + text})
 	}
 }

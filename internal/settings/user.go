@@ -51,7 +51,8 @@ func (u User) variable(r *row) (values []string) {
 		lines = strings.Split(lines[0], "\n")
 	}
 	for _, line := range lines {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			values = append(values, line)
 		}
 	}

@@ -18,7 +18,8 @@ import (
 func SplitList(text string) []string {
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" && item != "[]" {
+		item = strings.TrimSpace(item)
+		if item != "" && item != "[]" {
 			items = append(items, item)
 		}
 	}
@@ -134,7 +135,8 @@ func setDuration(dst *time.Duration, v string) error {
 
 func setReasoning(dst *chat.Reasoning, v string) error {
 	*dst = chat.Reasoning{}
-	switch v = strings.ToLower(v); v {
+	v = strings.ToLower(v)
+	switch v {
 	case "none", "off", "false":
 		dst.Effort = "none"
 	case "minimal", "low", "medium", "high", "xhigh", "max":
