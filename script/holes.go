@@ -85,7 +85,10 @@ func (s *Script) checkValues(args Args, err error) (Args, error) {
 	for _, p := range s.params {
 		value := args.values[p.Key]
 		isBlankValue := value.IsGiven() && len(value.Words) > 0 && allBlank(value.Words)
-		if isBlankValue && (p.Required || s.usage.Requires(p.Key, args.values)) {
+		if !isBlankValue {
+			continue
+		}
+		if p.Required || s.usage.Requires(p.Key, args.values) {
 			return Args{}, argErrorf("%s is blank; give it a value, or make it optional in the usage", p.Key)
 		}
 	}

@@ -69,7 +69,8 @@ func (s *Script) unreadTags() iter.Seq[*Error] {
 		body := s.wholeBody.written
 		for at, name := range bracesInProse(body) {
 			verb, operand := cutWord(name)
-			testsInput := verb == "#if" && (operand == "input" || operand == stdinKey)
+			namesInput := operand == "input" || operand == stdinKey
+			testsInput := verb == "#if" && namesInput
 			if !testsInput && !s.hasFile(includedPath(name)) {
 				continue
 			}

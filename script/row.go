@@ -82,7 +82,8 @@ func foldName(name string) string {
 // expect, expect.* or expect_*, in any letter case.
 func IsExpectation(name string) bool {
 	rest, ok := strings.CutPrefix(foldName(name), "expect")
-	return ok && (rest == "" || rest[0] == '.' || rest[0] == '_')
+	endsWord := rest == "" || startsWithAny(rest, "._")
+	return ok && endsWord
 }
 
 // meanings returns the properties that a name could give.
@@ -98,7 +99,8 @@ func (b *Binder) Knows(name string) bool { return b.meanings(name) != nil }
 
 // TakesWholeRow reports whether a row is of use to the script whatever its names.
 func (b *Binder) TakesWholeRow() bool {
-	return (b.script.ReadsStdin() || b.script.defaultUsage) && b.fixed.stdin == nil
+	takesStdin := b.script.ReadsStdin() || b.script.defaultUsage
+	return takesStdin && b.fixed.stdin == nil
 }
 
 // isFixed reports whether p has one value for every row.

@@ -218,7 +218,9 @@ func (p *parser) blockHeader(parent int) (chomp byte, indent int) {
 	start := p.pos
 	for {
 		p.pos++
-		if b := p.peek(0); chomp == 0 && (b == '+' || b == '-') {
+		b := p.peek(0)
+		isChomping := b == '+' || b == '-'
+		if chomp == 0 && isChomping {
 			chomp = b
 		} else if indent == 0 && '1' <= b && b <= '9' {
 			indent = max(parent, 0) + int(b-'0')

@@ -138,7 +138,8 @@ func (t *tally) lengthenStreak(line int, err error) {
 	}
 	t.streak++
 	hasLasted := t.streak >= minStreak && time.Since(t.streakStart) >= streakTime
-	if t.stop.err == nil && (t.streak >= maxStreak || hasLasted) {
+	isTooLong := t.streak >= maxStreak || hasLasted
+	if t.stop.err == nil && isTooLong {
 		t.stop = failure{line, fmt.Errorf("%d lines in a row failed: %w", t.streak, err)}
 	}
 }
@@ -221,7 +222,8 @@ func (t *tally) failure(allStarted bool) error {
 	}
 	first, stop := t.first, t.stop
 	named, text := first, fmt.Sprintf("%d of %d lines failed; the first is line %d", t.failed, t.ran+t.kept, first.line)
-	if stop.err != nil && (!allStarted || failsEveryRow(stop.err)) {
+	stopMatters := !allStarted || failsEveryRow(stop.err)
+	if stop.err != nil && stopMatters {
 		named, text = stop, fmt.Sprintf("the batch stopped at line %d", stop.line)
 	}
 	if named.line != t.warned {

@@ -76,7 +76,10 @@ func (s standIn) index(text string, from int) int {
 			return len(text)
 		}
 		start := from + i
-		if !s.isFolder || mayPrecedePath(text[:start]) && mayFollowName(text[start+len(s.value):]) {
+		if !s.isFolder {
+			return start
+		}
+		if mayPrecedePath(text[:start]) && mayFollowName(text[start+len(s.value):]) {
 			return start
 		}
 		from = start + 1
@@ -89,7 +92,8 @@ func mayPrecedePath(text string) bool {
 	last, size := utf8.DecodeLastRuneInString(text)
 	rest := text[:len(text)-size]
 	isEscapeOrOption := strings.HasSuffix(rest, `\`) || strings.HasSuffix(rest, " -") || rest == "-"
-	return isEscapeOrOption || !isInName(last) && last != '.' && last != '~'
+	continuesPath := isInName(last) || last == '.' || last == '~'
+	return isEscapeOrOption || !continuesPath
 }
 
 // mayFollowName reports whether a folder's name can end before text. Dots at its

@@ -109,7 +109,8 @@ func readEvalOptions(e *eval.Evaluation, args docopt.Values) (err error) {
 	for _, text := range args["--min"].Words {
 		number, hasSign := strings.CutSuffix(text, "%")
 		percent, err := strconv.ParseFloat(number, 64)
-		if err != nil || !(0 <= percent && percent <= 100) {
+		isInRange := 0 <= percent && percent <= 100
+		if err != nil || !isInRange {
 			return status.Usage.Errorf("--min must be a percentage from 0 to 100, not %q", text)
 		}
 		// Taken as it stands, 0.9 would let nearly any script pass.

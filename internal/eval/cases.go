@@ -196,10 +196,11 @@ func (r *rowReader) cellsOf(row batch.Row) (cells []cell, err error) {
 	}
 	for _, m := range object.Members() {
 		column, err := r.column(m.Key)
+		checksField := column != nil && column.path != nil
 		switch {
 		case err != nil:
 			return nil, err
-		case column != nil && (column.kind == matches || column.kind == satisfies):
+		case column != nil && column.takesList():
 			for _, item := range listOf(m.Value) {
 				if item.Kind() != jsonscan.String {
 					return nil, fmt.Errorf("%s must be a text or a list of texts", column.name)
@@ -208,7 +209,7 @@ func (r *rowReader) cellsOf(row batch.Row) (cells []cell, err error) {
 			}
 		case column == nil && !r.Knows(m.Key) && holdsExpectation(m.Value):
 			return nil, fmt.Errorf("a check inside %q would not be made, and the model might see it; move it to the top level", m.Key)
-		case m.Value.Kind() == jsonscan.Null && (column == nil || column.path == nil):
+		case m.Value.Kind() == jsonscan.Null && !checksField:
 			// Null is a blank, except as the value of a field.
 		default:
 			cells = append(cells, cell{m.Key, cellOf(m.Value)})

@@ -58,6 +58,9 @@ func parseColumn(name string, schema *jsonscan.Value) (*column, error) {
 	return nil, nil
 }
 
+// takesList reports whether a row may give c several checks.
+func (c *column) takesList() bool { return c.kind == matches || c.kind == satisfies }
+
 // wordsOf returns the same words for "Expect that", "expect-that" and "EXPECT_THAT".
 func wordsOf(name string) []string {
 	return strings.Fields(strings.NewReplacer("_", " ", "-", " ").Replace(strings.ToLower(name)))

@@ -29,7 +29,8 @@ const suiteShape = `it should look like {"evals": [{"prompt": "...", "expected_o
 // and not rows.
 func IsSuite(name, text string) bool {
 	root, err := jsonscan.Parse([]byte(text))
-	if err == nil && (root.Get("evals") != nil || root.Kind() == jsonscan.Array) {
+	hasList := root.Get("evals") != nil || root.Kind() == jsonscan.Array
+	if err == nil && hasList {
 		return true
 	}
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n")

@@ -152,7 +152,8 @@ func (out *simpleSchema) add(keyword string, arg *jsonscan.Value) {
 // addType adds a type that is a name or a list of names, and no other.
 func (out *simpleSchema) addType(arg *jsonscan.Value) {
 	names := stringsIn(arg)
-	if stringOf(arg) != "" || len(names) > 0 && len(names) == len(arg.Items()) {
+	isListOfNames := len(names) > 0 && len(names) == len(arg.Items())
+	if stringOf(arg) != "" || isListOfNames {
 		out.add("type", arg)
 	}
 }

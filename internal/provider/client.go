@@ -56,9 +56,11 @@ func (c *openAIClient) Body(req *chat.Request) ([]byte, error) { return c.choose
 
 func (c *openAIClient) choose(req *chat.Request) Client {
 	_, isSwitched := c.switched.Load(req.Model)
-	isChosen := c.api == responsesAPI && !req.Holds(chat.Audio)
+	if c.api == responsesAPI && !req.Holds(chat.Audio) {
+		return c.responses
+	}
 	isPreferred := c.api == eitherAPI || isSwitched
-	if isChosen || isPreferred && responses.Obstacle(req) == "" {
+	if isPreferred && responses.Obstacle(req) == "" {
 		return c.responses
 	}
 	return c.completions

@@ -94,7 +94,10 @@ func isKnownKey(name string) bool {
 func IsKey(env environ.Env, name string) bool {
 	name = strings.ToUpper(name)
 	prefix, ok := strings.CutSuffix(name, keySuffix)
-	return ok && (isKnownKey(name) || env.Mentions(prefix+urlSuffix))
+	if !ok {
+		return false
+	}
+	return isKnownKey(name) || env.Mentions(prefix+urlSuffix)
 }
 
 // IsKeyFile reports whether the named variable names the file of such a key.

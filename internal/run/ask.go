@@ -44,7 +44,7 @@ func (l *loop) ask(ctx context.Context) (*chat.Turn, error) {
 func (l *loop) adapt(refusal *chat.Error) error {
 	refusesTools := refusal.Kind == chat.NoTools && len(l.request.Tools) > 0
 	refusesImages := refusal.Kind == chat.NoImages
-	mayRefuseFiles := refusal.Kind == chat.Unsendable || refusal.Kind == chat.Rejected || refusal.Kind == chat.TooLong
+	mayRefuseFiles := refusesImages || refusal.Kind == chat.Unsendable || refusal.Kind == chat.Rejected || refusal.Kind == chat.TooLong
 	needsOtherModel := refusesTools || refusesImages || isUnavailable(refusal) || refusal.Kind == chat.TooLong
 	switch {
 	case refusesTools && l.hasIdleTools():
@@ -53,7 +53,7 @@ func (l *loop) adapt(refusal *chat.Error) error {
 	case refusesImages && l.sends(toolImages):
 		l.Log.Activity(l.request.Model + " takes no images; going on without those that tools returned")
 		l.refusedMedia = append(l.refusedMedia, toolImages)
-	case (mayRefuseFiles || refusesImages) && l.sends(toolFiles):
+	case mayRefuseFiles && l.sends(toolFiles):
 		l.Log.Activity(refusal.Error() + "; going on without the sounds and PDFs that tools returned")
 		l.refusedMedia = append(l.refusedMedia, toolFiles)
 	case refusal.Kind == chat.Rejected && l.request.Format != nil:

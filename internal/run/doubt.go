@@ -70,8 +70,10 @@ func (l *loop) takeText(turn chat.Message) error {
 // that has the name in it.
 func (l *loop) meansCall(name string) bool {
 	quotesName := func(m chat.Message) bool { return strings.Contains(m.Text.String(), `"`+name+`"`) }
-	isKnown := l.tool(name).Name != ""
-	return isKnown && (l.needsTools() || !slices.ContainsFunc(l.messages, quotesName))
+	if l.tool(name).Name == "" {
+		return false
+	}
+	return l.needsTools() || !slices.ContainsFunc(l.messages, quotesName)
 }
 
 // askAgain lets the loop ask the same model once more, and after that the next

@@ -125,7 +125,8 @@ func (r *Reader) readHeader() error {
 	}
 	r.raw, r.end = r.window.take(c.lines)
 	r.end = cmp.Or(r.end, aboveEnd, "\n")
-	if c.isMended || c.delimiter == noDelimiter && !strings.HasPrefix(r.raw, `"`) {
+	isUnquotedLine := c.delimiter == noDelimiter && !strings.HasPrefix(r.raw, `"`)
+	if c.isMended || isUnquotedLine {
 		r.raw = string(r.appendCells(nil, c.cells))
 	}
 	return nil
@@ -147,7 +148,8 @@ func Unnamed(i int) string { return fmt.Sprintf("column %d", i+1) }
 func declaredDelimiter(text string) rune {
 	rest, ok := strings.CutPrefix(strings.ToLower(strings.Trim(text, `"`)), "sep=")
 	delimiter, size := utf8.DecodeRuneInString(rest)
-	isFit := delimiter == '\t' || delimiter != '"' && (unicode.IsPunct(delimiter) || delimiter == '|')
+	isMark := unicode.IsPunct(delimiter) && delimiter != '"'
+	isFit := isMark || delimiter == '\t' || delimiter == '|'
 	if !ok || !isFit || strings.Trim(rest[size:], " "+string(delimiter)) != "" {
 		return 0
 	}
@@ -190,7 +192,8 @@ func (s *search) isKnownHeader(i int) bool {
 		return true
 	}
 	above := s.candidates[i-1]
-	followsTitle := above.isLone() || above.isProse() && !c.isProse()
+	endsProse := above.isProse() && !c.isProse()
+	followsTitle := above.isLone() || endsProse
 	return followsTitle || above.filled() < c.filled()
 }
 
@@ -199,10 +202,11 @@ func (s *search) isKnownHeader(i int) bool {
 func (s *search) isShapedLikeHeader(i int) bool {
 	c, next := s.candidates[i], s.candidate(i+1)
 	if c.isLone() {
-		hasOneColumn := next != nil && !next.afterBlank && (next.isLone() || next.isProse())
+		hasOneColumn := next != nil && !next.afterBlank && next.mayBeOneCell()
 		return i == 0 && c.isName() && hasOneColumn
 	}
-	if next != nil && (c.isTitleOf(next) || s.groupsColumns(i)) {
+	isTitle := next != nil && c.isTitleOf(next)
+	if isTitle || s.groupsColumns(i) {
 		return false
 	}
 	if i == 0 {
@@ -212,18 +216,23 @@ func (s *search) isShapedLikeHeader(i int) bool {
 	isPadded := len(s.candidates[0].cells) == len(c.cells)
 	isSetOff := c.afterBlank || isPadded
 	fitsNext := next != nil && !c.isProse() && len(next.cells) == len(c.cells)
-	return !c.holdsData() && (isSetOff || fitsNext)
+	isWellPlaced := isSetOff || fitsNext
+	return isWellPlaced && !c.holdsData()
 }
 
 // isTitleOf reports whether c, although it has several cells, is a title or a
 // remark such as "Exported,2024-05-01" above next.
 func (c *candidate) isTitleOf(next *candidate) bool {
-	if c.isProse() && !next.isProse() && (next.isLone() || !next.holdsData()) {
+	nextMayBeHeader := next.isLone() || !next.holdsData()
+	if c.isProse() && !next.isProse() && nextMayBeHeader {
 		return true
 	}
 	isSetOff := next.afterBlank || c.holdsData()
 	return isSetOff && next.filled() > c.filled() && !next.holdsData()
 }
+
+// mayBeOneCell reports whether c could be a row of a table with one column.
+func (c *candidate) mayBeOneCell() bool { return c.isLone() || c.isProse() }
 
 // mayGroup reports whether c has gaps where next has names, as merged cells above a header do.
 func (c *candidate) mayGroup(next *candidate) bool {

@@ -181,8 +181,8 @@ func (r *Reader) parse(i int, s syntax, columns int) (record, error) {
 		return record{}, err
 	}
 	r.credit += 8 * (len(first.text) + lineOverhead)
-	isEmpty := first.text == "" || s.delimiter == noDelimiter && strings.Trim(first.text, delimiters) == ""
-	if isEmpty {
+	isOnlyPadding := s.delimiter == noDelimiter && strings.Trim(first.text, delimiters) == ""
+	if first.text == "" || isOnlyPadding {
 		return record{lines: 1}, nil // encoding/csv would skip the line
 	}
 	rec, err := r.split(i, s, false)

@@ -129,7 +129,9 @@ func (w *window) readLine(number int) (line, error) {
 	}
 	// Files joined by cat have a BOM on later lines too.
 	text, hasBOM := strings.CutPrefix(l.text, bom)
-	w.hasBOM = w.hasBOM || hasBOM && number == 1
+	if hasBOM && number == 1 {
+		w.hasBOM = true
+	}
 	if err == errWindowFull {
 		return line{}, status.BadInput.Errorf("line %d is longer than the limit of %d MiB", number, w.limit>>20)
 	}

@@ -74,7 +74,8 @@ func (c *MCPConfig) Subject(wanted func(server string) bool) File {
 		servers, _ := c.Servers() // a broken file does nothing
 		return slices.ContainsFunc(servers, func(s mcp.ServerConfig) bool {
 			variables := mcp.ServerConfig{KeyHeaders: s.KeyHeaders, OAuth: s.OAuth}.Variables()
-			return wanted(s.Name) && (s.HeadersHelper != "" || len(variables) > 0)
+			fetches := s.HeadersHelper != "" || len(variables) > 0
+			return wanted(s.Name) && fetches
 		})
 	}
 	return f

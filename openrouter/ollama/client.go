@@ -121,7 +121,8 @@ func option(req *chat.Request, name string) int {
 // Ollama ends a reply in the same way when the context is full.
 func reachesLimit(req *chat.Request, used *chat.Usage) bool {
 	limit := option(req, "num_predict")
-	return limit > 0 && (used == nil || used.CompletionTokens >= limit)
+	mayHaveUsedAll := used == nil || used.CompletionTokens >= limit
+	return limit > 0 && mayHaveUsedAll
 }
 
 // contextHint names a size of context that is likely to hold req and an answer.

@@ -160,8 +160,9 @@ func (d *decoder) Turn() (*chat.Turn, error) {
 func (d *decoder) ranOut() bool {
 	used := d.reply.Used()
 	total := used.PromptTokens + used.CompletionTokens
-	isContextSize := total >= 2048 && (bits.OnesCount(uint(total)) == 1 || total%8192 == 0)
+	isRound := bits.OnesCount(uint(total)) == 1 || total%8192 == 0
+	fillsContext := total >= 2048 && isRound && !d.tellsOfCuts
 	limit := tokenLimit(d.reply.Request())
 	reachesLimit := limit > 0 && used.CompletionTokens >= limit
-	return reachesLimit || isContextSize && !d.tellsOfCuts
+	return reachesLimit || fillsContext
 }

@@ -44,7 +44,8 @@ var (
 )
 
 func (o *Option) isRefusedBy(f *failure) bool {
-	return Says(f.words, o.Signs...) && (o.Reasons == nil || Says(f.words, o.Reasons...))
+	hasReason := o.Reasons == nil || Says(f.words, o.Reasons...)
+	return hasReason && Says(f.words, o.Signs...)
 }
 
 // Says reports whether text has any of the phrases.
@@ -74,7 +75,8 @@ func (w *Writer) Allows(o Option) bool {
 func (w *Writer) Limit(wanted int) int {
 	w.limit = wanted
 	for _, a := range w.amendments {
-		if a.ceiling > 0 && (w.limit == 0 || a.ceiling < w.limit) {
+		isLower := w.limit == 0 || a.ceiling < w.limit
+		if a.ceiling > 0 && isLower {
 			w.limit = a.ceiling
 		}
 	}
