@@ -61,7 +61,7 @@ type limiter struct {
 	lastSuccess   time.Time  // when a request last succeeded
 	lastPassed    time.Time  // when the latest request to succeed was sent
 	lastStrike    time.Time  // when a row last proved to be refused alone
-	stubborn      *requester // one that has been many times since the last success
+	stubborn      *requester // a row that has been refused alone many times since the last success
 
 	refusals, outage spell
 
@@ -186,7 +186,8 @@ func (l *limiter) succeeded(row *requester, sent ticket) {
 func (l *limiter) refused(row *requester, sent ticket, a chat.Attempt) (requeue bool) {
 	now, past := time.Now(), row.noteTrouble(l.model)
 	workedLately := now.Sub(l.lastSuccess) < patience
-	// A resume begins with the rows that failed, so that those come in turn shows nothing.
+	// A resume begins with the rows that failed before. They may each be refused
+	// again, one after another, although no limit is shared.
 	isExpected := row.failedBefore() && !workedLately
 	isShared := l.isLimited
 	if sent.place > 0 && !isExpected {

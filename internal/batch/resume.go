@@ -85,9 +85,9 @@ func (s *search) holdUntilMatch(ctx context.Context, yield func(Row, error) bool
 // A search looks for the first row that has a stored answer.
 type search struct {
 	*batch
-	waiting  []Row // whose pipes are slow, and should not hold up the search
+	waiting  []Row // rows whose pipes are slow, and must not hold up the search
 	rendered bool  // some row has a hash
-	failure  error // why the first row that has none has not
+	failure  error // of the first row that could not be rendered
 }
 
 // finds reports whether the row, or an earlier one, has proved to have an answer.

@@ -34,7 +34,7 @@ type Cache struct {
 	// pending holds, by key, the *entry of each reply whose run has not ended.
 	// Equal runs take it, so that they all go the one way that is stored.
 	pending sync.Map
-	warned  sync.Map // has each warning that was given
+	warned  sync.Map // its keys are the warnings that were given
 
 	mu       sync.Mutex
 	writeErr error // the first

@@ -139,7 +139,7 @@ func (k *keyer) question(req *chat.Request, repeat, again int) question {
 		d.message(m)
 	}
 	if d.found.has(workDir) {
-		d.number("depth", k.depth) // as every folder above the cache holds it
+		d.number("depth", k.depth) // tells apart the folders that hold the cache
 	}
 	d.w.Flush()
 	return question{key: hex.EncodeToString(hash.Sum(nil)[:20]), folders: d.found, secrets: k.secrets}

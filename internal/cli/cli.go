@@ -207,7 +207,8 @@ func (c *command) runSubcommand(ctx context.Context, sub subcommand, args []stri
 	if err != nil {
 		return 0, c.answerUsage(err, sub.help, "grsc "+version(), usage.Section())
 	}
-	// Variables are meant for scripts, so only a wrong option stops every subcommand.
+	// A wrong option stops every subcommand. A wrong variable does not, because
+	// variables are meant for scripts.
 	typed := settings.User{Options: c.user.Options}
 	if _, err := typed.Settings(); err != nil {
 		return 0, err

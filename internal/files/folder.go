@@ -23,7 +23,7 @@ type Folder func(outputs []fs.FileInfo) iter.Seq2[Entry, error]
 
 // An Entry is one of the files below a folder.
 type Entry struct {
-	Path string // the folder's, as it was given, and then the way to the file
+	Path string // the folder's path as it was given, followed by the file's path in it
 	// Contents can be read until the next entry comes. It is nil for a link, a
 	// FIFO or a device.
 	Contents interface {

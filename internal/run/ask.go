@@ -240,7 +240,7 @@ func (l *loop) listener(gate func() error) chat.Listener {
 }
 
 func (l *loop) logRetry(err error, wait time.Duration) {
-	// A retry with no wait is of a changed request, which its author should know of.
+	// A retry with no wait means that the request was changed, so the user is told.
 	if wait == 0 {
 		l.Notice(err.Error())
 		return

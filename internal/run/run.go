@@ -125,7 +125,7 @@ type loop struct {
 	firstSent     time.Time   // of the current request's attempts; zero before any
 	streamed      bool        // some text of the current turn has been printed
 	wantsFormat   bool        // the provider should enforce the schema
-	formatRefused bool        // the current model has refused to
+	formatRefused bool        // the current model has refused to enforce it
 	refusedMedia  []toolMedia // what the current model has refused of tools' results
 	blanks        int         // turns in a row that were neither an answer nor a call
 	called        bool        // a tool's result is in the conversation

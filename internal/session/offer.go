@@ -43,7 +43,7 @@ func (s *Session) offer(ctx context.Context) (run.Offer, error) {
 		offer.Confirm = confirm
 		return offer, nil
 	}
-	// A remembered list may lack a new tool, so only the servers' own can fail a run.
+	// A remembered list may lack a new tool, so a run fails only on the servers' own lists.
 	return confirm(ctx)
 }
 

@@ -164,16 +164,17 @@ func (u User) start(sc *script.Script) (*Settings, error) {
 	}
 	s := &Settings{User: u}
 	s.Predicate, _ = sc.IsPredicate()
-	// If the file was executed, a wrong value is the command line's too.
+	// If the file was executed, a wrong value in its shebang is on the command line
+	// too, and is reported as a mistake there.
 	if (User{Options: u.Options}).applyTo(new(Settings)) != nil {
 		return s, nil
 	}
 	return s, u.shebang.check(sc)
 }
 
-// ForUsed returns the settings of a script that another uses. It keeps a
-// model and provider of its own. It has no limits but those that it sets,
-// because its caller's hold, and what its answer must be is its own matter.
+// ForUsed returns the settings of a script that another uses. The script keeps its
+// own model, provider, schema and predicate. It has only the limits that it sets
+// itself, because the caller's limits cover it too.
 func (caller *Settings) ForUsed(sc *script.Script) (*Settings, error) {
 	u := caller.User
 	if u.callers == nil {
