@@ -20,7 +20,7 @@ func (f *configFile) access(s *ServerConfig, field setting) {
 	if field.Kind() == jsonscan.Null {
 		return
 	}
-	key := plainKey(field.key)
+	key := normalize(field.key)
 	switch key {
 	case "includetools", "includedtools", "allowedtools", "allowtools", "enabledtools", "tools":
 		if s.Include != nil {
@@ -138,21 +138,18 @@ func (f *configFile) patterns(s setting) []string {
 	return patterns
 }
 
-// plainKey returns a key in lower case, with nothing between its words. It
-// returns "" for one that a leading mark comments out.
-func plainKey(key string) string {
-	if strings.IndexAny(key, "_-/#$") == 0 {
-		return ""
-	}
-	key = strings.ReplaceAll(strings.ToLower(key), "_", "")
-	return strings.ReplaceAll(key, "-", "")
-}
-
-// saysSomething reports whether s holds text or a table. A switch or a number
-// names neither a tool nor a credential.
+// saysSomething reports whether s holds text or a table, and is no comment. A
+// switch or a number names neither a tool nor a credential.
 func saysSomething(s setting) bool {
 	isText := s.Kind() == jsonscan.String && s.Text() != ""
-	return isText || len(s.Items()) > 0 || len(s.Members()) > 0
+	return !isCommentedOut(s.key) && (isText || len(s.Items()) > 0 || len(s.Members()) > 0)
+}
+
+// namesScheme reports whether s only says what kind of credentials a server takes,
+// as "auth": "bearer" does. The credentials themselves stand under another key.
+func namesScheme(s setting) bool {
+	schemes := []string{"none", "oauth", "oauth2", "bearer", "bearertoken", "token", "apikey", "basic", "header", "headers"}
+	return slices.Contains(schemes, normalize(s.Text()))
 }
 
 func containsAny(text string, words ...string) bool {
@@ -160,7 +157,7 @@ func containsAny(text string, words ...string) bool {
 }
 
 func seemsLimit(s setting) bool {
-	key := plainKey(s.key)
+	key := normalize(s.key)
 	isList := containsAny(key, "allowlist", "denylist", "blocklist", "whitelist", "blacklist") || key == "include" || key == "exclude"
 	choosesTools := strings.Contains(key, "tool") &&
 		containsAny(key, "includ", "exclud", "allow", "den", "enable", "disable", "block", "filter", "only", "ignore", "config")
@@ -168,10 +165,10 @@ func seemsLimit(s setting) bool {
 }
 
 func seemsCredential(s setting) bool {
-	key := plainKey(s.key)
-	isLogin := strings.Contains(key, "auth") && key != "author" && key != "authors"
+	key := normalize(s.key)
+	isLogin := strings.Contains(strings.ReplaceAll(key, "author", ""), "auth") || containsAny(key, "authoriz", "authoris")
 	suppliesThem := containsAny(key, "header", "envfile", "requestinit", "requestoptions", "bearer", "cookie", "oidc")
-	return saysSomething(s) && (isLogin || suppliesThem || secret.IsSecretName(key))
+	return saysSomething(s) && !namesScheme(s) && (isLogin || suppliesThem || secret.IsSecretName(key))
 }
 
 // allows reports whether the entry lets a tool be listed.
@@ -199,6 +196,12 @@ func (s *ServerConfig) warnOfIdlePatterns(tools []string, warn func(string)) {
 			warn(fmt.Sprintf("its entry names %.128q, and it has no such tool", pattern))
 		}
 	}
+}
+
+// isBlankHeader reports whether a header's value is empty but for a scheme, as
+// "Bearer ${TOKEN:-}" is without that variable.
+func isBlankHeader(value string) bool {
+	return slices.Contains([]string{"", "bearer", "basic"}, strings.ToLower(strings.TrimSpace(value)))
 }
 
 // mergedHeaders returns a copy of Headers together with KeyHeaders.

@@ -98,7 +98,7 @@ func (s ServerConfig) MayLogIn() bool {
 		return false
 	}
 	for name, value := range s.Headers {
-		if strings.EqualFold(name, "Authorization") && strings.TrimSpace(value) != "" {
+		if strings.EqualFold(name, "Authorization") && !isBlankHeader(value) {
 			return false
 		}
 	}
@@ -147,16 +147,18 @@ func (f *configFile) oauth(entry map[string]setting) (o OAuth) {
 			for _, field := range f.members(s) {
 				known := field.Kind() == jsonscan.Null || f.oauthField(&o, field)
 				// Under "auth", some clients keep credentials of other kinds.
-				if !known && key == "auth" {
+				if !known && key == "auth" && saysSomething(field) && !namesScheme(field) {
 					f.fail(field, `%q in %q is not supported; put a token under "headers"`, field.key, s.key)
 				}
 			}
-		case !s.present(), word == "true", word == "oauth":
 		case word == "false", word == "none":
 			o.Off = true
-		default:
+		case word != "true" && saysSomething(s) && !namesScheme(s):
 			f.fail(s, `%q must be an object, as in {"clientId": "..."}; put a token under "headers"`, s.key)
 		}
+	}
+	if o.Off {
+		return OAuth{Off: true} // so that its variables need not be set
 	}
 	if o.ClientCredentials && (o.ClientID == "" || o.ClientSecret == "") {
 		f.fail(cmp.Or(entry["oauth"], entry["auth"]), `client_credentials needs "clientId" and "clientSecret"`)
@@ -166,9 +168,9 @@ func (f *configFile) oauth(entry map[string]setting) (o OAuth) {
 
 // oauthField reads one field into o, and reports whether it knows the key.
 func (f *configFile) oauthField(o *OAuth, s setting) (known bool) {
-	switch strings.ReplaceAll(normalize(s.key), "_", "") {
+	switch normalize(s.key) {
 	case "enabled":
-		o.Off = !f.flag(s, true)
+		o.Off = o.Off || !f.flag(s, true)
 	case "type":
 		return strings.HasPrefix(normalize(s.Text()), "oauth")
 	case "clientid":

@@ -29,6 +29,8 @@ func TestAuthorizer(t *testing.T) {
 		{name: "an error first", err: errLapsed, failure: "lapsed"},
 		{name: "an error later", tokens: []string{"stale"}, err: errLapsed, sent: "Bearer stale", failure: "lapsed"},
 		{name: "no end", tokens: strings.Fields("a b c d e f g"), sent: "Bearer a,Bearer b,Bearer c,Bearer d,Bearer e,Bearer f", failure: "401"},
+		{name: "a header with no token", header: "Bearer ", tokens: []string{"good"}, sent: "Bearer good"},
+		{name: "a header with no token, and no login", header: "Bearer ", tokens: []string{""}, err: errLapsed, sent: "Bearer", failure: "lapsed"},
 		{name: "the entry's own header", header: "Token own", tokens: []string{"good"}, sent: "Token own", failure: "401"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -82,12 +84,17 @@ func TestOAuthKeys(t *testing.T) {
 		return ParseConfig([]byte(`{"s": {"url": "http://127.0.0.1/mcp", ` + keys + `}}`))
 	}
 	for keys, want := range map[string]OAuth{
-		`"oauth": {}`:                 {},
-		`"oauth": true`:               {},
-		`"auth": "oauth"`:             {},
-		`"oauth": false`:              {Off: true},
-		`"oauth": {"enabled": false}`: {Off: true},
-		`"oauthClientId": "id"`:       {ClientID: "id"},
+		`"oauth": {}`:                          {},
+		`"oauth": true`:                        {},
+		`"auth": "oauth"`:                      {},
+		`"oauth": false`:                       {Off: true},
+		`"oauth": {"enabled": false}`:          {Off: true},
+		`"oauth_client_id": "id"`:              {ClientID: "id"},
+		`"auth": "bearer", "bearerToken": "t"`: {},
+		`"auth": {"type": "api_key", "required": true, "_note": "see the wiki"}`: {},
+		`"auth": "", "authType": "none", "author_email": "a@example.com"`:        {},
+		`"oauth": {"enabled": false, "clientSecret": "${UNSET}"}`:                {Off: true},
+		`"oauthClientId": "id"`: {ClientID: "id"},
 		`"auth": {"CLIENT_ID": "id", "CLIENT_SECRET": "s", "scopes": ["a", "b"]}`:           {ClientID: "id", ClientSecret: "s", Scopes: "a b"},
 		`"oauth": {"callbackPort": 3118, "scopes": "a b", "authServerMetadataUrl": "m"}`:    {Port: 3118, Scopes: "a b", MetadataURL: "m"},
 		`"oauth": {"authorizationUrl": "a", "tokenUrl": "t", "redirectUri": "r", "x": 1}`:   {AuthorizationURL: "a", TokenURL: "t", RedirectURL: "r"},
@@ -100,8 +107,10 @@ func TestOAuthKeys(t *testing.T) {
 	}
 	for keys, want := range map[string]string{
 		`"auth": "a-token"`:                            "must be an object",
-		`"oauth": []`:                                  "must be an object",
-		`"auth": {"type": "bearer"}`:                   "not supported",
+		`"oauth": ["id"]`:                              "must be an object",
+		`"authorization": "a-token"`:                   "not supported",
+		`"auth": {"type": "digest"}`:                   "not supported",
+		`"auth": {"type": "bearer", "token": "t"}`:     "not supported",
 		`"oauth": {"port": 65536}`:                     "port number",
 		`"oauth": {"grantType": "password"}`:           "must be authorization_code or",
 		`"oauth": {"grantType": "client_credentials"}`: "needs",

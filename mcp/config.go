@@ -120,7 +120,7 @@ func (f *configFile) entries(root setting) []setting {
 	}
 	return slices.DeleteFunc(listed, func(s setting) bool {
 		// An entry such as "_comment": "..." is a note, not a server.
-		return s.Kind() == jsonscan.String && strings.IndexAny(s.key, "_/#$") == 0
+		return s.Kind() == jsonscan.String && isCommentedOut(s.key)
 	})
 }
 
@@ -214,14 +214,17 @@ func (f *configFile) timeout(s setting) time.Duration {
 }
 
 // normalize removes what clients spell differently in a key or a type: the case,
-// and the hyphen or underscore between two words. A leading one stays, because
-// people use it to comment a key out.
+// and the hyphens or underscores between words. A key that is commented out stays so.
 func normalize(word string) string {
-	if i := strings.IndexAny(word, "-_"); i > 0 {
-		word = word[:i] + word[i+1:]
+	if isCommentedOut(word) {
+		return word
 	}
-	return strings.ToLower(word)
+	word = strings.ReplaceAll(strings.ToLower(word), "_", "")
+	return strings.ReplaceAll(word, "-", "")
 }
+
+// isCommentedOut reports whether a key starts with a mark, as "_env" and "//" do.
+func isCommentedOut(key string) bool { return strings.IndexAny(key, "_-/#$") == 0 }
 
 // A configFile reads JSON that may have comments and trailing commas. It keeps
 // only the first mistake; after that, its methods return values of no meaning.

@@ -205,8 +205,7 @@ func (s ServerConfig) Credentials() []string {
 		switch {
 		case strings.EqualFold(name, "Cookie"):
 			found = append(found, value)
-		case strings.EqualFold(value, "Bearer"), strings.EqualFold(value, "Basic"): // the token is empty
-		case secret.IsCredentialName(name):
+		case secret.IsCredentialName(name) && !isBlankHeader(value):
 			found = append(found, value, strings.TrimSpace(token))
 		}
 	}

@@ -351,6 +351,7 @@ func TestResumption(t *testing.T) {
 			}
 		}, ""},
 		"expired":   {func(x exchange, _ string) { x.respond(404, "") }, "cannot be resumed"},
+		"denied":    {func(x exchange, _ string) { x.respond(401, "") }, "wants a login"},
 		"fruitless": {func(x exchange, _ string) { x.stream("") }, "without a reply"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -370,6 +371,9 @@ func TestResumption(t *testing.T) {
 				checkError(t, err, tt.want, false)
 			} else if text != "done" {
 				t.Errorf("got %q, %v", text, err)
+			}
+			if errors.Is(err, ErrNeedsLogin) != (name == "denied") {
+				t.Errorf("%v is of the wrong kind", err)
 			}
 			if log.count("tools/call") != 1 {
 				t.Errorf("the call was repeated: %s", log)

@@ -112,7 +112,7 @@ func (s *ServerConfig) hasCredentials(refused *Challenge) bool {
 	for name, value := range s.Headers {
 		isStandard := slices.Contains([]string{"accept", "content-type", "host", "origin", "user-agent"}, strings.ToLower(name))
 		mayBeKey := secret.IsCredentialName(name) || !isStandard && !offersLogin
-		if mayBeKey && strings.TrimSpace(value) != "" {
+		if mayBeKey && !isBlankHeader(value) {
 			return true
 		}
 	}

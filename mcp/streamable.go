@@ -198,7 +198,7 @@ func (l *streamable) resumeOnce(ctx context.Context, req *jsonrpc.Message, at *p
 	h.Set("Accept", typeEvents)
 	h.Set("Last-Event-Id", at.id)
 	resp, release, err := l.fetch(ctx, http.MethodGet, l.url, h, nil)
-	if errors.Is(err, ErrUnreachable) {
+	if isFinal(err) {
 		return err
 	}
 	if err != nil {
