@@ -39,6 +39,8 @@ func TestRefusedMetadata(t *testing.T) {
 		{guarded.Resource, `"resource"`, `"x"`, "another resource"},
 		{guarded.Resource, `["URL"]`, `["URL/"]`, "is that of"},
 		{guarded.Resource, `["URL"]`, `["URL/none"]`, "has no metadata"},
+		{guarded.Resource, `["read"]`, `"read"`, `unexpected string in "scopes_supported"`},
+		{guarded.Metadata, `["S256"]`, `"plain"`, `unexpected string in "code_challenge_methods_supported"`},
 		{guarded.Metadata, `"issuer"`, `"x"`, "is that of"},
 		{guarded.Metadata, `"S256"`, `"plain"`, "PKCE"},
 		{guarded.Metadata, `"code_challenge_methods_supported"`, `"x"`, "PKCE"},

@@ -10,10 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -68,6 +70,12 @@ func Open(c Config) *Account {
 	identity := []string{c.Server.URL, o.ClientID, o.ClientDocument, o.Issuer, o.MetadataURL, o.TokenURL}
 	if o.ClientCredentials {
 		identity = append(identity, o.ClientSecret, o.Scopes)
+	}
+	// Where many servers share an address, this header chooses among them.
+	for _, name := range slices.Sorted(maps.Keys(c.Server.Headers)) {
+		if strings.EqualFold(name, "Host") {
+			identity = append(identity, c.Server.Headers[name])
+		}
 	}
 	return &Account{
 		Config: c, entry: o, url: u, key: store.Digest(identity...),
@@ -140,7 +148,8 @@ func (a *Account) answer(ctx context.Context, r *record, refused *mcp.Challenge)
 	case a.entry.ClientCredentials:
 		return a.renew(ctx, r, &c)
 	case r.Access == "":
-		// grsc login calls no tool, so it would not see a challenge to a call.
+		// A server that has let the first request in may want a login only for calls.
+		// grsc login makes none, so it needs to be told of this challenge.
 		if a.requests.Load() > 1 {
 			a.note(ctx, r, c)
 		}

@@ -166,6 +166,7 @@ func TestTokensStayWithTheirServerAndIssuer(t *testing.T) {
 		func(s *mcp.ServerConfig) { s.URL += "?tenant=other" },
 		func(s *mcp.ServerConfig) { s.OAuth.TokenURL = f.URL + "/other" },
 		func(s *mcp.ServerConfig) { s.OAuth.ClientID = "other" },
+		func(s *mcp.ServerConfig) { s.Headers = map[string]string{"host": "other.example"} },
 	} {
 		f.config.Server = own
 		change(&f.config.Server)

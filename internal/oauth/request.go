@@ -162,7 +162,8 @@ func (a *Account) checkRedirect(next *http.Request, via []*http.Request) error {
 }
 
 // getDocument decodes the JSON at a location into v, and reports whether there
-// is any. An outage is an error, so that it does not pass for an older protocol.
+// is any. An outage or a malformed member is an error, so that neither passes for
+// an older protocol, whose issuers cannot be checked.
 func (a *Account) getDocument(ctx context.Context, location string, v any) (found bool, err error) {
 	status, body, err := a.send(ctx, location, http.Header{}, "")
 	switch {
@@ -170,8 +171,15 @@ func (a *Account) getDocument(ctx context.Context, location string, v any) (foun
 		return false, err
 	case isOutage(status):
 		return false, fmt.Errorf("the metadata for a login cannot be read: HTTP %d", status)
+	case status != http.StatusOK:
+		return false, nil
 	}
-	return status == http.StatusOK && json.Unmarshal(body, v) == nil, nil
+	err = json.Unmarshal(body, v)
+	var wrongType *json.UnmarshalTypeError
+	if errors.As(err, &wrongType) && wrongType.Field != "" {
+		return false, fmt.Errorf("the metadata for a login has an unexpected %s in %q", wrongType.Value, wrongType.Field)
+	}
+	return err == nil, nil
 }
 
 func isOutage(status int) bool {
