@@ -41,7 +41,11 @@ func (c *Client) Call(ctx context.Context, tool Tool, arguments json.RawMessage)
 	}
 	limited, cancel := withTimeout(ctx, c.callTimeout())
 	defer cancel()
-	c.called.Store(true)
+	// What a child printed while it started would pass for the cause of a later
+	// death. Python's servers, for one, complain at length of the probe.
+	if !c.called.Swap(true) && c.conn.Err() == nil {
+		c.log.reset()
+	}
 	result, err := c.call(limited, tool, arguments)
 	if isFinal(err) {
 		c.stale.Store(true)

@@ -297,6 +297,19 @@ func BenchmarkSpawnToList(b *testing.B) {
 	}
 }
 
+func TestDeathIsNotBlamedOnTheStart(t *testing.T) {
+	t.Parallel()
+	started := make(chan struct{})
+	c := mustConnect(t, childServer(t, "legacy"), Options{Stderr: func(line string) {
+		if line == methodInitialized {
+			close(started)
+		}
+	}})
+	<-started
+	_, err := call(t.Context(), c, "die while answering")
+	checkError(t, err, "exit status 7\n  tools/call", true)
+}
+
 func TestDeathWithinALine(t *testing.T) {
 	t.Parallel()
 	_, err := call(t.Context(), mustConnect(t, childServer(t, "legacy"), Options{}), "die while answering")
