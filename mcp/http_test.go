@@ -518,3 +518,23 @@ func TestBusyServer(t *testing.T) {
 		})
 	}
 }
+
+func TestMayHaveActed(t *testing.T) {
+	for _, tt := range []struct {
+		body string
+		took time.Duration
+		want bool
+	}{
+		{"", 0, false},
+		{"no healthy upstream", time.Second, false},
+		{`{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"Busy"}}`, 0, false},
+		{`{"id":"service_unavailable"}`, 0, false},
+		{`{"jsonrpc":"2.0","id":3,"error":{"code":-32000,"message":"The mail was sent, but not filed"}}`, 0, true},
+		{"Upstream Timed Out", 0, true},
+		{"<title>Application Error</title>", 30 * time.Second, true},
+	} {
+		if got := mayHaveActed([]byte(tt.body), tt.took); got != tt.want {
+			t.Errorf("%q after %v: got %v", tt.body, tt.took, got)
+		}
+	}
+}

@@ -30,6 +30,8 @@ const (
 	maxRetries    = 3
 	firstRetry    = 200 * time.Millisecond
 	maxRetryAfter = 10 * time.Second
+	// A 503 that takes longer may be a gateway's timeout, and not a refusal.
+	maxRefusalTime = 3 * time.Second
 )
 
 // prepareHTTP checks the server's URL, and sets up what the client's HTTP
@@ -170,6 +172,7 @@ func (r *remote) doOnce(ctx context.Context, method string, u *url.URL, h http.H
 	if body != nil {
 		req.Header.Set("Content-Type", typeJSON)
 	}
+	sent := time.Now()
 	resp, err := r.client.Do(req)
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -178,7 +181,7 @@ func (r *remote) doOnce(ctx context.Context, method string, u *url.URL, h http.H
 		return nil, unreachable("cannot reach %s: %w", u.Host, withoutURL(err))
 	case resp.StatusCode/100 != 2:
 		defer resp.Body.Close()
-		return nil, r.statusError(resp, req.Header)
+		return nil, r.statusError(resp, req.Header, time.Since(sent))
 	}
 	return resp, nil
 }

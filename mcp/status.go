@@ -47,8 +47,9 @@ func hasStatus(err error, codes ...int) bool {
 	return errors.As(err, &e) && slices.Contains(codes, e.code)
 }
 
-// statusError describes the response to a request that had the headers sent.
-func (r *remote) statusError(resp *http.Response, sent http.Header) error {
+// statusError describes the response to a request that had the headers sent,
+// and took so long to be answered.
+func (r *remote) statusError(resp *http.Response, sent http.Header, took time.Duration) error {
 	e := &statusError{code: resp.StatusCode, challenge: challengeOf(resp)}
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status says enough without it
 	if batch, err := jsonrpc.Decode(body); err == nil && batch[0].Error != nil {
@@ -57,10 +58,9 @@ func (r *remote) statusError(resp *http.Response, sent http.Header) error {
 	// The secrets go first, since a part of one would not be recognized.
 	e.detail = cut([]byte(oneLine(r.secrets.Redact(reasonOf(resp.Header, body)))), maxReason)
 
-	words := string(bytes.ToLower(body))
 	hasCredentials := e.challenge != nil && r.server.hasCredentials(e.challenge)
 	// The protocol prescribes 404 for an expired session, but some servers send 400.
-	blamesSession := e.code == http.StatusBadRequest && strings.Contains(words, "session")
+	blamesSession := e.code == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session"))
 	sessionIsUnknown := e.code == http.StatusNotFound || blamesSession
 	switch code := e.code; {
 	case code/100 == 3:
@@ -76,22 +76,25 @@ func (r *remote) statusError(resp *http.Response, sent http.Header) error {
 		e.causes = append(e.causes, ErrUnreachable)
 	case code == http.StatusServiceUnavailable:
 		e.causes = append(e.causes, ErrUnreachable)
-		e.retryAfter = retryAfter(resp.Header, words)
+		if !mayHaveActed(body, took) {
+			e.retryAfter = retryAfter(resp.Header)
+		}
 	case sent.Get(headerSession) != "" && sessionIsUnknown:
 		e.causes = append(e.causes, errExpired)
 	}
 	return e
 }
 
-// retryAfter returns the wait that a 503 with these words in its body asks for.
-// It is 0 if that is too long, or if a gateway tells that it lost the server
-// after passing the request on, which may then have been acted on.
-func retryAfter(h http.Header, words string) time.Duration {
-	for _, sign := range []string{"termination", "remote reset", "timeout", "timed out", "closed"} {
-		if strings.Contains(words, sign) {
-			return 0
-		}
-	}
+// mayHaveActed reports whether a 503 shows that its request got through: the
+// server itself answers it, or a gateway has waited for the server or lost it.
+func mayHaveActed(body []byte, took time.Duration) bool {
+	isReply := jsonrpc.Member(body, "id") != nil && jsonrpc.Member(body, "jsonrpc") != nil
+	tellsOfLoss := containsAny(strings.ToLower(string(body)), "termination", "remote reset", "timeout", "timed out", "closed")
+	return isReply || tellsOfLoss || took > maxRefusalTime
+}
+
+// retryAfter returns the wait that a 503 asks for, or 0 if that is too long.
+func retryAfter(h http.Header) time.Duration {
 	seconds, _ := strconv.ParseInt(h.Get("Retry-After"), 10, 32) // a date counts as no wait
 	wait := max(time.Duration(seconds)*time.Second, firstRetry)
 	if wait > maxRetryAfter {
