@@ -92,6 +92,9 @@ func (w *world) withheldPaths() []string {
 	for _, p := range w.programs {
 		paths = append(paths, p.Script.Path)
 	}
+	for _, f := range w.envFiles {
+		paths = append(paths, f.Path)
+	}
 	for _, dir := range []string{w.ConfigDir, w.CacheDir} {
 		if dir != "" {
 			paths = append(paths, filepath.Join(dir, "grsc"))

@@ -1,0 +1,19 @@
+package live
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/settings"
+)
+
+func TestServersEnvFileIsWithheld(t *testing.T) {
+	w := &world{
+		Machine:  &Machine{Settings: new(settings.Settings)},
+		envFiles: map[string]*environ.File{"a": {Path: "server.vars"}},
+	}
+	if paths := w.withheldPaths(); !slices.Contains(paths, "server.vars") {
+		t.Errorf("a sandbox withholds only %q", paths)
+	}
+}
