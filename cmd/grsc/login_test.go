@@ -181,6 +181,33 @@ func TestLoginNeedsTrust(t *testing.T) {
 	p.check(77, "decided not to trust", "grsc", "login", "a")
 }
 
+// ageApprovals makes the stored approvals those of a release that showed no credentials.
+func (p project) ageApprovals() {
+	for path, decision := range p.home.contents() {
+		if strings.Contains(decision, `"credentials"`) {
+			must(p.t, os.WriteFile(path, []byte(strings.Replace(decision, `"credentials"`, `"unknown"`, 1)), 0o600))
+		}
+	}
+}
+
+func TestOlderApprovalCoversNoIssuer(t *testing.T) {
+	p := newGuardedProject(t, guarded.Options{}, "text Hello.")
+	p.configureRemote(`,"oauth":{"tokenUrl":"` + p.remote.URL + `/elsewhere"}`)
+	p.check(0, "", "grsc", "trust")
+	p.ageApprovals()
+	p.check(77, "were not shown", "grsc", "login", "--no-browser", "a")
+	p.check(0, "server wants a login", "grsc", "-e", "Hello?")
+}
+
+func TestForgetWithoutTheEntry(t *testing.T) {
+	p := newGuardedProject(t, guarded.Options{})
+	p.logIn()
+	must(t, os.Remove(filepath.Join(p.dir, ".mcp.json")))
+	p.check(65, "--list shows the addresses", "grsc", "login", "--forget", "a")
+	p.check(0, "", "grsc", "login", "--forget", p.remote.URL+guarded.MCP)
+	p.wantList("")
+}
+
 func TestMachineLogin(t *testing.T) {
 	p := newGuardedProject(t, guarded.Options{OpenList: true}, callWhoami, "text Hello.", callWhoami, callWhoami)
 	p.configureRemote(`,"oauth":{"grantType":"client_credentials","clientId":"` + guarded.ClientID + `","clientSecret":"${PROOF}"}`)

@@ -298,11 +298,7 @@ func TestOlderApprovalCoversOnlyWhatItShowed(t *testing.T) {
 		if got := s.check(0, "", "grsc", "trust").stdout.String(); !strings.Contains(got, shown) {
 			t.Errorf("grsc trust shows\n%s", got)
 		}
-		for path, decision := range s.home.contents() {
-			if strings.Contains(decision, `"credentials"`) {
-				must(t, os.WriteFile(path, []byte(strings.Replace(decision, `"credentials"`, `"unknown"`, 1)), 0o600))
-			}
-		}
+		s.ageApprovals()
 		if shown != "" {
 			s.refused(script)
 			if _, err := os.Stat(filepath.Join(s.dir, "ran")); err == nil {

@@ -149,15 +149,14 @@ func (c *command) forgetLogins(ctx context.Context, logins oauth.Store, name str
 	if !strings.Contains(name, "://") {
 		_, account, err := c.findAccount(name)
 		if err != nil {
-			return err
+			return withAddressHint(err, logins, name)
 		}
 		if login, ok := account.Stored(); ok {
 			found = append(found, login)
 		}
 	}
 	if len(found) == 0 {
-		return status.BadInput.Errorf("there is no login for %s", console.Words(name)).
-			WithHint("grsc login --list shows the addresses, which --forget takes too")
+		return status.BadInput.Errorf("there is no login for %s", console.Words(name)).WithHint(forgetHint)
 	}
 	defer mcptools.ForgetLists(c.CacheDir)
 	for _, login := range found {
@@ -170,3 +169,14 @@ func (c *command) forgetLogins(ctx context.Context, logins oauth.Store, name str
 	}
 	return nil
 }
+
+// withAddressHint says how to forget a login of that name, if there is one, now
+// that its entry cannot be used. A name alone may stand for any server.
+func withAddressHint(err error, logins oauth.Store, name string) error {
+	if !slices.ContainsFunc(logins.All(), func(login oauth.Login) bool { return login.Name == name }) {
+		return err
+	}
+	return status.Of(err).WithHint(forgetHint)
+}
+
+const forgetHint = "grsc login --list shows the addresses, which --forget takes too"

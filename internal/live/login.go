@@ -116,6 +116,10 @@ func (w *world) findServer(gate *trust.Gate, name string) (entry mcp.ServerConfi
 	}
 	subject := config.Subject(func(server string) bool { return server == name })
 	subject.WayOut = ""
+	// A login gives its code to these addresses, so the user must have been shown them.
+	if len(servers[i].OAuth.Addresses()) > 0 {
+		subject.FetchesCredentials = func() bool { return true }
+	}
 	allowed, err := gate.Allows(subject)
 	if err == nil && !allowed {
 		err = status.Untrusted.Errorf("you have decided not to trust %s", path).WithHint("read it, then %s", gate.WaysIn())
