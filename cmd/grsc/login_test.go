@@ -5,11 +5,13 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -197,6 +199,24 @@ func TestOlderApprovalCoversNoIssuer(t *testing.T) {
 	p.ageApprovals()
 	p.check(77, "were not shown", "grsc", "login", "--no-browser", "a")
 	p.check(0, "server wants a login", "grsc", "-e", "Hello?")
+}
+
+func TestLapsedLoginCostsNoMoreRequests(t *testing.T) {
+	p := newGuardedProject(t, guarded.Options{})
+	p.alwaysAnswer()
+	p.logIn()
+	remembersTools := func() bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(p.home.contents())), func(text string) bool { return strings.Contains(text, "whoami") })
+	}
+	p.check(0, "", "grsc", helloFile)
+	if !remembersTools() {
+		t.Fatal("the list is not remembered")
+	}
+	p.remote.Revoke(true)
+	p.check(0, "is left out", "grsc", helloFile)
+	if remembersTools() {
+		t.Error("the next run would first ask the model with the old list")
+	}
 }
 
 func TestForgetWithoutTheEntry(t *testing.T) {

@@ -92,6 +92,12 @@ func (m *memory) fresh() bool {
 	return m.found && age >= 0 && age < min(time.Duration(m.FreshMS)*time.Millisecond, maxFreshness)
 }
 
+func (m *memory) forget() {
+	if m.found {
+		m.cache.Remove(m.key)
+	}
+}
+
 // save remembers a list, unless it holds a secret. A failure only costs the
 // next run time.
 func (m *memory) save(l *listing, redact func(string) string) {

@@ -167,7 +167,9 @@ func (s *server) serve(ctx context.Context) {
 	}
 }
 
-// finish hands l to those who wait for it, and then remembers the first list.
+// finish hands l to those who wait for it, and then remembers the first list. It
+// forgets that of a server which denies access, or each later run would pay for a
+// request with tools that it cannot have.
 func (s *server) finish(l *listing, err error) {
 	l.err = err
 	s.mu.Lock()
@@ -177,8 +179,10 @@ func (s *server) finish(l *listing, err error) {
 	}
 	s.mu.Unlock()
 	close(l.done)
-	// A list that a run has changed is not what a new connection starts with.
-	if err == nil && before == nil {
+	switch {
+	case isDenial(err):
+		s.memory.forget()
+	case err == nil && before == nil: // a list that a run has changed is not what a new connection starts with
 		s.memory.save(l, s.box.Redact)
 	}
 }
