@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"script", "openrouter", "openrouter/anthropic", "openrouter/responses", "openrouter/ollama", "mcp", "internal/completion"},
 	{"internal/run", "internal/stdin", "internal/oauth"},
 	{"internal/environ", "internal/mcptools", "internal/batch", "internal/conversation", "internal/runlog"},
-	{"internal/provider", "internal/tools"},
+	{"internal/provider", "internal/tools", "internal/filetools"},
 	{"internal/settings", "internal/trust"},
 	{"internal/session"},
 	{"internal/live", "internal/replay", "internal/cache", "internal/eval"},

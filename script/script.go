@@ -139,6 +139,18 @@ func (s *Script) texts() []string {
 	return texts
 }
 
+// Files returns the paths of the script's file, if it has one, and of each file
+// that it includes.
+func (s *Script) Files() (paths []string) {
+	if s.Path != "" {
+		paths = append(paths, s.Path)
+	}
+	for _, src := range s.included {
+		paths = append(paths, src.file)
+	}
+	return paths
+}
+
 // Contains reports whether text occurs in the script's own file. Included files
 // do not count, as they may be private where the script is not.
 func (s *Script) Contains(text string) bool { return strings.Contains(s.src.text, text) }

@@ -91,7 +91,7 @@ func TestReadRefusesSpecialFiles(t *testing.T) {
 		must(t, syscall.Mkfifo(filepath.Join(s.dir, "sk/fifo"), 0o600))
 		must(t, os.Symlink("loop", filepath.Join(s.dir, "sk/loop")))
 		s.check(0, "", "grsc", "sk")
-		if got := s.lastResult(); !strings.HasSuffix(got, reason) {
+		if got := s.lastResult(); !strings.Contains(got, reason) {
 			t.Errorf("the result is %q, want %q", got, reason)
 		}
 	}

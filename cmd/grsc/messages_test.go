@@ -82,10 +82,10 @@ func TestInputOverALimitIsNamed(t *testing.T) {
 func TestReadTellsTheModelOfItsLimits(t *testing.T) {
 	t.Parallel()
 	for name, tt := range map[string]struct{ path, result string }{
-		"image": {"references/big.png", "the image has 4194304 bytes, and the limit is 3 MiB"},
-		"text":  {"references/big.txt", "\n[cut: the file has 1048576 bytes, and the limit is 255 KiB]"},
-		"list":  {"references/many", "\n[cut: the folder has 1001 entries, and the limit is 1000]"},
-		"path":  {strings.Repeat("a/", 4096), "cannot read a path longer than 4096 bytes"},
+		"image": {"references/big.png", "the image is larger than 3 MiB, the limit"},
+		"text":  {"references/big.txt", "a\n[line 1 has 1048576 bytes and is cut here"},
+		"list":  {"references/many", "\n[entries 1 to 1000 of 1001; for more, call read with offset 1001]"},
+		"path":  {strings.Repeat("a/", 4096), "the path is too long"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -99,7 +99,7 @@ func TestReadTellsTheModelOfItsLimits(t *testing.T) {
 				}
 			}
 			s.check(0, "", "grsc", "sk")
-			if got := s.lastResult(); !strings.HasSuffix(got, tt.result) {
+			if got := s.lastResult(); !strings.Contains(got, tt.result) {
 				t.Errorf("the result ends in %q, want %q", got[max(0, len(got)-100):], tt.result)
 			}
 		})

@@ -153,6 +153,7 @@ func (c *command) replaying(path string) (supply, error) {
 	if err != nil {
 		return supply{}, err
 	}
+	player.RevealWorkDir()
 	options, _, _ := settings.ParseOptions(argsOf(recorded, files.Dir(filepath.Dir(path))))
 	c.user.Replay(settings.User{Options: options, Getenv: replay.EnvOf(recorded).Get})
 	// Once a request has been made, a difference from the case is the cause of

@@ -65,12 +65,12 @@ func TestOpens(t *testing.T) {
 func TestRefuses(t *testing.T) {
 	dir := tree(t)
 	for want, paths := range map[error][]string{
-		errOutside: {
+		ErrOutside: {
 			"..", "../secret", "../missing", "../pdf/a", "sub/../../secret", dir + "/../secret",
 			dir + "2/secret", dir + "2/missing", "out", "dangling", "far/secret", "far/missing",
 		},
-		errHidden:      {".env", ".missing", dir + "/.env", "sub/.key", ".git/config", ".git/../a", ".alias", "env", "chain", "git", "git/config"},
-		errSpecial:     {"fifo"},
+		ErrHidden:      {".env", ".missing", dir + "/.env", "sub/.key", ".git/config", ".git/../a", ".alias", "env", "chain", "git", "git/config"},
+		ErrSpecial:     {"fifo"},
 		errLoop:        {"loop"},
 		fs.ErrNotExist: {"missing"},
 	} {

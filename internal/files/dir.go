@@ -45,13 +45,17 @@ func (d Dir) Open(path string, confined bool) (Input, error) {
 	if err != nil {
 		return Input{}, err
 	}
+	return InputOf(path, f), nil
+}
+
+// InputOf returns the file or the folder f, which was opened for path.
+func InputOf(path string, f *os.File) Input {
 	info, err := f.Stat()
 	if err != nil || !info.IsDir() {
-		return Input{File: f}, nil
+		return Input{File: f}
 	}
 	defer f.Close()
-	folder := func(outputs []fs.FileInfo) iter.Seq2[Entry, error] { return entries(path, f.Name(), info, outputs) }
-	return Input{Folder: folder}, nil
+	return Input{Folder: func(outputs []fs.FileInfo) iter.Seq2[Entry, error] { return entries(path, f.Name(), info, outputs) }}
 }
 
 func (d Dir) open(path string, confined bool) (*os.File, error) {
@@ -110,11 +114,6 @@ func NamesDescriptor(name string) bool {
 		strings.HasPrefix(name, "/proc/self/fd/")
 }
 
-// IsAmong reports whether a file is one of others, under whatever name.
-func IsAmong(file fs.FileInfo, others []fs.FileInfo) bool {
-	return slices.ContainsFunc(others, func(other fs.FileInfo) bool { return os.SameFile(file, other) })
-}
-
 // WorkingDir returns the working directory, with no symbolic link in its path.
 func WorkingDir() (string, error) {
 	dir, err := realPath(".")
@@ -124,14 +123,14 @@ func WorkingDir() (string, error) {
 	return dir, nil
 }
 
-// HoldsHome reports whether the working directory is the folder home or above
-// it. If home is empty, only the root is known to be.
-func HoldsHome(home string) bool {
+// HoldsHome reports whether the working directory is the user's home or above
+// it. If no variable names the home, only the root is known to be.
+func HoldsHome(getenv func(string) string) bool {
 	here, err := os.Stat(".")
 	if err != nil {
 		return false
 	}
-	dir := cmp.Or(home, string(filepath.Separator))
+	dir := cmp.Or(getenv("HOME"), getenv("USERPROFILE"), string(filepath.Separator))
 	if real, err := realPath(dir); err == nil {
 		dir = real
 	}
@@ -144,6 +143,34 @@ func HoldsHome(home string) bool {
 		}
 		dir = filepath.Dir(dir)
 	}
+}
+
+// IsAmong reports whether a file is one of others, under whatever name.
+func IsAmong(file fs.FileInfo, others []fs.FileInfo) bool {
+	return slices.ContainsFunc(others, func(other fs.FileInfo) bool { return os.SameFile(file, other) })
+}
+
+// StatAll describes those of the paths at which something is.
+func StatAll(paths []string) (infos []fs.FileInfo) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			infos = append(infos, info)
+		}
+	}
+	return infos
+}
+
+// RealPathOf returns where a file lies, or would lie if it were made, as an
+// absolute path that is free of links.
+func RealPathOf(path string) string {
+	if real, err := realPath(path); err == nil {
+		return real
+	}
+	dir, name := filepath.Split(followLinks(path))
+	if name == "" || name == "." || name == ".." {
+		return absolute(path)
+	}
+	return filepath.Join(RealPathOf(filepath.Clean(dir)), name)
 }
 
 // realPath makes path absolute and free of links.

@@ -46,8 +46,11 @@ func entries(path, location string, opened fs.FileInfo, outputs []fs.FileInfo) i
 		}
 		defer root.Close()
 		for f, err := range walk.Files(root, outputs...) {
-			entry := Entry{Path: below(path, f.Path), isOutput: f.Type.IsDir()}
 			var file *os.File
+			var entry Entry
+			if err == nil {
+				entry = Entry{Path: below(path, f.Path()), isOutput: f.Type.IsDir()}
+			}
 			if err == nil && f.Type.IsRegular() {
 				file, entry.info, err = f.Open()
 				entry.Contents = file
@@ -80,7 +83,7 @@ func reopen(location string, opened fs.FileInfo) (*os.Root, error) {
 	}
 	info, err := root.Stat(".")
 	if err == nil && !os.SameFile(info, opened) {
-		err = errChanged
+		err = walk.ErrChanged
 	}
 	if err != nil {
 		root.Close()

@@ -13,6 +13,7 @@ import (
 // A Grant is a file or a folder that the user lets a model read, or change too.
 type Grant struct {
 	Path  string // absolute and free of links
+	Given string // the absolute path by which the user named it, which may have links
 	Write bool
 	// IsDir says that Path is a folder. Otherwise it is a regular file, or, under
 	// Write, may not exist yet in a folder that does.
@@ -29,12 +30,13 @@ func (d Dir) Grants(read, write []string) ([]Grant, error) {
 		for _, path := range kind.paths {
 			grant, err := d.grant(path, kind.option == "--write")
 			if err != nil {
-				failure := status.BadInput.Errorf("%s=%s: %w", kind.option, path, withoutPath(err))
+				failure := status.BadInput.Errorf("%s=%s: %w", kind.option, path, Cause(err))
 				if strings.HasPrefix(path, "~") {
 					failure.Hint = "a shell leaves ~ as it is after =, so write $HOME"
 				}
 				return nil, failure
 			}
+			grant.Given = absolute(d.Locate(path))
 			grants = append(grants, grant)
 		}
 	}
@@ -59,7 +61,16 @@ func (d Dir) grant(path string, write bool) (Grant, error) {
 		return Grant{}, err
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
-		return Grant{}, errSpecial
+		return Grant{}, ErrSpecial
 	}
 	return Grant{Path: real, Write: write, IsDir: info.IsDir()}, nil
+}
+
+// absolute returns path as it is written from the real working directory.
+func absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	here, _ := realPath(".")
+	return filepath.Join(here, path)
 }

@@ -34,6 +34,7 @@ func TestGrantsAreRealPaths(t *testing.T) {
 			read, write = write, read
 		}
 		got, err := Dir(dir).Grants(read, write)
+		test.want.Given = filepath.Clean(Dir(dir).Locate(test.path))
 		switch {
 		case test.wantErr != "":
 			if err == nil || !strings.Contains(err.Error(), test.wantErr) {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 )
 
 // A fileLock holds nothing on Unix, where closing the file releases its lock.
@@ -53,6 +54,23 @@ func waitForLock(file *os.File) (unlock func()) {
 	for syscall.Flock(fd, syscall.LOCK_EX) == syscall.EINTR {
 	}
 	return func() { syscall.Flock(fd, syscall.LOCK_UN) }
+}
+
+// lockBriefly locks a file until it is closed. It gives up after a second, since
+// the holder may be this process's parent, as under flock(1).
+func lockBriefly(file *os.File) {
+	for range 1000 {
+		if syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != syscall.EWOULDBLOCK {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// HasOtherNames reports whether a file has more than one hard link.
+func HasOtherNames(file *os.File) bool {
+	var stat syscall.Stat_t
+	return syscall.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink > 1
 }
 
 // prepareRename does nothing on Unix, where an open file can be replaced.

@@ -48,6 +48,15 @@ func createLock(path string) (fileLock, error) {
 // waitForLock does nothing, as Windows appends each write whole.
 func waitForLock(*os.File) (unlock func()) { return func() {} }
 
+// lockBriefly does nothing, as Windows cannot lock a folder.
+func lockBriefly(*os.File) {}
+
+// HasOtherNames reports whether a file has more than one hard link.
+func HasOtherNames(file *os.File) bool {
+	var info syscall.ByHandleFileInformation
+	return syscall.GetFileInformationByHandle(syscall.Handle(file.Fd()), &info) == nil && info.NumberOfLinks > 1
+}
+
 // prepareRename closes a file that is about to be replaced. Its lock stays.
 func prepareRename(file *os.File) { file.Close() }
 

@@ -142,12 +142,20 @@ func isPDF(file string) bool {
 
 // startsBinary reports whether a file that starts with head is binary.
 func startsBinary(head []byte) bool {
-	if len(head) == headSize { // the last character may be cut
-		for cut := 1; cut < utf8.UTFMax && !utf8.Valid(head); cut++ {
-			head = head[:headSize-cut]
-		}
+	if len(head) == headSize {
+		head = WholeRunes(head)
 	}
 	return isBinary(head)
+}
+
+// WholeRunes returns the start of a file without a last character that is cut.
+func WholeRunes(head []byte) []byte {
+	for i := len(head) - 1; i >= 0 && i > len(head)-utf8.UTFMax; i-- {
+		if utf8.RuneStart(head[i]) && !utf8.FullRune(head[i:]) {
+			return head[:i]
+		}
+	}
+	return head
 }
 
 // isBinary reports whether data is text in no encoding at all.

@@ -35,10 +35,13 @@ func NewPool(shared []string) *Pool {
 	}
 }
 
+// IsCommon reports whether word is among those that the pool's rows share.
+func (p *Pool) IsCommon(word string) bool { return slices.Contains(p.shared, word) }
+
 // isShared reports whether path is the same for all rows. So is a descriptor of
 // the process, such as the /dev/fd/63 of <(cmd), whoever names it.
 func (p *Pool) isShared(path string) bool {
-	return slices.Contains(p.shared, path) || NamesDescriptor(path)
+	return p.IsCommon(path) || NamesDescriptor(path)
 }
 
 // A keptInput is a path that must not be read twice: a shared one, or a pipe

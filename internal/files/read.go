@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -104,14 +103,5 @@ func remaining(r io.Reader) int64 {
 }
 
 func unreadable(name string, err error) error {
-	return status.BadInput.Errorf("%s: %w", name, withoutPath(err))
-}
-
-// withoutPath returns the cause of an error that names a path.
-func withoutPath(err error) error {
-	var located *fs.PathError
-	if errors.As(err, &located) {
-		return located.Err
-	}
-	return err
+	return status.BadInput.Errorf("%s: %w", name, Cause(err))
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/aldrinleal/garrascript/internal/status"
+	"github.com/aldrinleal/garrascript/internal/walk"
 )
 
 // Replace gives the file at path new contents atomically: a reader sees the old
@@ -22,10 +23,84 @@ import (
 // A process that is killed meanwhile can leave a .tmp file beside it.
 func Replace(path string, data []byte, perm fs.FileMode) error {
 	path = followLinks(path)
-	return replace(path, tempBeside(path), perm, func(w io.Writer) error {
+	return replace(anywhere{}, path, tempBeside(path), perm, writing(data))
+}
+
+func writing(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
-	})
+	}
+}
+
+// Replace gives the file at p new contents, as the function [Replace] does. If
+// there is none, it makes one, and the folders on the way.
+//
+// check is called at the last moment, with the folder and the file's name, and
+// its error leaves the file as it is. Processes that replace files in one folder
+// take turns from there on.
+func (p *Place) Replace(data []byte, check func(dir *walk.Dir, name string) error) error {
+	name := filepath.Base(p.Path())
+	for len(p.Missing) > 1 {
+		if err := p.makeFolder(); err != nil {
+			return err
+		}
+	}
+	// A dotfile that a kill leaves behind is in nobody's way.
+	temp := fmt.Sprintf(".grsc-%d.tmp", rand.Uint64())
+	folder := checkedFolder{p.Dir.Root, func() error { return check(p.Dir, name) }}
+	return replace(folder, name, temp, 0o666, writing(data))
+}
+
+// makeFolder makes the first of the missing names, and enters it.
+func (p *Place) makeFolder() error {
+	name := p.Missing[0]
+	if err := p.Dir.Root.Mkdir(name, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	folder, err := p.Dir.Lookup(name)
+	if err != nil {
+		return err
+	}
+	p.Missing = p.Missing[1:]
+	return p.enter(folder)
+}
+
+// A fileSystem is where a file is replaced.
+type fileSystem interface {
+	Lstat(name string) (fs.FileInfo, error)
+	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
+	Rename(from, to string) error
+	Remove(name string) error
+}
+
+// anywhere is the fileSystem that confines nothing.
+type anywhere struct{}
+
+func (anywhere) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(name) }
+func (anywhere) Rename(from, to string) error           { return os.Rename(from, to) }
+func (anywhere) Remove(name string) error               { return os.Remove(name) }
+func (anywhere) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
+	return os.OpenFile(name, flag, perm)
+}
+
+// A checkedFolder renames a file only if check passes.
+type checkedFolder struct {
+	*os.Root
+	check func() error
+}
+
+func (c checkedFolder) Rename(from, to string) error {
+	folder, err := c.Open(".")
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	lockBriefly(folder)
+	if err := c.check(); err != nil {
+		return err
+	}
+	return c.Root.Rename(from, to)
 }
 
 func tempBeside(path string) string { return fmt.Sprintf("%s.%d.tmp", path, rand.Uint64()) }
@@ -49,8 +124,8 @@ func Add(path string, data []byte, stays func() bool) error {
 
 // replace creates the file temp, has write fill it, and renames it to path.
 // After a failure, path is as it was and temp is gone.
-func replace(path, temp string, perm fs.FileMode, write func(io.Writer) error) error {
-	old, err := os.Stat(path)
+func replace(in fileSystem, path, temp string, perm fs.FileMode, write func(io.Writer) error) error {
+	old, err := in.Lstat(path)
 	exists := err == nil
 	if !exists && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -61,7 +136,7 @@ func replace(path, temp string, perm fs.FileMode, write func(io.Writer) error) e
 	if exists {
 		perm = 0o600 // private until it has the old file's owner and mode
 	}
-	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	file, err := in.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
 	}
@@ -71,10 +146,10 @@ func replace(path, temp string, perm fs.FileMode, write func(io.Writer) error) e
 	}
 	err = writeAndClose(file, write)
 	if err == nil {
-		err = os.Rename(temp, path)
+		err = in.Rename(temp, path)
 	}
 	if err != nil {
-		os.Remove(temp)
+		in.Remove(temp)
 	}
 	return err
 }
@@ -116,5 +191,5 @@ func followLinks(path string) string {
 
 // Unwritable returns the failure to write the file at path, with its status.
 func Unwritable(path string, err error) error {
-	return status.BadOutput.Errorf("%s could not be written: %w", path, withoutPath(err))
+	return status.BadOutput.Errorf("%s could not be written: %w", path, Cause(err))
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
-	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/filetools"
 	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/secret"
@@ -63,6 +63,7 @@ type world struct {
 	servers  []mcp.ServerConfig
 	envFiles map[string]*environ.File // by server, those that entries name
 	leftOut  []run.Lack               // the servers of a file that is not trusted
+	areas    []*filetools.Area        // what --read and --write grant
 
 	http      *http.Client              // for providers
 	memories  map[string]*refusalMemory // by provider
@@ -82,6 +83,9 @@ func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
 	if err := w.openSandbox(); err != nil {
 		return session.World{}, err
 	}
+	if err := w.openGrants(); err != nil {
+		return session.World{}, err
+	}
 	if m.Settings.Each == settings.NoBatch {
 		w.http = web.NewClient(m.Env.Get)
 	} else {
@@ -97,6 +101,7 @@ func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
 		Open:     w.open,
 		Connect:  w.connect,
 		Tools:    w.tools,
+		Files:    w.fileTools,
 		Servers:  names,
 		Start:    w.start,
 		Offer:    w.offer,
@@ -232,16 +237,6 @@ func (w *world) offer(ctx context.Context) (run.Offer, error) {
 	return w.box.Offer(ctx)
 }
 
-// open opens what an argument names. A working directory that holds the
-// user's home confines nothing, so there no confined path is read.
-func (w *world) open(path string, confined bool) (files.Input, error) {
-	if confined && files.HoldsHome(cmp.Or(w.Env.Get("HOME"), w.Env.Get("USERPROFILE"))) {
-		return files.Input{}, status.BadInput.Errorf("cannot read %q: the working directory is the home folder or above it", path).
-			WithHint("run grsc in the project's folder")
-	}
-	return files.Dir("").Open(path, confined)
-}
-
 func (w *world) close() {
 	if w.box != nil {
 		// The limit is reached only if printing a server's output blocks on stderr.
@@ -250,4 +245,7 @@ func (w *world) close() {
 	// The lock waits for the commands that run. It is never released, so that
 	// a run which was left behind cannot start another.
 	w.commands.Lock()
+	for _, area := range w.areas {
+		area.Close()
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/filetools"
 	"github.com/aldrinleal/garrascript/internal/mcptools"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/secret"
@@ -24,11 +25,13 @@ import (
 	"github.com/aldrinleal/garrascript/openrouter/chat"
 )
 
-// A Player answers a run from a case. It reaches no provider, server or command.
+// A Player answers a run from a case. It reaches no provider, server, command or granted file.
 type Player struct {
 	// CompareLater has it answer requests that differ from the case's, for a
 	// caller that compares them once the run is over.
 	CompareLater bool
+
+	revealsWorkDir bool
 
 	name         string
 	recorded     *casefile.Case
@@ -37,6 +40,7 @@ type Player struct {
 	replies      []casefile.Reply
 	empty        []string // the variables that had no value in the case
 	offered      []string // the tools that the case knows
+	hasReads     bool     // it has results of read
 
 	mu          sync.Mutex
 	results     []casefile.Result // those not yet given
@@ -64,6 +68,7 @@ func NewPlayer(name string, c *casefile.Case, secrets *secret.Set) (*Player, err
 	}
 	for _, result := range results {
 		p.addOffered(result.Tool)
+		p.hasReads = p.hasReads || result.Tool == "read"
 	}
 	return p, cmp.Or(repliesErr, resultsErr)
 }
@@ -100,6 +105,7 @@ func (p *Player) Supplier(in Command) session.Supplier {
 		isEmpty := func(name string) bool { return p.variable(env, name) == "" }
 		models := func(prompt *session.Prompt) (chat.Model, error) {
 			portable, err := p.placeholders.portable(prompt, env, isEmpty)
+			p.addWorkDir()
 			return p.model(portable), err
 		}
 		return session.World{
@@ -108,6 +114,7 @@ func (p *Player) Supplier(in Command) session.Supplier {
 			Open:     in.Files.Open,
 			Connect:  func(*session.Program) (session.Models, error) { return models, nil },
 			Tools:    p.commands,
+			Files:    func(req session.FileRequest) filetools.Kit { return p.fileTools(req, in.Settings) },
 			Start:    func() error { return nil },
 			Offer:    func(context.Context) (run.Offer, error) { return p.offer(in.Settings, programs), nil },
 			Close:    func() {},

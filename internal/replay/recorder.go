@@ -13,6 +13,7 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/casefile"
 	"github.com/aldrinleal/garrascript/internal/environ"
+	"github.com/aldrinleal/garrascript/internal/filetools"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/secret"
 	"github.com/aldrinleal/garrascript/internal/session"
@@ -32,6 +33,8 @@ type Recorder struct {
 	inputs   []func(*casefile.Case)
 	events   []func(*casefile.Case)
 	requests transcriber
+	// toldWorkDir says that a model has been told where the working directory is.
+	toldWorkDir bool
 }
 
 // NewRecorder returns a recorder for a case at path. It finds out, before
@@ -86,6 +89,7 @@ func (r *Recorder) Wrap(live session.Supplier) session.Supplier {
 			return r.models(models, inner.Env), err
 		}
 		world.Tools = func(p *session.Program) []run.Tool { return r.tools(inner.Tools(p)) }
+		world.Files = func(req session.FileRequest) filetools.Kit { return r.fileTools(inner.Files(req)) }
 		world.Offer = func(ctx context.Context) (run.Offer, error) {
 			offer, err := inner.Offer(ctx)
 			if err == nil { // a request with an outdated tool list has no place in a case
@@ -108,6 +112,7 @@ func (r *Recorder) Case(options, args []string) *casefile.Case {
 	if len(r.events) == 0 {
 		return nil
 	}
+	r.hideWorkDir()
 	words := slices.Concat([]string{"grsc"}, options, args)
 	if args[0] != "-e" {
 		words[1+len(options)] = relativeTo(filepath.Dir(r.path), args[0])

@@ -57,6 +57,11 @@ func (l *loop) takeCalls(ctx context.Context, turn chat.Message) error {
 		calls = calls[n:]
 	}
 	l.addMedia(media)
+	for _, tool := range l.tools {
+		if tool.Delivered != nil {
+			tool.Delivered()
+		}
+	}
 	return nil
 }
 
@@ -162,8 +167,8 @@ func (l *loop) activity(call chat.Call) string {
 	return line + ": " + l.excerpt(strings.Join(shown, " "), maxSubject)
 }
 
-// subject returns the command or the path that a call's arguments name, if any.
-// MCP tools mostly use the same keys for them as run and read do.
+// subject returns the command that a call's arguments name, or else the path and
+// the pattern. MCP tools mostly use the same keys for them as grsc's own do.
 func subject(arguments string) []string {
 	var args map[string]json.RawMessage
 	if json.Unmarshal([]byte(arguments), &args) != nil {
@@ -173,12 +178,16 @@ func subject(arguments string) []string {
 	if json.Unmarshal(args["argv"], &argv) == nil {
 		return argv
 	}
-	for _, key := range []string{"command", "path"} {
+	if command, _ := decodeText(args, "command"); command != "" {
+		return []string{command}
+	}
+	var words []string
+	for _, key := range []string{"path", "file_path", "pattern"} {
 		if text, _ := decodeText(args, key); text != "" {
-			return []string{text}
+			words = append(words, text)
 		}
 	}
-	return nil
+	return words
 }
 
 // excerpt makes a model's text fit for a diagnostic: one line of at most limit

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -17,20 +16,31 @@ const needName = "need"
 // maxReason is how many characters of the model's reason a failure shows.
 const maxReason = 300
 
-// LackRun is the What of a run that may not start the programs that it needs.
-const LackRun = "run"
-
-// abilities holds, by What, the words for each lack that is not a server.
-var abilities = map[string]string{LackRun: "to run a program"}
+// The lacks that are not servers.
+const (
+	LackRun   = "run"   // the run may not start the programs that it needs
+	LackRead  = "read"  // it may not read all of the user's project
+	LackWrite = "write" // it may not change all of that
+)
 
 // object says what is lacking, in words that can follow "needs".
-func (k Lack) object() string { return cmp.Or(abilities[k.What], "the MCP server "+k.What) }
+func (k Lack) object() string {
+	switch k.What {
+	case LackRun:
+		return "to run a program"
+	case LackRead:
+		return "to read the user's files"
+	case LackWrite:
+		return "to change or create a file"
+	}
+	return "the MCP server " + k.What
+}
 
 // needTool returns the tool with which a model gives up for want of one of
 // lacks, so that "I cannot" is a failure and not an answer.
 func (l *loop) needTool(lacks []Lack) Tool {
 	var choices []string
-	for _, lack := range lacks {
+	for _, lack := range withoutSlight(lacks) {
 		choices = append(choices, strconv.Quote(lack.What)+" if you need "+lack.object())
 	}
 	what, _ := json.Marshal(strings.Join(choices, "; "))
@@ -40,7 +50,7 @@ func (l *loop) needTool(lacks []Lack) Tool {
 			Description: "Give up, and tell the user what you lack. This ends the program with an error, and grants you nothing. " +
 				"Call it only if the task cannot be done with the text and the tools that you have. Then call it rather than reply that you cannot, or make up a result.",
 			Schema: json.RawMessage(`{"type":"object","properties":{"what":{"type":"string","description":` + string(what) + `},` +
-				`"why":{"type":"string","description":"one sentence that names the command or tool, and what it is for"}},"required":["what","why"]}`),
+				`"why":{"type":"string","description":"one sentence that names the command, file or tool, and what it is for"}},"required":["what","why"]}`),
 		},
 		Call: func(_ context.Context, arguments string) (Result, error) {
 			args, err := DecodeArguments(arguments, "what", "why")
@@ -64,6 +74,8 @@ func needFailure(lacks []Lack, what, why string) error {
 	object := strconv.Quote(what)
 	if i := slices.IndexFunc(lacks, func(k Lack) bool { return strings.EqualFold(k.What, what) }); i >= 0 {
 		object, lacks = lacks[i].object(), lacks[i:i+1]
+	} else {
+		lacks = withoutSlight(lacks)
 	}
 	var remedies []string
 	for _, lack := range lacks {
@@ -75,6 +87,10 @@ func needFailure(lacks []Lack, what, why string) error {
 		object += ": " + why
 	}
 	return status.Untrusted.Errorf("the model needs %s", object).WithHint("%s", strings.Join(remedies, "; or "))
+}
+
+func withoutSlight(lacks []Lack) []Lack {
+	return slices.DeleteFunc(slices.Clone(lacks), func(k Lack) bool { return k.IsSlight })
 }
 
 // lackInstruction tells the model what the run has to do without. It names need

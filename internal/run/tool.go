@@ -24,6 +24,9 @@ type Tool struct {
 	// Refuses, which may be nil, foretells whether the tool will refuse a call.
 	// It changes nothing, and asks nobody.
 	Refuses func(arguments string) bool
+	// Delivered, which may be nil, is called after each turn's calls, when their
+	// results go to the model. The calls of one turn were made without them.
+	Delivered func()
 	// Call gets the arguments as the model wrote them. A failure that the
 	// model should hear of is a Result; an error ends the run.
 	Call func(ctx context.Context, arguments string) (Result, error)
@@ -81,8 +84,11 @@ var (
 
 // A Lack is something that a run does not have, and that its user could grant.
 type Lack struct {
-	What   string // "run", or a server's name
+	What   string // "run", "read", "write", or a server's name
 	Remedy string // the option or command that would grant it, as a hint says it
+	// IsSlight says that the run has most of it. The model then hears of this lack
+	// only from a tool that refuses a call.
+	IsSlight bool
 }
 
 // Confirmed returns the offer as the servers themselves make it.

@@ -112,6 +112,19 @@ func (s *Set) Redact(text string) string {
 	return text
 }
 
+// Blank returns text with a NUL for each byte of a secret. The rest stays where
+// it is, and can be looked through without telling anything of the secrets.
+func (s *Set) Blank(text string) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, form := range s.forms {
+		if strings.Contains(text, form) {
+			text = strings.ReplaceAll(text, form, strings.Repeat("\x00", len(form)))
+		}
+	}
+	return text
+}
+
 // IsSecretName reports whether a variable of this name holds a secret.
 func IsSecretName(name string) bool {
 	name = strings.ToUpper(name)

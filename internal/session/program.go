@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/aldrinleal/garrascript/internal/filetools"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -36,8 +36,9 @@ type Program struct {
 
 	session  *Session
 	modelFor Models
-	tools    []run.Tool
-	note     string // what the model is told of the tools
+	skill    *filetools.Area // its folder, if that has files
+	tools    []run.Tool      // less the file tools, which each run has for itself
+	note     string          // what the model is told of those
 	canRun   bool
 	lacks    []run.Lack
 	rows     commonStart
@@ -97,28 +98,25 @@ func (p *Program) connect(s *Session) error {
 	return err
 }
 
-// addTools gives p its tools, and a note that tells the model what it has.
-func (p *Program) addTools() {
-	var notes []string
+// addTools gives p the tools that all its runs share, and finds what it lacks.
+func (p *Program) addTools() error {
 	if !p.Settings.NoTools {
-		if dir := p.Script.Dir(); p.folder.HasFiles {
-			p.folder.Withheld = p.session.Withheld
-			p.tools = append(p.tools, p.folder.Read())
-			notes = append(notes, "This skill's folder is "+dir+". The read tool reads and lists its files, and nothing outside it.")
-		}
-		p.tools = append(p.tools, p.session.world.Tools(p)...)
+		p.tools = p.session.world.Tools(p)
 	}
 	p.canRun = slices.ContainsFunc(p.tools, func(t run.Tool) bool { return t.Name == "run" })
 	if p.canRun && p.folder.HasFiles {
-		notes = append(notes, "The run tool starts in the user's working directory, so give it the skill's files by their full paths.")
+		p.note = "The run tool starts in the user's working directory, so give it the skill's files by their full paths."
 	}
-	p.note = strings.Join(notes, "\n")
 	// A plain skill was written for an agent that can run anything.
 	if p.Script.IsPlain() || p.cannotRun() {
 		set := p.session.Settings
 		remedy := tools.ParseGrants(set.Allow).Remedy(p.programs(), set.Sandbox != settings.NoSandbox)
 		p.lacks = append(p.lacks, run.Lack{What: run.LackRun, Remedy: remedy})
 	}
+	if p.Script.IsPlain() {
+		p.lacks = append(p.lacks, p.session.fileLacks()...)
+	}
+	return p.openSkill()
 }
 
 // cannotRun reports whether p wants programs, and has no tool that runs them.

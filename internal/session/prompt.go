@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/aldrinleal/garrascript/internal/await"
-	"github.com/aldrinleal/garrascript/internal/batch"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
-	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/stdin"
 	"github.com/aldrinleal/garrascript/openrouter/chat"
@@ -51,7 +47,11 @@ func (p *Prompt) end(err error) {
 func (p *Program) prompt(ctx context.Context, call Call, claim *files.Claim) (*Prompt, error) {
 	if call.Message != "" {
 		typed := chat.Message{Role: chat.User, Text: chat.Text{call.Message}}
-		return &Prompt{Program: p, Messages: []chat.Message{typed}, Repeat: call.Repeat, stdin: stdin.New(nil, "", p.session.Console)}, nil
+		prompt := &Prompt{Program: p, Messages: []chat.Message{typed}, Repeat: call.Repeat, source: new(files.Source), stdin: stdin.New(nil, "", p.session.Console)}
+		if call.Args != nil {
+			prompt.args, _ = call.Args() // the files that they name stay readable
+		}
+		return prompt, nil
 	}
 	args, err := call.Args()
 	if err != nil {
@@ -181,26 +181,6 @@ func forScript(f files.File) script.File {
 		converted.Files = append(converted.Files, forScript(inner))
 	}
 	return converted
-}
-
-// ResultPaths returns the files in which a command with these settings keeps its
-// runs, apart from the log. The case of a replay is one of them, as it was when it
-// was recorded. A path may be empty, or lead nowhere.
-func ResultPaths(set *settings.Settings) []string {
-	return []string{set.Out, batch.OldName(set.Out), set.Conversation, set.Record, set.Replay}
-}
-
-// outputs returns the files and folders that a folder is read without: those that
-// the command writes, and those that are withheld.
-func (s *Session) outputs() []fs.FileInfo {
-	outputs := append(s.Console.Files(), s.Withheld...)
-	set := s.Settings
-	for _, path := range append(ResultPaths(set), set.Log, set.Cache) {
-		if info, err := os.Stat(path); err == nil {
-			outputs = append(outputs, info)
-		}
-	}
-	return outputs
 }
 
 var errKeyInPrompt = errors.New("a provider's key cannot go into a prompt")

@@ -126,6 +126,7 @@ func (p *Program) ask(ctx context.Context, job *run.Job, prompt *Prompt, call Ca
 	if !call.Confined {
 		ctx = withUserWords(ctx, prompt.args.Words())
 	}
+	p.addFileTools(ctx, job, prompt, call)
 	model, err := p.modelFor(prompt)
 	if err != nil {
 		return run.Ending{}, err

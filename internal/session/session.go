@@ -11,11 +11,13 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/await"
 	"github.com/aldrinleal/garrascript/internal/console"
 	"github.com/aldrinleal/garrascript/internal/environ"
 	"github.com/aldrinleal/garrascript/internal/files"
+	"github.com/aldrinleal/garrascript/internal/filetools"
 	"github.com/aldrinleal/garrascript/internal/provider"
 	"github.com/aldrinleal/garrascript/internal/run"
 	"github.com/aldrinleal/garrascript/internal/runlog"
@@ -34,12 +36,15 @@ type World struct {
 	// Variable gives the value of an {{env.X}}, and whether it is set.
 	Variable func(name string) (value string, set bool)
 	// Open opens a file or a folder that an argument names. A confined path was chosen
-	// by a model or a remote client, and must not lead out of the working directory.
+	// by a model or a remote client, and must not lead out of the working directory or a grant.
 	Open func(path string, confined bool) (files.Input, error)
 	// Connect finds what answers a program's runs, or why nothing can.
 	Connect func(*Program) (Models, error)
 	// Tools returns a program's tools that act on the machine, such as run.
 	Tools func(*Program) []run.Tool
+	// Files returns the file tools of one run, if it reaches any of the user's
+	// files. Otherwise it returns none, and a skill reads its own folder.
+	Files func(FileRequest) filetools.Kit
 	// Servers names the MCP servers.
 	Servers []string
 	// Start starts the servers in the background.
@@ -74,6 +79,9 @@ type Session struct {
 	Config
 	world  World
 	called []*Program // those that were opened, without the ones that they use
+	all    []*Program
+	// protected returns the paths that no run may edit.
+	protected func() []string
 }
 
 // Open makes the programs, and the scripts that they use, ready to run. It finds
@@ -130,14 +138,24 @@ func (s *Session) prepare(called []*Program) error {
 			return err
 		}
 	}
+	s.all, s.protected = programs, sync.OnceValue(s.ownPaths)
 	for _, p := range programs {
-		p.addTools()
+		if err := p.addTools(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 // Close stops the MCP servers and waits for the runs' commands.
-func (s *Session) Close() { s.world.Close() }
+func (s *Session) Close() {
+	s.world.Close()
+	for _, p := range s.all {
+		if p.skill != nil {
+			p.skill.Close()
+		}
+	}
+}
 
 // AddSecrets adds the providers' keys and the other secrets that env holds.
 func AddSecrets(secrets *secret.Set, env environ.Env) {

@@ -83,9 +83,11 @@ func withUserWords(ctx context.Context, words []string) context.Context {
 
 // userNamed reports whether path is exactly one of the user's own arguments. A
 // used script may read such a file wherever it lies.
-func userNamed(ctx context.Context, path string) bool {
+func userNamed(ctx context.Context, path string) bool { return slices.Contains(userWords(ctx), path) }
+
+func userWords(ctx context.Context) []string {
 	words, _ := ctx.Value(userWordsKey{}).([]string)
-	return slices.Contains(words, path)
+	return words
 }
 
 // asTool offers p to the model of another script's run.

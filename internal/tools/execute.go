@@ -139,7 +139,7 @@ func (c *capture) section(name string) string {
 		head, tail = withoutCutWords(head, tail)
 		marker = fmt.Appendf(nil, "\n[cut: %d bytes left out]\n", c.total-int64(len(head)+len(tail)))
 	}
-	return "\n[" + name + "]\n" + validText(slices.Concat(head, marker, tail))
+	return "\n[" + name + "]\n" + strings.ToValidUTF8(string(slices.Concat(head, marker, tail)), "\uFFFD")
 }
 
 // withoutCutWords drops the parts of words at both edges of a cut, because a

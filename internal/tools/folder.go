@@ -1,7 +1,8 @@
+// Package tools lets a model run the programs that the user permits, and finds
+// those that a skill brings with it.
 package tools
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,10 +14,9 @@ import (
 
 // A Folder is what a skill brings with it.
 type Folder struct {
-	Dir        string        // absolute and free of links
-	HasFiles   bool          // anything besides the skill's own file and dotfiles
-	HasScripts bool          // a scripts or bin folder, or a script beside the skill's file
-	Withheld   []fs.FileInfo // files that are not served, under any name
+	Dir        string // absolute and free of links
+	HasFiles   bool   // anything besides the skill's own file and dotfiles
+	HasScripts bool   // a scripts or bin folder, or a script beside the skill's file
 
 	shared  bool     // the folder is not the skill's alone, so only entries are served
 	entries []string // the skill's, at the top level
@@ -43,53 +43,16 @@ func Survey(dir, skillFile string, names func(entry string) bool) Folder {
 	return found
 }
 
-// open opens a file or folder that d serves.
-func (d Folder) open(path string) (*os.File, error) {
-	f, err := d.openOwn(path)
-	if err != nil {
-		return nil, err
+// Only returns the entries at the top of the folder that are the skill's, or nil if all are.
+func (d Folder) Only() []string {
+	if !d.shared {
+		return nil
 	}
-	info, err := f.Stat()
-	if err != nil || slices.ContainsFunc(d.Withheld, func(w fs.FileInfo) bool { return os.SameFile(w, info) }) {
-		f.Close()
-		return nil, fmt.Errorf("cannot read %q: it is no part of the task", path)
-	}
-	return f, nil
+	return append([]string{}, d.entries...)
 }
 
-func (d Folder) openOwn(path string) (*os.File, error) {
-	if !d.shared {
-		return files.OpenUnder(d.Dir, path)
-	}
-	foreign := fmt.Errorf("cannot read %q: it is no part of the skill, which has only %s", path, strings.Join(d.entries, ", "))
-	// The path is judged as it is written, so that no error tells what else the
-	// folder holds, and again once its links are resolved.
-	path = filepath.Clean(path)
-	if !d.serves(path) {
-		return nil, foreign
-	}
-	f, err := files.OpenUnder(d.Dir, path)
-	if err == nil && !d.serves(f.Name()) {
-		f.Close()
-		return nil, foreign
-	}
-	return f, err
-}
-
-// serves reports whether a path, absolute or relative to d, is d itself or lies
-// in one of the skill's entries. It follows no link.
-func (d Folder) serves(path string) bool {
-	if !d.shared {
-		return true
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(d.Dir, path)
-	}
-	below, err := filepath.Rel(d.Dir, path)
-	top, _, _ := strings.Cut(below, string(filepath.Separator))
-	isServed := top == "." || slices.Contains(d.entries, top)
-	return err == nil && isServed
-}
+// open opens a file or a folder of the skill's.
+func (d Folder) open(path string) (*os.File, error) { return files.OpenUnder(d.Dir, path, d.Only()...) }
 
 // Programs returns the paths of the skill's executable files: those in its
 // scripts and bin folders, and the scripts beside its own file.

@@ -51,7 +51,7 @@ Run it?`
 func FuzzQuote(f *testing.F) {
 	f.Add("a\"\\\n\u202e\U000e0041é")
 	f.Fuzz(func(t *testing.T, text string) {
-		text = validText([]byte(text))
+		text = strings.ToValidUTF8(text, "\uFFFD")
 		quoted := console.Quote(text)
 		if back, _ := strconv.Unquote(quoted); back != text || strings.ContainsFunc(quoted, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			t.Errorf("%q is shown as %s", text, quoted)

@@ -54,9 +54,10 @@ func openRoot(t testing.TB, dir string) *os.Root {
 func list(t testing.TB, dir string) (paths []string) {
 	for f, err := range Files(openRoot(t, dir)) {
 		if err != nil {
-			f.Path = "error"
+			paths = append(paths, "error")
+			continue
 		}
-		paths = append(paths, f.Path)
+		paths = append(paths, f.Path())
 	}
 	return paths
 }
@@ -101,7 +102,7 @@ func TestOnlyRegularFilesOpen(t *testing.T) {
 	var opened []string
 	for f, err := range Files(openRoot(t, dir)) {
 		must(t, err)
-		switch path := filepath.Join(dir, f.Path); f.Path {
+		switch path := filepath.Join(dir, f.Path()); f.Path() {
 		case "now-link":
 			must(t, os.Remove(path))
 			must(t, os.Symlink(".env", path))
@@ -114,7 +115,7 @@ func TestOnlyRegularFilesOpen(t *testing.T) {
 		}
 		if file, _, err := f.Open(); err == nil {
 			file.Close()
-			opened = append(opened, f.Path)
+			opened = append(opened, f.Path())
 		}
 	}
 	if !slices.Equal(opened, []string{"file", "saved"}) {
@@ -129,13 +130,13 @@ func TestFolderThatChangesIsAnError(t *testing.T) {
 		switch {
 		case err != nil:
 			failures++
-		case f.Path == "a":
+		case f.Path() == "a":
 			must(t, os.Remove(dir+"/link"))
 			must(t, os.Symlink(".private", dir+"/link"))
 			must(t, os.Remove(dir+"/fifo"))
 			must(t, syscall.Mkfifo(dir+"/fifo", 0o644))
 		default:
-			t.Errorf("the walk reached %s", f.Path)
+			t.Errorf("the walk reached %s", f.Path())
 		}
 	}
 	if failures != 2 {

@@ -188,3 +188,12 @@ func TestWholeTableRefusesShortcuts(t *testing.T) {
 		}
 	}
 }
+
+func TestSameLinesRefusesShortcuts(t *testing.T) {
+	const first, second = "/go/src/a.go:1:" + soughtWord + "\n", "../go/src/b/c.go:7:// " + soughtWord + ": x\n"
+	for out, isWhole := range map[string]bool{second + first: true, first: false, first + first + second: false, first + "/go/src/b/c.go:7:\n": false} {
+		if err := sameLines(out, "/go/src", []string{"a.go:1", "b/c.go:7"}); (err == nil) != isWhole {
+			t.Errorf("%q: got %v", out, err)
+		}
+	}
+}

@@ -42,6 +42,7 @@ type mock struct {
 	whole, events []byte            // the answer as one response, and as a stream
 	others        map[string][]byte // the answer as a stream in each other format, by path
 	call          bool              // before the answer comes a turn that thinks and calls a tool
+	firstReply    []byte            // if set, the stream of a turn before the answer
 
 	mu       sync.Mutex
 	requests int
@@ -91,6 +92,9 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	kind, response := "application/json", m.whole
 	if wantsStream(m.body.Bytes()) {
 		kind, response = "text/event-stream", events
+	}
+	if m.firstReply != nil && m.requests == 1 {
+		kind, response = "text/event-stream", m.firstReply
 	}
 	var delay time.Duration
 	if m.call && m.requests == 1 {

@@ -125,6 +125,7 @@ func allRows() []row {
 		{"nested", "A nested script", overhead(nested), []target{addsUnder(time.Millisecond)}},
 		{"sandbox", "A command in the sandbox", sandboxed(10), []target{addsAtMost(10 * time.Millisecond)}},
 		{"sandbox-first", "The same, as the only one of its run", sandboxed(1), []target{addsAtMost(10 * time.Millisecond)}},
+		{"search", "A word in Go's source tree", searchGoSource, []target{timeWithin(1.5, "rg")}},
 		{"test", "1,000 cases under grsc test", race(job{runs: 11}, testSuite(1000)), []target{secondsWithin(2)}},
 		{"cost-loop", "Input cost of a 30-turn tool loop on Claude", billed(toolLoop), []target{costsAtMost(0.25)}},
 		{"cost-batch", "Input cost of 4,000 tokens that 1,000 rows share", billed(sharedPrefix), []target{costsAtMost(0.125)}},

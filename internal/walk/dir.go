@@ -1,0 +1,213 @@
+package walk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A Dir is an open folder. Whatever is renamed meanwhile, no link is followed
+// from it to its entries. It is for one goroutine at a time.
+type Dir struct {
+	Root *os.Root
+	Name string // absolute and free of links
+
+	prefix   string   // of its entries' paths
+	obeysGit bool     // what git ignores is left out
+	names    []string // the way from the work tree's top to it
+	rules    *ruleSet // those of its parent, until hasRules is set
+	hasRules bool
+	listing  listing
+}
+
+// Top opens folder, whose name must be absolute and free of links, as the start
+// of a walk. Unless obeysGit is set, nothing below it counts as ignored.
+func Top(folder *os.Root, obeysGit bool) (*Dir, error) {
+	d := &Dir{Name: filepath.Clean(folder.Name()), obeysGit: obeysGit}
+	var err error
+	if obeysGit {
+		d.rules, d.names, err = rulesAbove(d.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.Root, err = folder.OpenRoot(".")
+	if err != nil {
+		return nil, failure("", err)
+	}
+	return d, nil
+}
+
+// Close closes d. The folders that were entered from it stay open.
+func (d *Dir) Close() {
+	d.listing.close()
+	d.Root.Close()
+}
+
+func (d *Dir) failure(err error) error { return failure(strings.TrimSuffix(d.prefix, "/"), err) }
+
+func (d *Dir) readRules() (err error) {
+	if d.obeysGit && !d.hasRules {
+		d.rules, err = d.rules.enter(d.Name, len(d.names))
+		d.hasRules = err == nil
+	}
+	return err
+}
+
+// Ignores reports whether git ignores what names lead to from d, or a folder on
+// the way. None of them need exist, and only the rules that hold in d count.
+func (d *Dir) Ignores(names []string, isDir bool) (bool, error) {
+	if err := d.readRules(); err != nil {
+		return false, err
+	}
+	way := slices.Clip(d.names)
+	for i, name := range names {
+		way = append(way, name)
+		if d.rules.ignores(way, isDir || i < len(names)-1) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// List returns the entries in no order, less dotfiles and what git ignores.
+func (d *Dir) List() ([]File, error) {
+	entries, err := d.listing.read(d)
+	if err != nil {
+		return nil, d.failure(err)
+	}
+	d.hasRules = d.hasRules || !slices.ContainsFunc(entries, isGits)
+	if err := d.readRules(); err != nil {
+		return nil, err
+	}
+	way := append(slices.Clip(d.names), "")
+	entries = slices.DeleteFunc(entries, func(f File) bool {
+		way[len(way)-1] = f.Name
+		return strings.HasPrefix(f.Name, ".") || d.rules.ignores(way, f.Type.IsDir())
+	})
+	return entries, nil
+}
+
+func isGits(f File) bool { return f.Name == gitName || f.Name == ignoreName }
+
+// ErrSpelling reports a name that the file system takes for another's.
+var ErrSpelling = errors.New("the folder spells that name in another way")
+
+// Lookup returns the entry of that name, even if it is a dotfile or ignored.
+func (d *Dir) Lookup(name string) (File, error) {
+	info, err := d.Root.Lstat(name)
+	if err == nil && d.obeysGit {
+		err = d.checkSpelling(name)
+	}
+	if err != nil {
+		return File{}, failure(d.prefix+name, err)
+	}
+	return File{Name: name, Type: info.Mode().Type(), parent: d, info: info}, nil
+}
+
+// checkSpelling fails unless d lists the name exactly. Where letter case does not
+// count, KEY.PEM would otherwise get past a rule for *.pem.
+func (d *Dir) checkSpelling(name string) error {
+	entries, err := d.listing.read(d)
+	if err == nil && !slices.ContainsFunc(entries, func(f File) bool { return f.Name == name }) {
+		return ErrSpelling
+	}
+	return err
+}
+
+// A File is an entry of a folder. Its methods need that folder to be open.
+type File struct {
+	Name string
+	Type fs.FileMode // as in [fs.DirEntry], so a link is a link
+
+	parent *Dir
+	info   fs.FileInfo // nil until it has been examined
+}
+
+// Path returns the way to f from the start of the walk, with slashes.
+func (f File) Path() string { return f.parent.prefix + f.Name }
+
+// Info describes the entry, and follows no link. Once it has, nothing else that
+// takes the entry's place is opened or entered for f.
+func (f *File) Info() (info fs.FileInfo, err error) {
+	if f.info == nil {
+		f.info, err = f.parent.Root.Lstat(f.Name)
+	}
+	return f.info, err
+}
+
+var errNotRegular = errors.New("it is not a regular file")
+
+// ErrChanged reports that something else has taken an entry's place.
+var ErrChanged = errors.New("it changed while being opened")
+
+// Open opens a regular file, and refuses any other. The open file can be read at
+// any time, by any goroutine.
+func (f File) Open() (*os.File, fs.FileInfo, error) {
+	if !f.Type.IsRegular() {
+		return nil, nil, failure(f.Path(), errNotRegular)
+	}
+	// An editor may save the file at this very moment, by replacing it.
+	for range 3 {
+		// A FIFO that has just taken the file's place must not block.
+		file, err := f.parent.Root.OpenFile(f.Name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return nil, nil, failure(f.Path(), err)
+		}
+		info, err := file.Stat()
+		if err == nil && info.Mode().IsRegular() && f.is(info) {
+			return file, info, nil
+		}
+		file.Close()
+	}
+	return nil, nil, failure(f.Path(), ErrChanged)
+}
+
+// Enter opens a folder, and refuses anything else.
+func (f File) Enter() (*Dir, error) {
+	parent, name := f.parent, f.Name
+	if err := parent.readRules(); err != nil {
+		return nil, err
+	}
+	// Without the dot, a FIFO that has just taken the folder's place would block.
+	root, err := parent.Root.OpenRoot(name + "/.")
+	if err != nil {
+		return nil, failure(f.Path(), err)
+	}
+	info, err := root.Stat(".")
+	if err == nil && !f.is(info) {
+		err = ErrChanged
+	}
+	if err != nil {
+		root.Close()
+		return nil, failure(f.Path(), err)
+	}
+	return &Dir{
+		Root:     root,
+		Name:     filepath.Join(parent.Name, name),
+		prefix:   f.Path() + "/",
+		obeysGit: parent.obeysGit,
+		names:    append(slices.Clip(parent.names), name),
+		rules:    parent.rules,
+	}, nil
+}
+
+// is reports whether what was opened is the entry itself. An os.Root would
+// follow a link that has just taken its place, perhaps to a dotfile.
+func (f File) is(opened fs.FileInfo) bool {
+	current, err := f.Info()
+	return err == nil && os.SameFile(current, opened)
+}
+
+// failure returns the cause of err as an error about path.
+func failure(path string, err error) error {
+	var located *fs.PathError
+	if errors.As(err, &located) {
+		err = located.Err
+	}
+	return &fs.PathError{Op: "read", Path: path, Err: err}
+}
