@@ -240,8 +240,7 @@ func (r *resultsFile) add(ctx context.Context, line int, data []byte) error {
 
 // wasChanged reports whether someone else has edited, replaced or removed the file.
 func (r *resultsFile) wasChanged() bool {
-	now, err := os.Stat(r.name)
-	return err != nil || !os.SameFile(now, r.seen) || now.Size() != r.seen.Size() || !now.ModTime().Equal(r.seen.ModTime())
+	return files.HasChanged(r.name, r.seen)
 }
 
 // restore writes the file again after someone else has changed it, so that

@@ -116,8 +116,7 @@ func isUnfinished(text []byte) bool {
 // hasChanged reports whether another program has edited, replaced or removed the
 // file. The lock keeps out only other runs.
 func (f *file) hasChanged() bool {
-	now, err := os.Stat(f.path)
-	return err != nil || !os.SameFile(now, f.seen) || now.Size() != f.seen.Size()
+	return files.HasChanged(f.path, f.seen)
 }
 
 // append adds a record after the whole ones. After a failure the file holds
@@ -136,6 +135,7 @@ func (f *file) append(r *record) error {
 	if f.hasChanged() {
 		return status.BadOutput.Errorf("%s was changed by another program, so the run is not kept", f.path)
 	}
+	defer func() { f.seen, _ = f.Stat() }() // without it the file counts as changed
 	if f.size == 0 {
 		f.Chmod(0o600) // another program may have created it
 	}
@@ -147,9 +147,5 @@ func (f *file) append(r *record) error {
 		return files.Unwritable(f.path, err)
 	}
 	f.size, f.unended = f.size+int64(len(line)), false
-	f.seen, err = f.Stat()
-	if err != nil {
-		return files.Unwritable(f.path, err)
-	}
 	return nil
 }

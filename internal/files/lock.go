@@ -118,3 +118,10 @@ func EndsMidLine(f *os.File) bool {
 	_, err = f.ReadAt(last[:], info.Size()-1)
 	return err == nil && last[0] != '\n'
 }
+
+// HasChanged reports whether the file at path has been edited, replaced or
+// removed since it was as seen.
+func HasChanged(path string, seen fs.FileInfo) bool {
+	now, err := os.Stat(path)
+	return err != nil || !os.SameFile(now, seen) || now.Size() != seen.Size() || !now.ModTime().Equal(seen.ModTime())
+}

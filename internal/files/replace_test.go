@@ -11,6 +11,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func mustSucceed(t testing.TB, err error) {
@@ -140,5 +141,17 @@ func BenchmarkReplace(b *testing.B) {
 	path, data := filepath.Join(b.TempDir(), "file"), make([]byte, 16<<10)
 	for b.Loop() {
 		mustSucceed(b, Replace(path, data, 0o600))
+	}
+}
+
+func TestEditOfTheSameSizeIsAChange(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	os.WriteFile(path, []byte("one"), 0o600)
+	os.Chtimes(path, time.Time{}, time.Unix(1, 0))
+	seen, _ := os.Stat(path)
+	before := HasChanged(path, seen)
+	os.WriteFile(path, []byte("two"), 0o600)
+	if after := HasChanged(path, seen); before || !after {
+		t.Errorf("changed before the edit: %t; after it: %t", before, after)
 	}
 }

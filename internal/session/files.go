@@ -109,7 +109,11 @@ func (s *Session) fileLacks() (lacks []run.Lack) {
 // runs, apart from the log. The case of a replay is one of them, as it was when it
 // was recorded. A path may be empty, or lead nowhere.
 func ResultPaths(set *settings.Settings) []string {
-	return []string{set.Out, batch.OldName(set.Out), set.Conversation, set.Record, set.Replay}
+	paths := []string{set.Conversation, set.Record, set.Replay}
+	if set.Out != "" {
+		paths = append(paths, set.Out, batch.OldName(set.Out))
+	}
+	return paths
 }
 
 // outputPaths returns the files and folders that the command is told to write.
