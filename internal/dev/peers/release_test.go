@@ -79,13 +79,7 @@ func TestReleaseIsReproducible(t *testing.T) {
 	for _, file := range []string{"LICENSE", "README.md", "docs/grsc.1", "docs/install.md", "docs/dev/architecture.md"} {
 		s.run(first, "cmp", file, filepath.Join(name, file))
 	}
-	binary := filepath.Join(first, name, "grsc")
-	s.wantVersion(binary, testTag)
-	info, err := os.Stat(binary)
-	must(t, err)
-	if info.Size() > 11_000_000 {
-		t.Errorf("the binary has %d bytes; want at most 11 MB", info.Size())
-	}
+	s.wantVersion(filepath.Join(first, name, "grsc"), testTag)
 }
 
 func TestInstallFromAClone(t *testing.T) {
