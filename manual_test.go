@@ -129,6 +129,36 @@ func TestReadmeLinksEveryPage(t *testing.T) {
 	}
 }
 
+func TestArchitectureListsEveryPackage(t *testing.T) {
+	_, table, _ := strings.Cut(read(t, "docs/dev/architecture.md"), "## Packages")
+	firstColumn := strings.Join(captures(`^\| ([^|]+)`, table), "")
+	for _, pkg := range slices.Concat(layers...) {
+		name := "`" + strings.TrimPrefix(pkg, "internal/")
+		if !strings.Contains(firstColumn, name+"`") && !strings.Contains(firstColumn, name+"/") {
+			t.Errorf("the table of packages lacks %s", pkg)
+		}
+	}
+}
+
+func TestScriptsPageShowsSoundScripts(t *testing.T) {
+	_, scripts := markdown(t, "docs/scripts.md")
+	scripts = slices.DeleteFunc(scripts, func(fence string) bool {
+		return !strings.HasPrefix(fence, "#!") && !strings.HasPrefix(fence, "---")
+	})
+	if len(scripts) == 0 {
+		t.Fatal("the page shows no script")
+	}
+	for _, script := range scripts {
+		path := filepath.Join(t.TempDir(), "script")
+		if err := os.WriteFile(path, []byte(script), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if code, stdout, stderr := grsc(t, "check", path); code != 0 {
+			t.Errorf("%s\nhas status %d: %s%s", script, code, stdout, stderr)
+		}
+	}
+}
+
 func TestReadmeShowsWhatItsReplayPrints(t *testing.T) {
 	_, fences := markdown(t, "README.md")
 	if len(fences) < 3 {

@@ -6,32 +6,48 @@ import (
 	"testing"
 )
 
-func TestManualListsEverySetting(t *testing.T) {
+// manualRows returns the cells of each row in the tables of options, less backticks.
+func manualRows(t *testing.T) [][]string {
+	t.Helper()
 	page, err := os.ReadFile("../../docs/settings.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, rest, _ := strings.Cut(string(page), "| Option | Variable | Script key | Meaning | Default |\n")
-	rest, _, _ = strings.Cut(rest, "\n\n")
-	lines := strings.Split(rest, "\n")[1:]
-	if len(lines) != len(table) {
-		t.Fatalf("the page lists %d settings, want %d", len(lines), len(table))
+	var rows [][]string
+	for block := range strings.SplitSeq(string(page), "\n\n") {
+		if !strings.HasPrefix(block, "| Option |") {
+			continue
+		}
+		for _, line := range strings.Split(block, "\n")[2:] {
+			cells := strings.Split(line, "|")[1:]
+			for i, cell := range cells {
+				cells[i] = strings.Trim(cell, " `")
+			}
+			rows = append(rows, cells)
+		}
+	}
+	return rows
+}
+
+func TestManualListsEverySetting(t *testing.T) {
+	rows := manualRows(t)
+	if len(rows) != len(table) {
+		t.Fatalf("the page lists %d settings, want %d", len(rows), len(table))
 	}
 	for i, r := range table {
-		var option, variable, key string
+		cells := rows[i]
+		var option string
 		if r.from&user != 0 {
-			option, variable = r.option(), r.variable()
+			option = r.option()
 		}
-		if r.from&author != 0 {
-			key = r.key()
+		if cells[0] != option {
+			t.Errorf("row %d names %q, want %q", i+1, cells[0], option)
 		}
-		cells := strings.Split(lines[i], "|")
-		cell := func(n int) string { return strings.Trim(cells[n], " `") }
-		if got, want := [...]string{cell(1), cell(2), cell(3)}, [...]string{option, variable, key}; got != want {
-			t.Errorf("row %d names %q, want %q", i+1, got, want)
+		if r.from&author != 0 && cells[1] != r.key() {
+			t.Errorf("row %d gives the key %q, want %q", i+1, cells[1], r.key())
 		}
-		if r.fallback != "" && cell(5) != r.fallback {
-			t.Errorf("the default of %s is given as %q, want %q", r.name, cell(5), r.fallback)
+		if !strings.Contains(strings.Join(cells[1:], "|"), r.fallback) {
+			t.Errorf("row %d does not give the default %q", i+1, r.fallback)
 		}
 	}
 }

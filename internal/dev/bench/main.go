@@ -1,5 +1,5 @@
 // Bench times grsc beside other programs against a mock provider on loopback,
-// and exits with status 1 unless every target is met. See docs/speed.md.
+// and exits with status 1 unless every target is met. See docs/dev/benchmark.md.
 package main
 
 import (

@@ -1,5 +1,5 @@
 // Release builds grsc's archives and their checksums, offline and
-// reproducibly. Run it at the root of a clone. See docs/install.md.
+// reproducibly. Run it at the root of a clone. See docs/dev/development.md.
 package main
 
 import (
