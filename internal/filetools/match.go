@@ -20,6 +20,7 @@ import (
 type matcher struct {
 	*regexp.Regexp
 	needles []needle // nil if any line may match
+	series  series   // that every match holds
 	isWord  bool     // the pattern stands for itself
 }
 
@@ -29,7 +30,7 @@ func newMatcher(pattern string) (*matcher, error) {
 		return nil, err
 	}
 	re, err := regexp.Compile(pattern)
-	return &matcher{re, required(tree), regexp.QuoteMeta(pattern) == pattern}, err
+	return &matcher{re, required(tree), requiredSeries(tree), regexp.QuoteMeta(pattern) == pattern}, err
 }
 
 // find returns where the first match in line starts, or -1.
@@ -37,10 +38,71 @@ func (m *matcher) find(line string) int {
 	if m.isWord {
 		return strings.Index(line, m.String())
 	}
+	if !m.series.isIn(line) {
+		return -1
+	}
 	if at := m.FindStringIndex(line); at != nil {
 		return at[0]
 	}
 	return -1
+}
+
+// A series is a number of bytes in a row that all belong to a class, as \d{4}
+// demands. It rules out most lines for a pattern that has no fixed text.
+type series struct {
+	length int // 0 if none is known
+	class  [256]bool
+}
+
+// requiredSeries returns the longest series that every match of re holds.
+func requiredSeries(re *syntax.Regexp) (longest series) {
+	switch re.Op {
+	case syntax.OpCharClass:
+		longest.length = 1
+		for i := 0; i < len(re.Rune); i += 2 {
+			// Any byte beyond ASCII may be part of a character beyond it.
+			low, high := min(re.Rune[i], utf8.RuneSelf), re.Rune[i+1]
+			if high >= utf8.RuneSelf {
+				high = 0xFF
+			}
+			for b := low; b <= high; b++ {
+				longest.class[b] = true
+			}
+		}
+	case syntax.OpCapture, syntax.OpPlus:
+		return requiredSeries(re.Sub[0])
+	case syntax.OpRepeat:
+		if re.Min > 0 {
+			longest = requiredSeries(re.Sub[0])
+		}
+		if re.Sub[0].Op == syntax.OpCharClass {
+			longest.length *= re.Min
+		}
+	case syntax.OpConcat:
+		for _, sub := range re.Sub {
+			if s := requiredSeries(sub); s.length > longest.length {
+				longest = s
+			}
+		}
+	}
+	return longest
+}
+
+// isIn looks from the end of each place that s could take, so that a byte outside
+// the class passes over all that comes before it.
+func (s *series) isIn(line string) bool {
+	for start, known := 0, 0; start+s.length <= len(line); {
+		end := start + s.length
+		at := end
+		for at > known && s.class[line[at-1]] {
+			at--
+		}
+		if at == known {
+			return true
+		}
+		start, known = at, end
+	}
+	return false
 }
 
 // A needle is a text to look for, by way of its two rarest bytes.
