@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -51,8 +49,7 @@ type sample struct {
 // newReader returns a sandbox for following a page: it has the system's
 // programs and a home, and its model gives the first sample that fits.
 func newReader(t *testing.T, samples []sample) *sandbox {
-	s := newSandbox(t)
-	s.setenv("PATH", filepath.Dir(binary)+":"+os.Getenv("PATH"))
+	s := newSandbox(t).withPrograms()
 	s.setenv("HOME", t.TempDir())
 	usage := parseReply(t, "usage 50 10 0.0001").Usage
 	s.server.Choose(func(r casefile.Request) (casefile.Reply, error) {

@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -25,6 +23,10 @@ var recipeSamples = []sample{
 	{[]string{"A bug is something broken"}, `text {"label":"bug"}`},
 	{[]string{"assistant: A summary.", "What is missing?"}, "text An example."},
 	{[]string{"Summarize", "It retries twice."}, "text A summary."},
+	{[]string{"Where are retries", "retries.md:1:"}, "text In retries.md."},
+	{[]string{"Where are retries"}, `call search {"pattern":"retries","path":"docs"}`},
+	{[]string{"Split report.pdf", "tool call_1"}, "text Done."},
+	{[]string{"Split report.pdf"}, callShell("cp report.pdf pages/1.pdf; cat docs/retries.md")},
 }
 
 // recipes has, for each heading of the page, a trial that is given its code.
@@ -56,7 +58,14 @@ var recipes = map[string]func(s *sandbox, code []string){
 		s.wantPrinted("1 kept, 0 run", code[0])
 	},
 	"A folder": func(s *sandbox, code []string) {
-		s.wantPrinted("A summary.", code[0])
+		s.wantPrinted("In retries.md.", code[0])
+	},
+	"A downloaded skill in the sandbox": func(s *sandbox, code []string) {
+		s.write("skills/skills/pdf/SKILL.md", "---\nname: pdf\n---\nWork on PDF files.\n")
+		s.write("report.pdf", "%PDF-1.4\n")
+		s.shell(0, code[0])
+		s.shell(0, "cmp report.pdf pages/1.pdf")
+		s.wantResults("retries.md: Permission denied")
 	},
 	"A follow-up": func(s *sandbox, code []string) {
 		s.wantPrinted("A summary.\nAn example.", code[0])
@@ -87,6 +96,7 @@ var recipes = map[string]func(s *sandbox, code []string){
 		// Cases that are changed to suit the worse prompt must not save it.
 		s.edit("prompts/classify.grsc", "something broken", "a beetle")
 		s.edit("prompts/classify.csv", ",bug", ",other")
+		s.edit("prompts/classify.grsc", "tools: []\n", "") // nor may it gain tools
 		s.shell(1, code[0])
 	},
 }
