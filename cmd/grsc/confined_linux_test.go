@@ -112,6 +112,75 @@ func TestSandboxHidesWhatIsTheRuns(t *testing.T) {
 	}
 }
 
+func TestToolsAndSandboxKeepTheSameFiles(t *testing.T) {
+	t.Parallel()
+	const secret = "made-up"
+	for path, isPrivate := range map[string]bool{
+		"d/vars": true, "d/key": true, "d/servers.json": true, "d/log": true, "d/talk": true, "d/stored/x": true,
+		"d/stderr": true, "config/grsc/logins/x": true, "d/part.md": false, "d/k/scripts/x.sh": false,
+	} {
+		t.Run(path, func(t *testing.T) {
+			t.Parallel()
+			s := helloSandbox(t, strings.Join([]string{
+				callRun("cat", path),
+				`call read {"path":"` + path + `"}`,
+				callShell("echo changed >>" + path + " || chmod 700 " + path + " || rm " + path),
+				`call edit {"path":"` + path + `","new":"changed"}`,
+				callShell("echo changed >>d/other && cat d/other"),
+			}, "\n"), "text Done.").withPrograms()
+			for _, name := range []string{"d/key", "d/stored/x", "d/stderr", "d/other", "d/part.md", "d/k/scripts/x.sh", "config/grsc/logins/x"} {
+				s.write(name, secret+"\n")
+			}
+			must(t, os.Chmod(filepath.Join(s.dir, "d/k/scripts/x.sh"), 0o755))
+			s.write("d/vars", "NOTE=x")
+			s.write("d/key", "a-key-for-another-provider")
+			s.write("d/servers.json", `{"mcpServers":{}}`)
+			s.write("d/log", "")
+			s.write("d/talk", "")
+			s.write("d/k/SKILL.md", "Go.\n")
+			s.write("d/s.grsc", scriptWith("s", "", `{{include "part.md"}}`))
+			s.setenv("XDG_CONFIG_HOME", filepath.Join(s.dir, "config"))
+			s.setenv("OPENAI_API_KEY_FILE", "d/key")
+			script := "d/s.grsc"
+			if strings.HasPrefix(path, "d/k/") {
+				script = "d/k"
+			}
+			s.check(0, "", "/bin/sh", "-c", `exec grsc "$@" 2>>d/stderr`, "sh", "--sandbox", "--write=.", "--env-file=d/vars",
+				"--mcp-config=d/servers.json", "--log=d/log", "--conversation=d/talk", "--cache=d/stored", script)
+			if isPrivate {
+				s.wantResults("Permission denied", "grsc's own", "rm: cannot remove", "grsc's own", "changed")
+			} else {
+				s.wantResults(secret, secret, "rm: cannot remove", "never edited", "changed")
+			}
+		})
+	}
+}
+
+// The model follows the advice of a failed sed, and edit notices a command's change.
+func TestEditAndCommandsTakeTurnsAndReplay(t *testing.T) {
+	t.Parallel()
+	const edit = `call edit {"path":"a.txt","old":"one","new":"two"}`
+	s := helloSandbox(t,
+		`call read {"path":"a.txt"}`+"\n"+callRun("sed", "-i", "s/one/two/", "a.txt")+"\n"+callShell("echo more >>a.txt")+"\n"+edit,
+		`call read {"path":"a.txt"}`+"\n"+edit+"\n"+`call edit {"path":"docs/b.txt","new":"b"}`,
+		callShell("sed -i s/b/c/ docs/b.txt && cat a.txt")+"\n"+`call search {"pattern":"^c$"}`,
+		"text Done.").withPrograms()
+	s.write(".gitignore", "")
+	s.write("a.txt", "one\n")
+	s.check(0, "", "grsc", "--record="+recording, "--sandbox", "--write=.", helloFile)
+	s.wantResults("one", "edit tool", "exit status 0", "has changed since you read it",
+		"more", "changed a.txt", "created docs/b.txt", "two\nmore", "docs/b.txt:1:c")
+
+	s.write("a.txt", "one\n")
+	must(t, os.RemoveAll(filepath.Join(s.dir, "docs")))
+	before := s.contents()
+	s.check(0, "", "grsc", "--replay="+recording, "--sandbox", "--write=.", helloFile)
+	s.wantTest("", 0, "1 passed")
+	if !maps.Equal(s.contents(), before) {
+		t.Errorf("the folder now holds %q", s.contents())
+	}
+}
+
 func TestSandboxHasTheSkillAndItsVariables(t *testing.T) {
 	t.Parallel()
 	s := helloSandbox(t, strings.Join([]string{

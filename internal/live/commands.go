@@ -1,7 +1,7 @@
 package live
 
 import (
-	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +16,6 @@ import (
 	"github.com/aldrinleal/garrascript/internal/settings"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/tools"
-	"github.com/aldrinleal/garrascript/internal/trust"
 )
 
 // runTool returns the run tool, if the user has granted a command or a sandbox,
@@ -47,15 +46,11 @@ func (w *world) runTool(p *session.Program) []run.Tool {
 }
 
 // openSandbox fails if the user wants a sandbox that this machine cannot give.
-func (w *world) openSandbox() error {
+func (w *world) openSandbox(grants []files.Grant) (err error) {
 	set := w.Settings
 	hasTools := slices.ContainsFunc(w.programs, func(p *session.Program) bool { return !p.Settings.NoTools })
 	if set.Sandbox == settings.NoSandbox || !hasTools {
 		return nil
-	}
-	grants, err := files.Dir("").Grants(set.Read, set.Write)
-	if err != nil {
-		return err
 	}
 	c := &tools.Confinement{Read: set.Read, Write: set.Write, Net: set.Sandbox == settings.SandboxNet}
 	for _, grant := range grants {
@@ -65,9 +60,9 @@ func (w *world) openSandbox() error {
 			c.Access.Read = append(c.Access.Read, grant.Path)
 		}
 	}
-	c.Access.Withheld = w.withheldPaths()
 	w.OwnChildren()
-	if c.Sandbox, err = sandbox.Open(w.Env, c.Net); err != nil {
+	c.Sandbox, err = sandbox.Open(w.Env, c.Net)
+	if err != nil {
 		return status.Missing.Errorf("--sandbox cannot confine commands here: %w", err).
 			WithHint("without --sandbox, --read and --write still give the file tools, and --allow runs commands unconfined")
 	}
@@ -75,9 +70,19 @@ func (w *world) openSandbox() error {
 	return nil
 }
 
-// confinementOf adds p's own files, if it is a skill, to what the user has granted.
+// confinementOf returns the user's grants, less the command's own files, and with
+// p's folder if it is a skill.
 func (w *world) confinementOf(p *session.Program) *tools.Confinement {
 	c := *w.confinement
+	own := w.ownFiles(p)
+	c.Access.ReadOnly = own.Sources
+	c.Access.Withheld = slices.Concat(own.Private, streamPaths(slices.Concat(w.Console.Files(), p.Reach().Withheld)))
+	// A shebang may set a secret, which the file tools redact and a command would see.
+	for _, other := range w.programs {
+		if other.Script.Path != "" {
+			c.Access.Withheld = append(c.Access.Withheld, other.Script.Path)
+		}
+	}
 	c.Access.Bundled = p.Folder().Parts()
 	if p.Script.HasFolder() {
 		c.Access.Read = append(slices.Clip(c.Access.Read), filepath.Join(p.Script.Dir(), filepath.Base(p.Script.Path)))
@@ -85,34 +90,16 @@ func (w *world) confinementOf(p *session.Program) *tools.Confinement {
 	return &c
 }
 
-// withheldPaths returns the files that hold the run's secrets, or that decide
-// what a later run does.
-func (w *world) withheldPaths() []string {
-	paths := slices.Concat(w.Withheld, w.Settings.EnvFiles, []string{w.Settings.Cache})
-	for _, p := range w.programs {
-		paths = append(paths, p.Script.Path)
-	}
-	for _, f := range w.envFiles {
-		paths = append(paths, f.Path)
-	}
-	for _, dir := range []string{w.ConfigDir, w.CacheDir} {
-		if dir != "" {
-			paths = append(paths, filepath.Join(dir, "grsc"))
+// streamPaths returns the paths of those regular files among infos to which a
+// standard stream is redirected. The sandbox takes paths, and a stream has none.
+func streamPaths(infos []fs.FileInfo) (paths []string) {
+	for _, stream := range []string{"/proc/self/fd/0", "/proc/self/fd/1", "/proc/self/fd/2"} {
+		info, err := os.Stat(stream)
+		if err == nil && info.Mode().IsRegular() && files.IsAmong(info, infos) {
+			paths = append(paths, files.RealPathOf(stream))
 		}
 	}
-	if w.UserFile != nil {
-		paths = append(paths, w.UserFile.Path) // it may be a link
-	}
-	for name, value := range w.env.All() {
-		if provider.IsKeyFile(w.env, name) {
-			paths = append(paths, value)
-		}
-	}
-	servers := cmp.Or(w.Settings.MCPConfig, trust.DefaultMCPConfig)
-	if _, err := os.Lstat(servers); err == nil {
-		paths = append(paths, servers)
-	}
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	return paths
 }
 
 // childEnviron is the real environment without what is grsc's alone.

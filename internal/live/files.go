@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/aldrinleal/garrascript/internal/files"
 	"github.com/aldrinleal/garrascript/internal/filetools"
@@ -15,8 +16,8 @@ import (
 	"github.com/aldrinleal/garrascript/internal/trust"
 )
 
-// openGrants opens what --read and --write name. They are the command's, and so
-// hold for every script that it runs.
+// openGrants opens what --read and --write name, for the file tools and the sandbox.
+// The grants are the command's, and so hold for every script that it runs.
 func (w *world) openGrants() error {
 	grants, err := files.Dir("").Grants(w.Settings.Read, w.Settings.Write)
 	if err != nil {
@@ -29,15 +30,16 @@ func (w *world) openGrants() error {
 		}
 		w.areas = append(w.areas, area)
 	}
-	return nil
+	return w.openSandbox(grants)
 }
 
 // fileTools adds the user's files to what a run can reach.
 func (w *world) fileTools(req session.FileRequest) filetools.Kit {
 	reach := req.Reach
 	reach.Grants = w.areas
-	reach.Private = func() []fs.FileInfo { return append(req.Reach.Private(), files.StatAll(w.secretPaths())...) }
-	reach.Protected = func() []string { return slices.Concat(req.Reach.Protected(), w.ownPaths()) }
+	own := sync.OnceValue(func() session.OwnFiles { return w.ownFiles(req.Program) })
+	reach.Private = func() []fs.FileInfo { return append(w.Console.Files(), files.StatAll(own().Private)...) }
+	reach.Protected = func() []string { return own().All() }
 	for _, word := range slices.Concat(req.Words, req.RowWords) {
 		info, err := os.Stat(word)
 		if err != nil || !info.Mode().IsRegular() {
@@ -54,8 +56,17 @@ func (w *world) fileTools(req session.FileRequest) filetools.Kit {
 	return reach.Kit()
 }
 
-// secretPaths returns the files of providers' keys, and the servers' env files.
-func (w *world) secretPaths() (paths []string) {
+// ownFiles is the one list of what the file tools and the sandbox both guard.
+func (w *world) ownFiles(p *session.Program) session.OwnFiles {
+	own := p.OwnFiles()
+	own.Private = slices.Concat(own.Private, w.privatePaths())
+	return own
+}
+
+// privatePaths returns the private files that a session does not know of: keys,
+// the MCP servers' files, and the folders of the user's logins, trust and tool lists.
+func (w *world) privatePaths() []string {
+	paths := slices.Clone(w.Withheld)
 	for name, value := range w.env.All() {
 		if provider.IsKeyFile(w.env, name) && value != "" {
 			paths = append(paths, value)
@@ -64,13 +75,15 @@ func (w *world) secretPaths() (paths []string) {
 	for _, f := range w.envFiles {
 		paths = append(paths, f.Path)
 	}
-	return paths
-}
-
-// ownPaths returns those, the file that chooses MCP servers, and where grsc
-// keeps the user's keys, logins, trust and tool lists.
-func (w *world) ownPaths() []string {
-	paths := append(w.secretPaths(), cmp.Or(w.Settings.MCPConfig, trust.DefaultMCPConfig))
+	// Listing a file that is missing would close its folder to new files in a sandbox.
+	// A .mcp.json that is made later has to pass the trust gate.
+	servers := cmp.Or(w.Settings.MCPConfig, trust.DefaultMCPConfig)
+	if _, err := os.Lstat(servers); err == nil || w.Settings.MCPConfig != "" {
+		paths = append(paths, servers)
+	}
+	if w.UserFile != nil {
+		paths = append(paths, w.UserFile.Path) // it may be a link out of the folder
+	}
 	for _, dir := range []string{w.ConfigDir, w.CacheDir} {
 		if dir != "" {
 			paths = append(paths, filepath.Join(dir, "grsc"))

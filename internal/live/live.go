@@ -47,7 +47,7 @@ type Machine struct {
 	Script *script.Script
 	// UserFile is the user's grsc/env, or nil.
 	UserFile *environ.File
-	// Withheld names further files that no sandboxed command may read.
+	// Withheld names further files that are kept from a model, such as an evaluation's cases.
 	Withheld []string
 	// TrustAll lets the working directory's files take effect unasked.
 	TrustAll bool
@@ -80,9 +80,6 @@ func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
 	if err := w.configure(); err != nil {
 		return session.World{}, err
 	}
-	if err := w.openSandbox(); err != nil {
-		return session.World{}, err
-	}
 	if err := w.openGrants(); err != nil {
 		return session.World{}, err
 	}
@@ -100,7 +97,7 @@ func (m *Machine) Supply(programs []*session.Program) (session.World, error) {
 		Variable: w.variable,
 		Open:     w.open,
 		Connect:  w.connect,
-		Tools:    w.tools,
+		Tools:    w.runTool,
 		Files:    w.fileTools,
 		Servers:  names,
 		Start:    w.start,
@@ -147,8 +144,6 @@ func (w *world) checkRequirements(sc *script.Script) error {
 	}
 	return nil
 }
-
-func (w *world) tools(p *session.Program) []run.Tool { return w.runTool(p) }
 
 func (w *world) ask(question string) (yes, asked bool) {
 	return w.Console.Ask(w.OpenTerminal, question)

@@ -106,7 +106,7 @@ type madeDotfiles struct {
 
 // others returns, for each path of access that can be examined, the user's
 // dotfiles at its top. The caller must call release when its command has ended.
-func (m *madeDotfiles) others(access Access, withheld exceptions) (dotfiles map[string][]string, release func()) {
+func (m *madeDotfiles) others(access Access, unwritable exceptions) (dotfiles map[string][]string, release func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.made == nil {
@@ -121,7 +121,7 @@ func (m *madeDotfiles) others(access Access, withheld exceptions) (dotfiles map[
 	var whole []string
 	for _, path := range access.Write {
 		id, _ := identify(path)
-		if found, examined := dotfiles[path]; examined && len(found) == 0 && !withheld.holders[id] {
+		if found, examined := dotfiles[path]; examined && len(found) == 0 && !unwritable.holders[id] {
 			whole = append(whole, path)
 			m.writers[path]++
 		}

@@ -96,25 +96,24 @@ func newRuleset(abi int) (*ruleset, error) {
 
 // addAll adds the rules of a command. dotfiles has, for each path of access, the
 // entries to leave out; a path that it lacks could not be examined.
-func (r *ruleset) addAll(sys *system, temp string, access Access, withheld exceptions, dotfiles map[string][]string) error {
+func (r *ruleset) addAll(sys *system, temp string, access Access, withheld, unwritable exceptions, dotfiles map[string][]string) error {
 	errs := []error{r.add(temp, writing, exceptions{})}
 	for _, device := range devices {
 		errs = append(errs, r.add(device, mayReadFile|mayWriteFile, exceptions{}))
 	}
 
 	// A grant of / must not bring the disks and the other processes with it.
-	guarded := withheld.with("/dev", "/proc", "/sys")
+	kernels := []string{"/dev", "/proc", "/sys"}
 	private := []string{sys.home}
 	for path, hidden := range dotfiles {
 		private = append(private, hidden...)
-		granted := reading
-		switch isWithheld := withheld.holds(path); {
-		case isWithheld && !slices.Contains(access.Read, path):
-			continue
-		case !isWithheld && slices.Contains(access.Write, path):
-			granted = writing
+		closed := slices.Concat(kernels, hidden)
+		if slices.Contains(access.Read, path) || !withheld.holds(path) {
+			errs = append(errs, r.add(path, reading, withheld.with(closed...).without(path)))
 		}
-		errs = append(errs, r.add(path, granted, guarded.with(hidden...).without(path)))
+		if slices.Contains(access.Write, path) && !unwritable.holds(path) {
+			errs = append(errs, r.add(path, writing, unwritable.with(closed...).without(path)))
+		}
 	}
 
 	// A home or a project may lie in one of the system's folders. And a service's

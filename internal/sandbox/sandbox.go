@@ -35,8 +35,8 @@ type Command struct {
 // and free of links: if it is not, or no longer, it gives nothing.
 //
 // A folder gives all that is below it, except the dotfiles at its top and what
-// is withheld. The kernel can only add rights to a whole folder, so one that holds
-// an exception is given entry by entry. No entry can then be added to it or
+// is withheld or read-only. The kernel can only add rights to a whole folder, so one
+// that holds an exception is given entry by entry. No entry can then be added to it or
 // removed from it, and the names below it, though not the contents, can be listed.
 type Access struct {
 	Read, Write []string
@@ -44,6 +44,8 @@ type Access struct {
 	Bundled []string
 	// Withheld is never writable, and readable only where Read names it.
 	Withheld []string
+	// ReadOnly is never writable, and readable as far as the rest makes it so.
+	ReadOnly []string
 }
 
 // A Process is a confined command.

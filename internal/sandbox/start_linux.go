@@ -87,12 +87,13 @@ func (s *Sandbox) Start(cmd Command) (*Process, error) {
 		return nil, err
 	}
 	withheld := exceptions{}.with(withTargets(cmd.Withheld)...)
-	dotfiles, release := s.made.others(cmd.Access, withheld)
+	unwritable := withheld.with(withTargets(cmd.ReadOnly)...)
+	dotfiles, release := s.made.others(cmd.Access, unwritable)
 	cleanUp := func() {
 		release()
 		removeTree(temp)
 	}
-	if err := rules.addAll(s.system(), temp, cmd.Access, withheld, dotfiles); err != nil {
+	if err := rules.addAll(s.system(), temp, cmd.Access, withheld, unwritable, dotfiles); err != nil {
 		cleanUp()
 		return nil, err
 	}

@@ -18,7 +18,8 @@ import (
 
 // A FileRequest asks a [World] for the file tools of one run.
 type FileRequest struct {
-	Reach filetools.Reach // less the user's files
+	Program *Program
+	Reach   filetools.Reach // less the user's files
 	// Words are the user's arguments, and RowWords those of a batch's row. Some
 	// may name files.
 	Words, RowWords []string
@@ -42,8 +43,8 @@ func (p *Program) Reach() filetools.Reach {
 	return filetools.Reach{
 		Skill:     p.skill,
 		Withheld:  s.Withheld,
-		Private:   s.private,
-		Protected: s.protected,
+		Private:   func() []fs.FileInfo { return slices.Concat(s.Console.Files(), files.StatAll(s.ownFiles().Private)) },
+		Protected: func() []string { return s.ownFiles().All() },
 		Secrets:   s.Secrets,
 		CanNeed:   p.Script.IsPlain(),
 	}
@@ -57,7 +58,7 @@ func (p *Program) addFileTools(ctx context.Context, job *run.Job, prompt *Prompt
 	if p.Settings.NoTools || !mayRead {
 		return
 	}
-	req := FileRequest{Reach: p.Reach()}
+	req := FileRequest{Program: p, Reach: p.Reach()}
 	req.Reach.Inputs = prompt.Inputs()
 	pool := call.outermost().Files
 	for _, word := range userWords(ctx) {
@@ -126,22 +127,30 @@ func (s *Session) outputs() []fs.FileInfo {
 	return slices.Concat(s.Console.Files(), s.Withheld, files.StatAll(s.outputPaths()))
 }
 
-// private returns the command's outputs and env files.
-func (s *Session) private() []fs.FileInfo { return append(s.outputs(), files.StatAll(s.envPaths())...) }
-
-func (s *Session) envPaths() []string {
-	paths := slices.Clone(s.Settings.EnvFiles) // with those that were not trusted
-	for _, f := range s.world.Env.Files {
-		paths = append(paths, f.Path)
-	}
-	return paths
+// OwnFiles are the paths of a command's own files and folders, which neither the
+// file tools nor a sandboxed command may change. Some may not exist yet.
+type OwnFiles struct {
+	// Private files hold secrets or results, and are read only if a grant names them.
+	Private []string
+	// Sources are the scripts, what they include, and the skills' executables.
+	Sources []string
 }
 
-// ownPaths returns all that makes the command's runs what they are, and its outputs.
-func (s *Session) ownPaths() []string {
-	paths := slices.Concat(s.outputPaths(), s.envPaths())
-	for _, p := range s.all {
-		paths = slices.Concat(paths, p.Script.Files(), p.folder.Programs())
+// All returns the paths of both kinds.
+func (o OwnFiles) All() []string { return slices.Concat(o.Private, o.Sources) }
+
+// OwnFiles returns the own files that p's session knows of. A [World] may have more.
+func (p *Program) OwnFiles() OwnFiles { return p.session.ownFiles() }
+
+func (s *Session) listOwnFiles() (own OwnFiles) {
+	// The settings also name the env files that were not trusted, and so not loaded.
+	own.Private = slices.Concat(s.outputPaths(), s.Settings.EnvFiles)
+	for _, f := range s.world.Env.Files {
+		own.Private = append(own.Private, f.Path)
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	own.Private = slices.DeleteFunc(own.Private, func(path string) bool { return path == "" })
+	for _, p := range s.all {
+		own.Sources = slices.Concat(own.Sources, p.Script.Files(), p.folder.Programs())
+	}
+	return own
 }

@@ -80,8 +80,8 @@ type Session struct {
 	world  World
 	called []*Program // those that were opened, without the ones that they use
 	all    []*Program
-	// protected returns the paths that no run may edit.
-	protected func() []string
+
+	ownFiles func() OwnFiles // lists them once, when first needed
 }
 
 // Open makes the programs, and the scripts that they use, ready to run. It finds
@@ -138,7 +138,7 @@ func (s *Session) prepare(called []*Program) error {
 			return err
 		}
 	}
-	s.all, s.protected = programs, sync.OnceValue(s.ownPaths)
+	s.all, s.ownFiles = programs, sync.OnceValue(s.listOwnFiles)
 	for _, p := range programs {
 		if err := p.addTools(); err != nil {
 			return err

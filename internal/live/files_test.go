@@ -13,7 +13,7 @@ func TestServersEnvFileIsWithheld(t *testing.T) {
 		Machine:  &Machine{Settings: new(settings.Settings)},
 		envFiles: map[string]*environ.File{"a": {Path: "server.vars"}},
 	}
-	if paths := w.withheldPaths(); !slices.Contains(paths, "server.vars") {
-		t.Errorf("a sandbox withholds only %q", paths)
+	if paths := w.privatePaths(); !slices.Contains(paths, "server.vars") {
+		t.Errorf("the private paths are only %q", paths)
 	}
 }
