@@ -181,6 +181,36 @@ func TestEditAndCommandsTakeTurnsAndReplay(t *testing.T) {
 	}
 }
 
+func TestSlipsInTheSandboxGetAdvice(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip(err)
+	}
+	s := helloSandbox(t, strings.Join([]string{
+		callRun("ls -l"),
+		callRun("made-up-snake"),
+		`call write {"path":"a.txt","content":"x"}`,
+		callRun("git", "diff"),
+		callRun("git", "diff", "--", ":!.*"),
+	}, "\n"), "text Done.")
+	programs := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(programs, "made-up-snake3"), nil, 0o755))
+	s.setenv("PATH", programs+":"+filepath.Dir(binary)+":"+os.Getenv("PATH"))
+	s.write(".editorconfig", "tracked\n")
+	s.write("a.txt", "one\n")
+	s.check(0, "", "/bin/sh", "-c", "git init -q && git add .editorconfig a.txt && echo two >>a.txt && echo more >>.editorconfig")
+	s.check(0, "", "grsc", "--sandbox", "--read=.", "--read=.git", helloFile)
+	s.wantResults("a string of its own", "Try made-up-snake3", "use the edit tool", ":!.*", "+two")
+}
+
+func TestFolderWithoutOwnFilesTakesNewOnes(t *testing.T) {
+	t.Parallel()
+	s := helloSandbox(t, callShell("mkdir new && touch new/a b"), "text Done.").withPrograms()
+	s.write("empty/keep", "")
+	s.check(0, "", "/bin/sh", "-c", "cd empty && grsc --sandbox --write=. -e Go.")
+	s.wantResults("exit status 0")
+}
+
 func TestSandboxHasTheSkillAndItsVariables(t *testing.T) {
 	t.Parallel()
 	s := helloSandbox(t, strings.Join([]string{

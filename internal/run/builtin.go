@@ -81,7 +81,8 @@ func writeTool(out *output) Tool {
 		Call: func(_ context.Context, arguments string) (Result, error) {
 			args, err := DecodeArguments(arguments, "text", "stream")
 			if err != nil {
-				return Failf("%v", err), nil
+				// Other agents have a tool of this name that takes a path.
+				return Failf("%v. It only prints; to save a file, use the edit tool if you have it", err), nil
 			}
 			var text *string
 			err = json.Unmarshal(args["text"], &text)

@@ -98,6 +98,9 @@ func (s *Session) fileLacks() (lacks []run.Lack) {
 		switch {
 		case lack.isGranted:
 			remedy = "a dotfile, an ignored file or one outside the working directory needs a " + option + "=<path> of its own"
+			if lack.what == run.LackRead {
+				remedy += ", such as --read=.git"
+			}
 		case files.HoldsHome(s.world.Env.Get):
 			remedy = "if you trust the skill, put " + option + "=<path> before its name"
 		}

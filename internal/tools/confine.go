@@ -43,8 +43,11 @@ func (c *Confinement) describe() string {
 }
 
 const (
-	topEntries = "At the top of a folder that has dotfiles, as most projects do, a command can overwrite a file with > but cannot create, remove or rename one. " +
-		"There sed -i and mv fail: use the edit tool to create or change the file."
+	topEntries = "At the top of a folder that has dotfiles or this run's own files, as most projects do, and for a file that is granted by itself, " +
+		"a command can overwrite a file with > but cannot create, remove or rename one. " +
+		"There sed -i, mv and mkdir fail: use the edit tool to create or change a text file, and have a command put any other file in a writable subfolder that exists."
+	gitDotfiles = "Git cannot read the dotfiles that are closed, and so reports them as changed though they may not be. " +
+		"To leave them out, end the command with the arguments -- and :!.* (quoted, in a shell)."
 	noNetwork = "There is no network, so nothing can be downloaded or installed."
 	giveUp    = "Trying again, or with sudo, will not help. If the task cannot be done within these limits, call the need tool if you have it, and otherwise say what you lack."
 )
@@ -62,6 +65,7 @@ func listPaths(paths []string) string {
 // The words with which programs report what the sandbox does to them. The kernel
 // does not tell an unprivileged process what it has refused.
 var (
+	gitRefusals     = []string{"fatal: cannot hash .", "unable to access '.git"}
 	fileRefusals    = []string{"permission denied", "operation not permitted", "eacces", "eperm", "cross-device link", "not a git repository"}
 	networkRefusals = []string{"resolve host", "name resolution", "eai_again", "getaddrinfo", "couldn't connect", "socket: permission denied", "connect eacces", "urlopen error"}
 )
@@ -79,6 +83,8 @@ func (c *Confinement) advice(result run.Result) string {
 	switch {
 	case !c.Net && slices.ContainsFunc(networkRefusals, appears):
 		return "\n[sandbox]\n" + noNetwork + " Use what is installed. " + giveUp
+	case slices.ContainsFunc(gitRefusals, appears):
+		return "\n[sandbox]\n" + gitDotfiles + " " + c.describe()
 	case slices.ContainsFunc(fileRefusals, appears):
 		return "\n[sandbox]\nThe sandbox may have caused this. " + c.describe() + " " + giveUp
 	}

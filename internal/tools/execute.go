@@ -33,6 +33,9 @@ func (c Commands) execute(ctx context.Context, cmd command, limit time.Duration)
 		return run.Result{}, err
 	}
 	path, err := FindDirect(cmd.argv[0], c.Environ)
+	if errors.Is(err, exec.ErrNotFound) {
+		return run.Result{}, fmt.Errorf("%w%s", err, c.otherSpelling(cmd.argv[0]))
+	}
 	if err != nil {
 		return run.Result{}, err
 	}
@@ -79,6 +82,18 @@ func (c Commands) start(path string, argv []string, stdout, stderr *capture) (_ 
 		return nil, nil, err
 	}
 	return process.Process, process.Close, nil
+}
+
+// otherSpelling suggests what may have been meant by a program that is not
+// installed, in words that follow the error. It may return nothing.
+func (c Commands) otherSpelling(name string) string {
+	if strings.Contains(name, " ") {
+		return `. Give each word as a string of its own, such as ["ls","-l"]`
+	}
+	if _, err := Find(name+"3", c.Environ); err == nil { // as for python and pip
+		return ". Try " + name + "3"
+	}
+	return ""
 }
 
 // Find looks a program up in the PATH of env. It skips the relative entries,

@@ -30,7 +30,7 @@ func (g Grants) Remedy(programs []string, sandboxed bool) string {
 	case sandboxed:
 		return "without --allow, --sandbox lets it run any command, confined to what you grant"
 	}
-	const confined = "; or on Linux, --sandbox --read=. lets it run any command, confined"
+	const confined = "; or on Linux, --sandbox --read=. lets it run any command, confined (git needs --read=.git too)"
 	var options []string
 	for _, program := range programs {
 		option := "--allow=" + program
