@@ -29,8 +29,8 @@ type exceptions struct {
 	holders map[identity]bool // every folder above one of them
 }
 
-// with returns e and paths together. A path that does not exist cannot be made,
-// and one that is a link cannot be pointed elsewhere.
+// with returns a copy of e that also has paths. The folders above a path count as
+// holders even if it is missing or a link, so a command cannot create or replace it.
 func (e exceptions) with(paths ...string) exceptions {
 	more := exceptions{files: make(map[identity]bool), holders: make(map[identity]bool)}
 	maps.Copy(more.files, e.files)

@@ -103,11 +103,11 @@ func (r *ruleset) addAll(sys *system, temp string, access Access, withheld, unwr
 	}
 
 	// A grant of / must not bring the disks and the other processes with it.
-	kernels := []string{"/dev", "/proc", "/sys"}
+	kernelFolders := []string{"/dev", "/proc", "/sys"}
 	private := []string{sys.home}
 	for path, hidden := range dotfiles {
 		private = append(private, hidden...)
-		closed := slices.Concat(kernels, hidden)
+		closed := slices.Concat(kernelFolders, hidden)
 		if slices.Contains(access.Read, path) || !withheld.holds(path) {
 			errs = append(errs, r.add(path, reading, withheld.with(closed...).without(path)))
 		}

@@ -48,8 +48,8 @@ type answer struct {
 }
 
 // A supervisor answers the calls that a command's filter cannot judge. It lets a
-// call proceed only on the strength of its registers. Memory can change once it
-// has been read, so a call that names a file is made by the supervisor instead.
+// call proceed only if its arguments are plain numbers. A path lies in memory, which
+// can change after the check, so the supervisor makes such a call itself.
 type supervisor struct {
 	listener   uintptr
 	attributes []attributeCall
@@ -162,7 +162,8 @@ func (s *supervisor) checkTarget(target int) error {
 	group := -target
 	if target > 0 {
 		var err error
-		if group, err = syscall.Getpgid(target); err != nil {
+		group, err = syscall.Getpgid(target)
+		if err != nil {
 			return err
 		}
 	}
@@ -184,7 +185,8 @@ const maxGroups = 128
 func (s *supervisor) followGroup(c *call, pid, group int) error {
 	if pid == 0 {
 		var err error
-		if pid, err = processOf(c); err != nil {
+		pid, err = processOf(c)
+		if err != nil {
 			return err
 		}
 	}

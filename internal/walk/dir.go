@@ -80,7 +80,8 @@ func (d *Dir) List() ([]File, error) {
 	if err != nil {
 		return nil, d.failure(err)
 	}
-	d.hasRules = d.hasRules || !slices.ContainsFunc(entries, isGits)
+	// Most folders have no rules of their own, and so need no attempt to read any.
+	d.hasRules = d.hasRules || !slices.ContainsFunc(entries, bringsRules)
 	if err := d.readRules(); err != nil {
 		return nil, err
 	}
@@ -92,7 +93,8 @@ func (d *Dir) List() ([]File, error) {
 	return entries, nil
 }
 
-func isGits(f File) bool { return f.Name == gitName || f.Name == ignoreName }
+// bringsRules reports whether f can change what git ignores in its folder.
+func bringsRules(f File) bool { return f.Name == gitName || f.Name == ignoreName }
 
 // ErrSpelling reports a name that the file system takes for another's.
 var ErrSpelling = errors.New("the folder spells that name in another way")

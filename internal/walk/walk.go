@@ -55,7 +55,7 @@ func (f *File) isAmong(list []fs.FileInfo) bool {
 // returns when all have. A folder is entered if visit returns true for it. A file
 // must be opened before visit returns.
 func (d *Dir) Visit(visit func(*File, error) (enter bool)) {
-	// With more helpers than processors, one that ends leaves none idle.
+	// There are more helpers than processors, so that none stands idle when a helper ends.
 	w := walker{visit: visit, helpers: make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 32))}
 	w.walk(d)
 	w.running.Wait()
@@ -73,7 +73,7 @@ func (w *walker) walk(d *Dir) {
 	if err != nil {
 		w.visit(new(File), err)
 	}
-	if w.helpers == nil { // with them there is no order
+	if w.helpers == nil { // a parallel walk has no order to keep
 		sort.Slice(files, func(i, j int) bool { return files[i].Name < files[j].Name })
 	}
 	for i := range files {
