@@ -74,7 +74,7 @@ func (w *report) afterPassing() string {
 	case w.usesBaseline() && since.common < len(w.Cases):
 		return "To have the new cases count, save a new baseline with `--json`."
 	case first.share()-low > 0.2:
-		return fmt.Sprintf("Add cases: with so few, the true score may be as low as %.0f%%.", math.Floor(100*low))
+		return fmt.Sprintf("Add cases: with so few, the true score may be as low as %.0f%%.", 100*low)
 	}
 	return "There is nothing to do."
 }
