@@ -307,7 +307,11 @@ func TestDeathIsNotBlamedOnTheStart(t *testing.T) {
 	}})
 	<-started
 	_, err := call(t.Context(), c, "die while answering")
-	checkError(t, err, "exit status 7\n  tools/call", true)
+	// What the server left on stdout and on stderr is read in either order.
+	checkError(t, err, "exit status 7\n", true)
+	if text := fmt.Sprint(err); !strings.Contains(text, "\n  tools/call") || strings.Contains(text, methodInitialized) {
+		t.Errorf("got %q; want what the server logged in the call, and nothing of its start", text)
+	}
 }
 
 func TestDeathWithinALine(t *testing.T) {

@@ -69,16 +69,22 @@ func TestServedFolderIsConfined(t *testing.T) {
 
 func TestUnreadablePartOfAFolderFails(t *testing.T) {
 	t.Parallel()
-	if os.Geteuid() == 0 {
-		t.Skip("root reads everything")
-	}
 	for _, name := range []string{"src/sub/b.txt", "src/sub", "src/.gitignore"} {
 		s := folderSandbox(t)
 		s.write("src/sub/b.txt", "More.")
 		s.write("src/.gitignore", "*.o")
 		path := filepath.Join(s.dir, name)
 		must(t, os.Chmod(path, 0))
-		s.check(65, name+": permission denied", "grsc", "s.grsc", "src")
+		p := s.command("grsc", "s.grsc", "src")
+		if os.Geteuid() == 0 { // root reads everything
+			const nobody = 65534
+			p.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+			for _, dir := range []string{filepath.Dir(binary), filepath.Dir(s.dir), s.dir} {
+				must(t, os.Chmod(dir, 0o755))
+			}
+		}
+		p.start()
+		p.expect(65, name+": permission denied")
 		must(t, os.Chmod(path, 0o700))
 	}
 }
