@@ -24,6 +24,7 @@ var recipeSamples = []sample{
 	{[]string{"assistant: A summary.", "What is missing?"}, "text An example."},
 	{[]string{"Summarize", "It retries twice."}, "text A summary."},
 	{[]string{"Where are retries", "retries.md:1:"}, "text In retries.md."},
+	{[]string{"Where are retries", "It retries twice."}, "text In the text sent."},
 	{[]string{"Where are retries"}, `call search {"pattern":"retries","path":"docs"}`},
 	{[]string{"Split report.pdf", "tool call_1"}, "text Done."},
 	{[]string{"Split report.pdf"}, callShell("cp report.pdf pages/1.pdf; cat docs/retries.md")},
@@ -58,6 +59,7 @@ var recipes = map[string]func(s *sandbox, code []string){
 		s.wantPrinted("1 kept, 0 run", code[0])
 	},
 	"A folder": func(s *sandbox, code []string) {
+		s.wantPrinted("In the text sent.", code[0])
 		s.wantPrinted("In retries.md.", code[0])
 	},
 	"A downloaded skill in the sandbox": func(s *sandbox, code []string) {

@@ -131,7 +131,7 @@ func (t *Table) WithAnswers(schema string, warn func(line string)) ([]byte, func
 			leftOut := fillAnswer(cells, properties, report)
 			if leftOut != "" {
 				warned.Do(func() {
-					warn(fmt.Sprintf("the table has no column for %s of line %d; name every property in the schema, or use --json or --out", leftOut, row.Line))
+					warn(fmt.Sprintf("the table has no column for %s of line %d; name every property in the schema, or read the whole answer from --json or --out", leftOut, row.Line))
 				})
 			}
 			cells[len(cells)-2], cells[len(cells)-1] = strconv.Itoa(report.Status), report.Error

@@ -59,7 +59,7 @@ func (r *cachedRun) Complete(ctx context.Context, req *chat.Request, on chat.Lis
 		return nil, e.refusal()
 	case errors.Is(missed, fs.ErrNotExist):
 		return nil, status.Unavailable.Errorf("the cache %s has %w to this request to %s", r.cache.Dir, run.ErrNotCached, req.Model).
-			WithHint("a run without --offline adds it; the endpoint, model, settings, prompt and tools' results must all be the same")
+			WithHint("a run without --offline adds it; the endpoint, model, settings, prompt, files, their paths as typed and tools' results must all be the same")
 	}
 	return nil, status.Unavailable.Errorf("the cache has %w that can be read: %w", run.ErrNotCached, missed).
 		WithHint("a run without --offline replaces the entry")

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/aldrinleal/garrascript/internal/await"
@@ -12,6 +13,7 @@ import (
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/status"
 	"github.com/aldrinleal/garrascript/internal/stdin"
+	"github.com/aldrinleal/garrascript/internal/table"
 	"github.com/aldrinleal/garrascript/script"
 )
 
@@ -22,6 +24,9 @@ func (c *command) runBatch(ctx context.Context, s *session.Session, p *session.P
 		c.console.Activity("reading lines from the terminal; Ctrl-D ends them")
 	}
 	input, err := c.openRows(ctx, stdin.WithNotice(c.Stdin, c.console), set.Each, given)
+	if errors.Is(err, table.ErrEmpty) {
+		return 0, status.Of(err).WithHint("--each=csv reads the table from stdin, as in < table.csv")
+	}
 	if err != nil {
 		return 0, err
 	}

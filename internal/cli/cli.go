@@ -151,6 +151,10 @@ func (c *command) readOptions() (args []string, err error) {
 	set, _ := c.user.Settings() // a mistake is reported once the script's --help has had its chance
 	c.json = set.JSON && !set.DryRun && set.Each == settings.NoBatch && !asksForText(err)
 	if err == nil && len(args) == 0 {
+		if set.Conversation != "" || set.Chat {
+			return nil, status.Usage.Errorf("a conversation needs a message to start or go on with").
+				WithHint("add a script, or -e and the message")
+		}
 		return nil, status.Usage.Errorf("no script is given\n%s", synopsis())
 	}
 	return args, err

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/aldrinleal/garrascript/internal/session"
 	"github.com/aldrinleal/garrascript/internal/status"
@@ -15,6 +16,9 @@ import (
 func (c *command) loadScript(args []string) (sc *script.Script, argv []string, err error) {
 	if args[0] != "-e" {
 		sc, err = c.loadNamed(args[0])
+		if err != nil && c.looksLikePrompt(args[0]) {
+			err = status.Of(session.WithStatus(err)).WithHint("if that is a prompt, put -e before it")
+		}
 		return sc, args[1:], err
 	}
 	if len(args) == 1 {
@@ -25,6 +29,15 @@ func (c *command) loadScript(args []string) (sc *script.Script, argv []string, e
 		return nil, nil, status.Usage.Errorf("%v", err).WithHint("%s", status.Of(session.WithStatus(err)).Hint)
 	}
 	return sc, args[2:], nil
+}
+
+// looksLikePrompt reports whether word reads as a sentence, and names no file.
+func (c *command) looksLikePrompt(word string) bool {
+	if !strings.ContainsAny(word, " \n?") {
+		return false
+	}
+	_, err := os.Lstat(c.files.Locate(word))
+	return err != nil
 }
 
 // loadNamed loads the script that a word of the command line names.

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/aldrinleal/garrascript/internal/status"
 )
+
+// ErrEmpty is the failure to open input that is blank.
+var ErrEmpty = errors.New("the input is empty, so the table has no header")
 
 const (
 	// delimiters are in order of preference: a name holds a comma more often than a tab.
@@ -101,7 +105,7 @@ func (r *Reader) readHeader() error {
 		s.nextLine = 1
 	}
 	if s.candidate(0) == nil && s.failure() == nil {
-		return status.BadInput.Errorf("the input is empty, so the table has no header")
+		return status.BadInput.Errorf("%w", ErrEmpty)
 	}
 	i := s.choose()
 	if err := s.failure(); err != nil {
