@@ -167,7 +167,8 @@ func TestKeyCopiesNoText(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	k.asked(large)
 	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; used > 64<<10 {
+	// The count is of the whole process, and the race detector adds to it.
+	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(large.Text.Len()/10) {
 		t.Errorf("the key of %d bytes took %d", large.Text.Len(), used)
 	}
 }
