@@ -89,6 +89,8 @@ func (e *Evaluation) runTrial(ctx context.Context, t *trial) batch.Result {
 		t.err = e.checkAnswer(ctx, t, outcome)
 	}
 	switch {
+	case t.err != nil && ctx.Err() != nil:
+		return batch.Result{Err: t.err} // it was interrupted, and does not count
 	case t.err != nil && !isModelsFault(outcome.Err):
 		t.verdict = undecided
 	case t.err != nil || t.misses != nil:
@@ -106,9 +108,6 @@ func (e *Evaluation) runTrial(ctx context.Context, t *trial) batch.Result {
 		// To the batch it is an outage, so that a judge which never gives a
 		// verdict stops it too.
 		result.Err = status.Unavailable.Errorf("%w", t.err)
-		if ctx.Err() != nil {
-			return result // it was interrupted, and does not count
-		}
 	}
 	isFirst := e.count(t.verdict) == 1
 	if isFirst && t.verdict == undecided {
